@@ -1,0 +1,1 @@
+"""Exact, fast scoring of video and referring segmentation."""

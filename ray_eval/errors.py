@@ -1,0 +1,9 @@
+"""The failures that reach users as a message instead of a traceback."""
+
+
+class RayEvalError(Exception):
+    """The run could not finish, through no fault of its inputs. Finished work is kept. Exit status 1."""
+
+
+class InputError(RayEvalError):
+    """Bad input or usage. The message names the file, the cause and the way out. Exit status 2."""
