@@ -1,0 +1,7 @@
+"""Where a job's functions run: in this process's threads, or as Ray tasks."""
+
+from ray_eval.pipeline.engines.compute import Compute
+from ray_eval.pipeline.engines.engine import Engine
+from ray_eval.pipeline.engines.stopping import stop_if_cancelled
+
+__all__ = ["Compute", "Engine", "stop_if_cancelled"]
