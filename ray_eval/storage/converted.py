@@ -1,0 +1,126 @@
+"""Working copies of inputs that cannot be read in ranges, such as a tar.gz or a huge JSON file.
+
+A copy holds a digest of what it was made from, the members' bytes, a record per folder, where those records start, and
+a CRC of all that.
+"""
+
+import hashlib
+import struct
+from collections.abc import Callable, Iterable
+from typing import BinaryIO
+
+import deflate
+import numpy as np
+
+from ray_eval.storage import objects
+from ray_eval.storage.files import STORED, Folder, Source
+from ray_eval.storage.index import Index, IndexBuilder
+from ray_eval.storage.tree import Tree, archive_tree
+from ray_eval.storage.uris import join
+
+_FORMAT = 1
+_RECORD = struct.Struct("<4Q")
+_TRAILER = struct.Struct("<QI")
+_BATCH = 8192
+_CHUNK = 1 << 20
+
+
+class Packer:
+    """Appends members to a working copy, and keeps their index."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self._builder = IndexBuilder()
+        self._paths: list[str] = []
+        self._rows: list[tuple[int, ...]] = []
+        self.position = self.crc = 0
+
+    def write(self, data: bytes) -> None:
+        self._file.write(data)
+        self.position += len(data)
+        self.crc = deflate.crc32(data, self.crc)
+
+    def add(self, path: str, pieces: Iterable[bytes], size: int) -> None:
+        offset, crc = self.position, 0
+        for piece in pieces:
+            self.write(piece)
+            crc = deflate.crc32(piece, crc)
+        stored = self.position - offset
+        self._paths.append(path)
+        self._rows.append((size, crc, offset, stored, stored, STORED))
+        if len(self._paths) == _BATCH:
+            self._flush()
+
+    def index(self) -> Index:
+        """The index of the members, once all are added."""
+        self._flush()
+        return self._builder.finish(plain=True)
+
+    def _flush(self) -> None:
+        self._builder.add(self._paths, np.array(self._rows, np.int64))
+        self._paths, self._rows = [], []
+
+
+def convert(origin: str, stamp: int, work: str, entries: Callable[[], Iterable[tuple[str, bytes]]]) -> Tree:
+    """A tree of the (path, content) pairs that `entries` gives, kept in one file under `work`.
+
+    `entries` is not called while an intact copy for this origin and stamp is there.
+    """
+
+    def fill(packer: Packer) -> Index:
+        for path, content in entries():
+            packer.add(path, (content,), len(content))
+        return packer.index()
+
+    return working_copy(origin, stamp, work, fill)
+
+
+def working_copy(origin: str, stamp: int, work: str, fill: Callable[[Packer], Index]) -> Tree:
+    # The name leaves out the stamp, so that a new copy takes the place of the one it supersedes.
+    uri = join(work, "converted", _digest(origin).hex() + ".pack")
+    identity = _digest(f"{_FORMAT} {stamp} {origin}")
+    index = _load(uri, identity) or _save(uri, identity, fill)
+    return archive_tree(Source("converted", uri, origin), index)
+
+
+def _digest(text: str) -> bytes:
+    return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=16).digest()
+
+
+def _save(uri: str, identity: bytes, fill: Callable[[Packer], Index]) -> Index:
+    with objects.create(uri) as file:
+        packer = Packer(file)
+        packer.write(identity)
+        index = fill(packer)
+        start = packer.position
+        for path, folder in index.items():
+            texts = [text.encode(errors="surrogatepass") for text in (path, folder.joined, "/".join(folder.folders))]
+            packer.write(b"".join([_RECORD.pack(*map(len, texts), len(folder.rows)), *texts, folder.rows]))
+        file.write(_TRAILER.pack(start, deflate.crc32(struct.pack("<Q", start), packer.crc)))
+    return index
+
+
+def _load(uri: str, identity: bytes) -> Index | None:
+    """The index of the copy at `uri`, if that is the one wanted and every byte of it is intact."""
+    stat = objects.stat(uri)
+    if stat is None or stat.size < len(identity) + _TRAILER.size:
+        return None
+    with objects.stream(uri) as file:
+        if file.read(len(identity)) != identity:
+            return None
+        crc, checked = deflate.crc32(identity), stat.size - 4
+        for position in range(len(identity), checked, _CHUNK):
+            crc = deflate.crc32(file.read(min(_CHUNK, checked - position)), crc)
+        if file.read() != struct.pack("<I", crc):
+            return None
+
+    place, stop = objects.backend(uri), stat.size - _TRAILER.size
+    position, _ = _TRAILER.unpack(place.read_range(uri, stop, stat.size, None))
+    index = {}
+    with place.stream(uri, position, stop) as file:
+        while position < stop:
+            lengths = _RECORD.unpack(file.read(_RECORD.size))
+            path, joined, folders = (file.read(length).decode(errors="surrogatepass") for length in lengths[:3])
+            index[path] = Folder(joined, file.read(lengths[3]), tuple(folders.split("/")) if folders else ())
+            position += _RECORD.size + sum(lengths)
+    return index

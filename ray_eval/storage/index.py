@@ -1,0 +1,65 @@
+"""Sorting a flat list of paths, as archives and S3 give it, into folders."""
+
+import posixpath
+from collections.abc import Sequence
+from itertools import groupby
+
+from ray_eval.storage.files import Folder, Table
+
+Index = dict[str, Folder]
+
+
+def plain_path(path: str) -> str:
+    """A path inside an archive, without leading, doubled or dotted steps."""
+    return posixpath.normpath("/" + path.lstrip("/"))[1:]
+
+
+class IndexBuilder:
+    """Gathers files batch by batch, keeping no Python object per file."""
+
+    def __init__(self) -> None:
+        self._found: dict[str, tuple[bytearray, bytearray]] = {}
+
+    def add(self, paths: Sequence[str], table: Table) -> None:
+        """Add a file per path and row. A path that ends in a slash only says that its folder exists."""
+        if not paths:
+            return
+        parts = [path.rpartition("/") for path in paths]
+        names = [part[2] for part in parts]
+        rows, width = table.tobytes(), table[0].nbytes
+        start = 0
+        for folder, run in groupby([part[0] for part in parts]):
+            stop = start + len(list(run))
+            if folder not in self._found:
+                self._found[folder] = bytearray(), bytearray()
+            known_names, known_rows = self._found[folder]
+            known_names += "/".join(names[start:stop]).encode(errors="surrogatepass") + b"/"
+            known_rows += rows[start * width : stop * width]
+            start = stop
+
+    def finish(self, *, plain: bool) -> Index:
+        """Every folder by its path, the root included. With `plain`, `./a` and `a` are one folder."""
+        contents: dict[str, tuple[str, bytes]] = {}
+        children: dict[str, list[str]] = {"": []}
+        for spelling in list(self._found):
+            names, rows = self._found.pop(spelling)
+            path = plain_path(spelling) if plain else spelling
+            earlier_names, earlier_rows = contents.get(path, ("", b""))
+            contents[path] = earlier_names + names.decode(errors="surrogatepass"), earlier_rows + rows
+            _register(path, children)
+        index = {}
+        for path, below in children.items():
+            joined, table = contents.pop(path, ("", b""))
+            index[path] = Folder(joined[:-1], table, tuple(below))
+        return index
+
+
+def _register(path: str, children: dict[str, list[str]]) -> None:
+    new = []
+    while path not in children:
+        children[path] = []
+        path, _, name = path.rpartition("/")
+        new.append((path, name))
+    for parent, name in new:
+        if name:
+            children[parent].append(name)

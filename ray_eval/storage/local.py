@@ -1,0 +1,205 @@
+"""The local disk. `s3` has the same functions for a bucket."""
+
+import io
+import os
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from stat import S_ISDIR, S_ISREG
+from typing import Any, BinaryIO
+
+from ray_eval.errors import InputError, RayEvalError
+from ray_eval.storage.files import Content, Folder, Stat, absent, changed
+
+_NOT_THERE = (FileNotFoundError, NotADirectoryError)
+
+
+def stamp_of(status: os.stat_result) -> int:
+    # Copying tools set the modification time back, but cannot set the change time.
+    return (status.st_mtime_ns * 31 + status.st_ctime_ns) & 0x7FFF_FFFF_FFFF_FFFF
+
+
+def unreadable(path: str, error: OSError) -> InputError:
+    return absent(path) if isinstance(error, _NOT_THERE) else InputError(f"cannot read {path}: {error.strerror}.")
+
+
+def unwritable(path: str, error: OSError) -> RayEvalError:
+    return RayEvalError(
+        f"cannot write {path}: {error.strerror or error}. Check the folder's permissions and free space."
+    )
+
+
+def stat(path: str) -> Stat | None:
+    try:
+        status = os.stat(path)
+    except _NOT_THERE:
+        return None
+    except OSError as error:
+        raise unreadable(path, error) from None
+    return Stat(status.st_size, stamp_of(status)) if S_ISREG(status.st_mode) else None
+
+
+def is_folder(path: str) -> bool:
+    return os.path.isdir(path)
+
+
+class _Reader(io.FileIO):
+    """Fails as input, so that a failed read is not taken for a failure of the file being written meanwhile."""
+
+    def readinto(self, buffer: Any) -> int | None:
+        try:
+            return super().readinto(buffer)
+        except OSError as error:
+            raise unreadable(str(self.name), error) from None
+
+    def readall(self) -> bytes:
+        try:
+            return super().readall()
+        except OSError as error:
+            raise unreadable(str(self.name), error) from None
+
+
+@contextmanager
+def stream(path: str, start: int = 0, stop: int | None = None, stamp: int | None = None) -> Iterator[BinaryIO]:
+    """Read from `start`. `stop` only promises that nothing past it is wanted. The file must still have `stamp`."""
+    try:
+        raw = _Reader(path)
+    except OSError as error:
+        raise unreadable(path, error) from None
+    with io.BufferedReader(raw, 1 << 16) as file:
+        if stamp is not None and stamp != stamp_of(os.fstat(file.fileno())):
+            raise changed(path)
+        if start:
+            file.seek(start)
+        yield file
+        if stamp is not None and not file.closed and stamp != stamp_of(os.fstat(file.fileno())):
+            raise changed(path)
+
+
+def read_range(path: str, start: int, stop: int, stamp: int | None) -> bytes:
+    """The bytes from `start` to `stop` or to the end, whichever comes first."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            data = os.pread(descriptor, stop - start, start)
+            status = os.fstat(descriptor)
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        raise unreadable(path, error) from None
+    if stamp is not None and stamp != stamp_of(status):
+        raise changed(path)
+    return data
+
+
+def read_listed(folder: str, names: Sequence[str], rows: Sequence[Sequence[int]]) -> list[Content]:
+    """Small files whose sizes and stamps are known, at four system calls each."""
+    contents: list[Content] = []
+    for name, (size, stamp) in zip(names, rows, strict=True):
+        path = f"{folder}/{name}"
+        try:
+            descriptor = os.open(path, os.O_RDONLY)
+            try:
+                data = os.read(descriptor, size + 1)
+                same = stamp_of(os.fstat(descriptor)) == stamp and len(data) == size
+            finally:
+                os.close(descriptor)
+            contents.append(data if same else changed(path))
+        except OSError as error:
+            contents.append(unreadable(path, error))
+    return contents
+
+
+def _entries(path: str) -> list[os.DirEntry[str]] | None:
+    try:
+        with os.scandir(path) as entries:
+            return list(entries)
+    except _NOT_THERE:
+        return None
+    except OSError as error:
+        raise unreadable(path, error) from None
+
+
+def scan(path: str) -> Folder | None:
+    entries = _entries(path)
+    if entries is None:
+        return None
+    files, folders, rows = [], [], array("q")
+    for entry in entries:
+        try:
+            status = entry.stat()
+        except OSError:
+            # A dangling link is listed, so that reading it fails aloud instead of counting as a missing frame.
+            files.append(entry.name)
+            rows.extend((0, 0))
+            continue
+        if S_ISREG(status.st_mode):
+            files.append(entry.name)
+            rows.extend((status.st_size, stamp_of(status)))
+        elif S_ISDIR(status.st_mode):
+            folders.append(entry.name)
+    return Folder("/".join(files), rows.tobytes(), tuple(folders))
+
+
+def names(path: str) -> tuple[list[str], list[str]]:
+    """The names of subfolders and of files. Only links cost a system call of their own."""
+    folders, files = [], []
+    for entry in _entries(path) or ():
+        if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():
+            folders.append(entry.name)
+        else:
+            files.append(entry.name)
+    return folders, files
+
+
+def walk(path: str) -> dict[str, int]:
+    sizes = {}
+    for entry in _entries(path) or ():
+        # A link to a folder counts as a file: callers remove what they find, and must not reach outside.
+        if entry.is_dir(follow_symlinks=False):
+            sizes.update({f"{entry.name}/{below}": size for below, size in walk(entry.path).items()})
+        else:
+            with suppress(FileNotFoundError):
+                sizes[entry.name] = entry.stat(follow_symlinks=os.path.isfile(entry)).st_size
+    return sizes
+
+
+def open_with_parents(path: str, flags: int) -> int:
+    for _ in range(5):  # Another process may prune the folder between the two steps.
+        with suppress(FileNotFoundError):
+            return os.open(path, flags, 0o666)
+        with suppress(FileNotFoundError):
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+    return os.open(path, flags, 0o666)
+
+
+@contextmanager
+def create(path: str) -> Iterator[BinaryIO]:
+    temporary = os.path.join(os.path.dirname(path), f".{os.urandom(8).hex()}.tmp")
+    try:
+        with open(open_with_parents(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL), "wb", 1 << 16) as file:
+            yield file
+        os.replace(temporary, path)
+    except BaseException as error:
+        with suppress(OSError):
+            os.unlink(temporary)
+        if isinstance(error, OSError):
+            raise unwritable(path, error) from None
+        raise
+
+
+def remove(paths: Iterable[str]) -> None:
+    folders = set()
+    for path in paths:
+        try:
+            os.unlink(path)
+        except _NOT_THERE:
+            continue
+        except OSError as error:
+            raise RayEvalError(f"cannot remove {path}: {error.strerror}. Check the folder's permissions.") from None
+        folders.add(os.path.dirname(path))
+    for folder in folders:
+        with suppress(OSError):  # The first folder that still holds something ends the climb.
+            while not os.path.samefile(folder, os.curdir):
+                os.rmdir(folder)
+                folder = os.path.dirname(folder)

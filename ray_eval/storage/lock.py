@@ -1,0 +1,96 @@
+"""Keeping a second run out of a folder."""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass
+from typing import Protocol
+
+from ray_eval.errors import InputError, RayEvalError
+from ray_eval.storage import local
+from ray_eval.storage.uris import is_remote, join
+
+
+class Guard(Protocol):
+    def check(self) -> None:
+        """Raise RayEvalError if the folder is no longer ours. Cheap enough to call before every write."""
+
+
+def hold(folder: str, name: str = "work/lock") -> AbstractContextManager[Guard]:
+    """Have a folder to oneself for the length of a block. InputError if somebody else has it."""
+    if not is_remote(folder):
+        return _hold_on_disk(folder, join(folder, name))
+    from ray_eval.storage.s3_lease import lease
+
+    return lease(folder, join(folder, name))
+
+
+@dataclass(frozen=True)
+class _Lock:
+    path: str
+    descriptor: int
+
+    def is_in_place(self) -> bool:
+        try:
+            return os.path.samestat(os.stat(self.path), os.fstat(self.descriptor))
+        except OSError:
+            return False
+
+    def check(self) -> None:
+        if not self.is_in_place():
+            raise RayEvalError(f"the lock {self.path} was removed during the run. Run the same command to resume.")
+
+
+_held: set[_Lock] = set()
+
+
+def _disown() -> None:
+    """A forked child shares its parent's locks, and would keep them past the parent's death."""
+    while _held:
+        os.close(_held.pop().descriptor)
+
+
+os.register_at_fork(after_in_child=_disown)
+
+
+@contextmanager
+def _hold_on_disk(folder: str, path: str) -> Iterator[Guard]:
+    new_folders = []
+    parent = os.path.dirname(os.path.abspath(path))
+    while not os.path.lexists(parent):
+        new_folders.append(parent)
+        parent = os.path.dirname(parent)
+    lock = _acquire(folder, path)
+    _held.add(lock)
+    try:
+        yield lock
+    finally:
+        if lock in _held:
+            _held.remove(lock)
+            with suppress(OSError):
+                if lock.is_in_place():
+                    os.unlink(path)
+                for new in new_folders:
+                    os.rmdir(new)
+            os.close(lock.descriptor)
+
+
+def _acquire(folder: str, path: str) -> _Lock:
+    while True:
+        try:
+            lock = _Lock(path, local.open_with_parents(path, os.O_RDWR | os.O_CREAT))
+        except OSError as error:
+            raise local.unwritable(folder, error) from None
+        try:
+            fcntl.flock(lock.descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError as error:
+            os.close(lock.descriptor)
+            if isinstance(error, BlockingIOError):
+                raise InputError(
+                    f"{folder} is busy: another run is writing to it. Wait for that run, or choose another folder."
+                ) from None
+            raise RayEvalError(f"cannot lock {path}: {error.strerror}. Choose a folder on another disk.") from None
+        if lock.is_in_place():
+            return lock
+        os.close(lock.descriptor)  # Its last holder removed this file between our opening and locking it.

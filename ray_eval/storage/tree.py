@@ -1,0 +1,138 @@
+"""One view of a folder, an S3 prefix or an archive."""
+
+from __future__ import annotations
+
+import builtins
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
+from typing import BinaryIO
+
+from ray_eval.errors import InputError
+from ray_eval.storage import objects
+from ray_eval.storage.files import SIZE, STAMP, Folder, Listing, Source, Stat, absent, tidy
+from ray_eval.storage.index import Index
+from ray_eval.storage.members import open_member
+from ray_eval.storage.uris import is_remote, join
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """The folders and files below `root` in a source. Paths are relative, with slashes; '' is the root.
+
+    `index` answers for the folders in `indexed` and all below them, by their paths from the top of the source.
+    The disk or the store is asked about any others.
+    """
+
+    source: Source
+    root: str = ""
+    index: Index = field(default_factory=dict, repr=False)
+    indexed: frozenset[str] = field(default=frozenset(), repr=False)
+
+    @property
+    def uri(self) -> str:
+        return self.where("")
+
+    def where(self, path: str) -> str:
+        """A path as the user knows it, for messages."""
+        return join(self.source.origin, self.root, path)
+
+    def list(self, folder: str) -> Listing | None:
+        """What a folder holds, or None if there is no such folder. Two members with one path are two entries."""
+        return self.list_many([folder])[0]
+
+    def list_many(self, folders: Iterable[str]) -> builtins.list[Listing | None]:
+        paths = [join(self.root, folder) for folder in folders]
+        found = self._folders(paths)
+        return [folder and folder.listing(self.source, path) for path, folder in zip(paths, found, strict=True)]
+
+    def names_many(self, folders: Iterable[str]) -> builtins.list[tuple[builtins.list[str], builtins.list[str]]]:
+        """Each folder's subfolders and files by name alone, which on disk is far cheaper than a listing."""
+        paths = [join(self.root, folder) for folder in folders]
+        if self.source.kind == "loose" and not self.indexed:
+            found = objects.for_each(objects.backend(self.source.uri).names, [self._locate(path) for path in paths])
+        else:
+            found = [(one.folders, one.joined.split("/")) if one else ((), ()) for one in self._folders(paths)]
+        return [(tidy(subfolders), tidy(files)) for subfolders, files in found]
+
+    def subtree(self, folder: str) -> Tree:
+        return replace(self, root=join(self.root, folder))
+
+    def only(self, folders: Iterable[str]) -> Tree:
+        """A tree that is small to send, for questions about these folders and those below them."""
+        tops = frozenset(path for folder in folders if self._is_indexed(path := join(self.root, folder)))
+        index, waiting = {}, [*tops]
+        while waiting:
+            path = waiting.pop()
+            if path not in index and path in self.index:
+                index[path] = self.index[path]
+                waiting += [join(path, name) for name in index[path].folders]
+        return replace(self, index=index, indexed=tops)
+
+    def loaded(self, folders: Iterable[str]) -> Tree:
+        """A tree that answers for these folders, and those below them, without further requests to a store."""
+        if self.source.kind != "loose" or not is_remote(self.source.uri):
+            return self
+        tops = sorted({path for folder in folders if not self._is_indexed(path := join(self.root, folder))})
+        found = objects.for_each(objects.backend(self.source.uri).scan_below, [self._locate(top) for top in tops])
+        index = dict(self.index)
+        for top, below in zip(tops, found, strict=True):
+            index.update({join(top, path): folder for path, folder in below.items()})
+        return replace(self, index=index, indexed=self.indexed.union(tops))
+
+    def stat(self, path: str) -> Stat | None:
+        """None unless a file is there."""
+        if self.source.kind == "loose" and not self._is_indexed(join(self.root, path).rpartition("/")[0]):
+            return objects.stat(self.where(path))
+        row = self._row(path)
+        return None if row is None else Stat(row[SIZE], row[STAMP])
+
+    def read(self, path: str) -> bytes:
+        with self.stream(path) as file:
+            return file.read()
+
+    def stream(self, path: str) -> AbstractContextManager[BinaryIO]:
+        """A file of any size, to read from start to end."""
+        if self.source.kind == "loose":
+            return objects.stream(self.where(path))
+        row = self._row(path)
+        if row is None:
+            raise absent(self.where(path))
+        return open_member(self.source, row, self.where(path))
+
+    def _is_indexed(self, path: str) -> bool:
+        while path not in self.indexed:
+            if not path:
+                return False
+            path = path.rpartition("/")[0]
+        return True
+
+    def _locate(self, path: str) -> str:
+        if self.source.kind != "loose":
+            # Answering "not there" would turn a slip in the caller into missing predictions.
+            raise LookupError(f"{path!r} is outside the part of {self.source.origin} that this tree was cut to")
+        return join(self.source.uri, path)
+
+    def _folders(self, paths: Sequence[str]) -> builtins.list[Folder | None]:
+        unknown = [path for path in paths if not self._is_indexed(path)]
+        uris = [self._locate(path) for path in unknown]
+        scanned = objects.for_each(objects.backend(self.source.uri).scan, uris) if uris else []
+        fresh = dict(zip(unknown, scanned, strict=True))
+        return [fresh[path] if path in fresh else self.index.get(path) for path in paths]
+
+    def _row(self, path: str) -> builtins.list[int] | None:
+        parent, _, name = join(self.root, path).rpartition("/")
+        [folder] = self._folders([parent])
+        if folder is None or not name:
+            return None
+        names = f"/{folder.joined}/"
+        at = names.find(f"/{name}/")
+        if at < 0:
+            return None
+        if names.find(f"/{name}/", at + 1) >= 0:
+            raise InputError(f"{self.where(path)} is in its archive twice. Pack the archive again with one copy.")
+        return folder.table(self.source)[names.count("/", 0, at)].tolist()
+
+
+def archive_tree(source: Source, index: Index) -> Tree:
+    return Tree(source, "", index, frozenset([""]))
