@@ -1,0 +1,32 @@
+"""Masks to integer counts. Every device gives the same integers, and every score is a function of them."""
+
+import itertools
+
+import numpy as np
+
+from ray_eval.counting.columns import COLUMNS
+from ray_eval.counting.disks import Tolerance
+from ray_eval.masks.runs import Masks
+
+__all__ = ["COLUMNS", "Tolerance", "count"]
+
+
+def count(truth: Masks, pred: Masks, pairs: np.ndarray, tolerance: Tolerance, device: str = "cpu") -> np.ndarray:
+    """Counts each (true id, predicted id) of `pairs` in each frame. Returns int32 of (frames, pairs, COLUMNS).
+
+    Frames have the truth's sizes, and the predicted runs must lie within them. Ids are in 1..65535.
+    """
+    if device == "gpu":
+        from ray_eval.counting.gpu import count_frames
+    else:
+        from ray_eval.counting.cpu import count_frames
+
+    counts = np.zeros((len(truth), len(pairs), len(COLUMNS)), np.int32)
+    first = 0
+    for (height, width), frames in itertools.groupby(truth.sizes.tolist()):
+        last = first + len(list(frames))
+        if height and len(pairs):
+            sides = [Masks(side.runs, side.starts[first : last + 1], side.sizes[first:last]) for side in (truth, pred)]
+            count_frames(sides[0], sides[1], height, width, pairs, tolerance, counts[first:last])
+        first = last
+    return counts

@@ -1,0 +1,72 @@
+"""Counting on the CPU: prepares the tables and the scratch space that the kernel works in."""
+
+import functools
+import math
+
+import numpy as np
+
+from ray_eval.counting import cpu_kernel
+from ray_eval.counting.disks import DiskRow, Tolerance, lopsided_disk, reach, round_disk
+from ray_eval.masks.buffers import buffer
+from ray_eval.masks.runs import Masks
+
+_MODES = {Tolerance.NONE: cpu_kernel.REGIONS, Tolerance.DAVIS: cpu_kernel.DAVIS, Tolerance.MOSE: cpu_kernel.MOSE}
+
+
+def count_frames(
+    truth: Masks, pred: Masks, height: int, width: int, pairs: np.ndarray, tolerance: Tolerance, out: np.ndarray
+) -> None:
+    """Fills `out`, which starts as zeros, for frames of one size."""
+    c = reach(height, width)
+    steps, disks = _dilations(c if tolerance is not Tolerance.NONE else 0.0, tolerance is Tolerance.MOSE)
+    slots = buffer("slots", 2 << 16, np.int32)
+    shapes = np.empty((2 * len(pairs) + 1, cpu_kernel.SHAPE_FIELDS), np.int64)
+    planes, done = buffer("planes", 1 << 16, np.uint64), 0
+    window = buffer("window", 3 * (height + 2 * math.ceil(c) + 4) * (width // 64 + 12), np.uint64)
+    sides = truth.runs, truth.starts, pred.runs, pred.starts
+    rules = _MODES[tolerance], height, width, c, steps, disks
+    while done < len(out):
+        done, needed = cpu_kernel.count_frames(
+            *sides, done, np.ascontiguousarray(pairs, np.int64), *rules, slots, shapes, planes, window, out
+        )
+        planes = buffer("planes", needed, np.uint64)
+
+
+@functools.lru_cache(maxsize=256)
+def _dilations(c: float, every_radius: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The steps of all disks, and per disk (first step, last step, shift, reach). Disk 0 is the lopsided one."""
+    steps: list[tuple[int, int, int, int]] = []
+    disks = np.zeros((math.ceil(c) + 1, 4), np.int64)
+    for radius in range(len(disks)) if every_radius else [len(disks) - 1]:
+        rows = round_disk(radius) if radius else lopsided_disk(c)
+        if rows:
+            own, shift = _steps(rows)
+            disks[radius] = len(steps), len(steps) + len(own), shift, max(abs(n) for row in rows for n in row) + shift
+            steps += own
+    return np.array(steps, np.int64).reshape(-1, 4), disks
+
+
+def _steps(rows: list[DiskRow]) -> tuple[list[tuple[int, int, int, int]], int]:
+    """Dilation by Horner's rule: add the widest rows, widen what is there, add the next widest, and so on.
+
+    A step (rightward, leftward, dy, dy) spreads the sum so far by two shifts, then adds two rows of the source.
+    A lopsided disk's narrowest row may lie one to the left; then the whole result is shifted by one at the end.
+    """
+    rows = sorted(rows, key=lambda row: row[1] - row[2])
+    shift = int(rows[-1][2] < 0)
+    widest, low, high = rows[0]
+    steps: list[list[int]] = []
+    for dy, next_low, next_high in [*rows, (widest, -shift, -shift)]:
+        width = 1
+        while (low, high) != (next_low, next_high):
+            # A shift longer than what is filled already would leave gaps.
+            rightward, leftward = min(next_low - low, width, 63), min(high - next_high, width, 63)
+            steps.append([rightward, leftward])
+            low, high, width = low + rightward, high - leftward, width + rightward + leftward
+        if dy == widest and steps:
+            continue
+        if not steps or len(steps[-1]) == 4:
+            steps.append([0, 0])
+        steps[-1].append(dy)
+    # Adding the widest row again changes nothing, so it fills unused places.
+    return [(step[0], step[1], *(*step[2:], widest, widest)[:2]) for step in steps], shift  # type: ignore[misc]

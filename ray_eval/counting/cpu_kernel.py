@@ -1,0 +1,246 @@
+"""The counting kernel. Each object becomes two bit planes over its own bounding box: its region and its boundary.
+
+A plane is stored by columns of 64-pixel words, so that every loop runs down memory without a branch and is
+vectorised. The cost follows the box's size alone: speckle costs what a blob does.
+"""
+
+import math
+
+import numpy as np
+
+from ray_eval.counting import columns as col
+from ray_eval.masks.kernels.native import helper, kernel, popcount
+
+REGIONS, DAVIS, MOSE = range(3)
+# A shape: its box in pixels; the rows and word columns of its planes; where they lie; its two counts.
+LEFT, TOP, RIGHT, BOTTOM, ROW, ROWS, WORD, WORDS, REGION, OUTLINE, AREA, BOUNDARY, SHAPE_FIELDS = range(13)
+_ONE, _ALL, _TOP_BIT = np.uint64(1), np.uint64(2**64 - 1), np.uint64(63)
+_PRED = 1 << 16  # where predicted ids start in `slots`
+
+
+@kernel
+def count_frames(
+    truth: np.ndarray,
+    truth_starts: np.ndarray,
+    pred: np.ndarray,
+    pred_starts: np.ndarray,
+    first: int,
+    pairs: np.ndarray,
+    mode: int,
+    height: int,
+    width: int,
+    c: float,
+    steps: np.ndarray,
+    disks: np.ndarray,
+    slots: np.ndarray,
+    shapes: np.ndarray,
+    planes: np.ndarray,
+    window: np.ndarray,
+    out: np.ndarray,
+) -> tuple[int, int]:
+    """Counts frames from `first` on. Returns the frame it stopped at, and the words of `planes` that frame needs.
+
+    `slots` maps ids to rows of `shapes`. It is all zeros before and after; shape 0 collects the ids of no pair.
+    """
+    used = 1
+    for pair in pairs:
+        for key in (pair[0], _PRED + pair[1]):
+            if not slots[key]:
+                slots[key], used = used, used + 1
+    frame, needed = first, 0
+    while frame < len(out):
+        sides = truth[truth_starts[frame] : truth_starts[frame + 1]], pred[pred_starts[frame] : pred_starts[frame + 1]]
+        for shape in shapes[:used]:
+            shape[:] = 0
+            shape[LEFT], shape[TOP] = width, height
+        for side in range(2):
+            _find_boxes(sides[side], slots[side * _PRED :], shapes)
+        needed = _lay_out(shapes[1:used])
+        if needed > len(planes):
+            break
+        planes[: needed // 2] = 0
+        for side in range(2):
+            _paint(sides[side], slots[side * _PRED :], shapes, planes)
+        for shape in shapes[1:used]:
+            _measure(shape, planes, height, width, mode != REGIONS)
+        for index in range(len(pairs)):
+            true, predicted = shapes[slots[pairs[index, 0]]], shapes[slots[_PRED + pairs[index, 1]]]
+            _count_pair(true, predicted, planes, window, mode, c, steps, disks, out[frame, index])
+        frame += 1
+    for pair in pairs:
+        slots[pair[0]], slots[_PRED + pair[1]] = 0, 0
+    return frame, needed
+
+
+@helper
+def _find_boxes(runs: np.ndarray, slots: np.ndarray, shapes: np.ndarray) -> None:
+    index = 0
+    while index < len(runs):
+        value = runs[index, 3]
+        shape = shapes[slots[value & 0xFFFF]]
+        left, top, right, bottom = shape[LEFT], shape[TOP], shape[RIGHT], shape[BOTTOM]
+        while index < len(runs) and runs[np.uint64(index), 3] == value:
+            run = runs[np.uint64(index)]
+            left, top, right, bottom = min(left, run[1]), min(top, run[0]), max(right, run[2]), max(bottom, run[0] + 1)
+            index += 1
+        shape[LEFT], shape[TOP], shape[RIGHT], shape[BOTTOM] = left, top, right, bottom
+
+
+@helper
+def _lay_out(shapes: np.ndarray) -> int:
+    """Regions come first, then outlines. Returns the words that they take."""
+    size = 0
+    for shape in shapes:
+        if shape[RIGHT] == 0:
+            shape[LEFT], shape[TOP] = 0, 0
+            continue
+        # A boundary starts one pixel above and left of its region, and looks at a blank row and column beyond it.
+        shape[ROW], shape[WORD] = max(shape[TOP] - 1, 0), max(shape[LEFT] - 1, 0) >> 6
+        shape[ROWS], shape[WORDS] = shape[BOTTOM] - shape[ROW], ((shape[RIGHT] - 1) >> 6) + 1 - shape[WORD]
+        shape[REGION] = size
+        size += (shape[ROWS] + 1) * (shape[WORDS] + 1)
+    for shape in shapes:
+        shape[OUTLINE] = shape[REGION] + size
+    return 2 * size
+
+
+@helper
+def _place(shape: np.ndarray, word: int, row: int) -> int:
+    """Where the frame's given word column and row lie within either plane."""
+    return (word - shape[WORD]) * (shape[ROWS] + 1) + row - shape[ROW]
+
+
+@helper
+def _paint(runs: np.ndarray, slots: np.ndarray, shapes: np.ndarray, planes: np.ndarray) -> None:
+    value, slot, origin, pitch = -1, 0, 0, 0
+    for run in runs:
+        if run[3] != value:
+            value, slot = run[3], slots[run[3] & 0xFFFF]
+            shape = shapes[slot]
+            pitch = shape[ROWS] + 1
+            origin = shape[REGION] - shape[WORD] * pitch - shape[ROW]
+        if slot:
+            start, last = np.int64(run[1]), np.int64(run[2]) - 1
+            at, bits = origin + (start >> 6) * pitch + run[0], _ALL << np.uint64(start & 63)
+            for _ in range((last >> 6) - (start >> 6)):
+                planes[np.uint64(at)] |= bits
+                at, bits = at + pitch, _ALL
+            planes[np.uint64(at)] |= bits & (_ALL >> np.uint64(63 - (last & 63)))
+
+
+@helper
+def _measure(shape: np.ndarray, planes: np.ndarray, height: int, width: int, outlined: bool) -> None:
+    """Counts the area, and draws and counts the boundary."""
+    rows, pitch = shape[ROWS], shape[ROWS] + 1
+    region = planes[shape[REGION] : shape[REGION] + shape[WORDS] * pitch]
+    shape[AREA] = _common_bits(region, region, len(region))
+    if not outlined:
+        return
+    for word in range(shape[WORDS]):
+        here, out = planes[shape[REGION] + word * pitch :], planes[shape[OUTLINE] + word * pitch :]
+        below, beside, diagonal = here[1:], here[pitch:], here[pitch + 1 :]
+        # Neighbours outside the frame do not count.
+        inner = width - 1 - 64 * (shape[WORD] + word)
+        has_right = _ALL if inner >= 64 else (_ONE << np.uint64(inner)) - _ONE
+        for y in range(rows):
+            right = here[y] >> _ONE | beside[y] << _TOP_BIT
+            lower_right = below[y] >> _ONE | diagonal[y] << _TOP_BIT
+            out[y] = ((here[y] ^ right) | (here[y] ^ lower_right)) & has_right | (here[y] ^ below[y])
+        if shape[BOTTOM] == height:
+            out[rows - 1] = (here[rows - 1] ^ (here[rows - 1] >> _ONE | beside[rows - 1] << _TOP_BIT)) & has_right
+        out[rows] = 0
+    outline = planes[shape[OUTLINE] :]
+    shape[BOUNDARY] = _common_bits(outline, outline, len(region))
+
+
+@helper
+def _common_bits(first: np.ndarray, second: np.ndarray, length: int) -> int:
+    total = 0
+    for i in range(length):
+        total += popcount(first[i] & second[i])
+    return total
+
+
+@helper
+def _count_pair(
+    true: np.ndarray,
+    predicted: np.ndarray,
+    planes: np.ndarray,
+    window: np.ndarray,
+    mode: int,
+    c: float,
+    steps: np.ndarray,
+    disks: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    out[col.TRUTH_AREA], out[col.TRUTH_BOUNDARY] = true[AREA], true[BOUNDARY]
+    out[col.PRED_AREA], out[col.PRED_BOUNDARY] = predicted[AREA], predicted[BOUNDARY]
+    for edge in range(4):
+        out[col.TRUTH_BOX + edge], out[col.PRED_BOX + edge] = true[edge], predicted[edge]
+    top, bottom = max(true[TOP], predicted[TOP]), min(true[BOTTOM], predicted[BOTTOM])
+    for word in range(max(true[WORD], predicted[WORD]), (min(true[RIGHT], predicted[RIGHT]) + 63) >> 6):
+        if top < bottom:
+            first, second = true[REGION] + _place(true, word, top), predicted[REGION] + _place(predicted, word, top)
+            out[col.INTERSECTION] += _common_bits(planes[first:], planes[second:], bottom - top)
+    if not (true[BOUNDARY] and predicted[BOUNDARY]):
+        return
+    small = math.ceil(0.1 * math.sqrt(true[AREA]))
+    is_small = mode == MOSE and small < c
+    disk = disks[len(disks) - 1 if mode == DAVIS or is_small else 0]
+    for side in range(2):
+        target, source = (true, predicted) if side == 0 else (predicted, true)
+        matched = _matched(target, source, planes, window, steps, disk)
+        out[col.TRUTH_MATCHED + side] = matched
+        if is_small and matched:
+            matched = _matched(target, source, planes, window, steps, disks[small])
+        out[col.TRUTH_MATCHED_DOT + side] = matched if mode == MOSE else 0
+
+
+@helper
+def _matched(
+    target: np.ndarray, source: np.ndarray, planes: np.ndarray, window: np.ndarray, steps: np.ndarray, disk: np.ndarray
+) -> int:
+    """How many of the target's boundary pixels the source's boundary covers once it is dilated by the disk."""
+    shift, radius = np.uint64(disk[2]), disk[3]
+    top, bottom = max(target[ROW], source[ROW] - radius), min(target[BOTTOM], source[BOTTOM] + radius)
+    left, right = max(target[LEFT], source[LEFT]) - 1 - radius, min(target[RIGHT], source[RIGHT]) + radius
+    if top >= bottom or left + radius >= right or disk[0] == disk[1]:
+        return 0
+    # The window holds the source and two sums. Each has a blank column on either side, and `radius` more rows.
+    first_word, pitch = left >> 6, bottom - top + 2 * radius
+    words = ((right - 1) >> 6) + 1 - first_word
+    length = words * pitch
+    window[: 3 * length + 4 * pitch] = 0
+    rows, old, new = pitch, length + 2 * pitch, 2 * length + 3 * pitch
+    from_row, to_row = max(top - radius, source[ROW]), min(bottom + radius, source[BOTTOM])
+    for word in range(max(first_word, source[WORD]), min(first_word + words, source[WORD] + source[WORDS])):
+        column = planes[source[OUTLINE] + _place(source, word, from_row) :]
+        copy = window[rows + (word - first_word) * pitch + from_row - top + radius :]
+        for y in range(to_row - from_row):
+            copy[y] = column[y]
+    for step in steps[disk[0] : disk[1]]:
+        _spread(window, new, old, rows, pitch, length, step)
+        old, new = new, old
+    total = 0
+    for word in range(max(first_word, target[WORD]), min(first_word + words, target[WORD] + target[WORDS])):
+        at = old + (word - first_word) * pitch + radius
+        outline, here, before = planes[target[OUTLINE] + _place(target, word, top) :], window[at:], window[at - pitch :]
+        for y in range(bottom - top):
+            total += popcount(outline[y] & (here[y] << shift | (before[y] >> _TOP_BIT) & shift))
+    return total
+
+
+@helper
+def _spread(window: np.ndarray, new: int, old: int, rows: int, pitch: int, length: int, step: np.ndarray) -> None:
+    out, here, before, after = window[new:], window[old:], window[old - pitch :], window[old + pitch :]
+    first, second = window[rows + step[2] :], window[rows + step[3] :]
+    if step[0] == 0 and step[1] == 0:
+        for i in range(length):
+            out[i] = here[i] | first[i] | second[i]
+        return
+    rightward, leftward = np.uint64(step[0]), np.uint64(step[1])
+    for i in range(length):
+        # Two shifts in a row, as one by 64 is undefined.
+        from_left = here[i] << rightward | before[i] >> _ONE >> (_TOP_BIT - rightward)
+        from_right = here[i] >> leftward | after[i] << _ONE << (_TOP_BIT - leftward)
+        out[i] = here[i] | from_left | from_right | first[i] | second[i]

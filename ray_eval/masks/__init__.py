@@ -1,0 +1,1 @@
+"""PNG, RLE and polygons to masks, held as runs."""

@@ -1,0 +1,31 @@
+"""What a decoder gives: masks with the files' own values, and what is needed to make sense of those."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ray_eval.masks.runs import Masks
+
+# What a mask's values are.
+INDICES, LEVELS, COLOURS = range(3)
+
+Faults = dict[int, "Fault"]
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Why a file cannot be used. Faults of one kind are reported together, with one way out."""
+
+    kind: str
+    detail: str
+    advice: str
+
+
+@dataclass(frozen=True)
+class Decoded:
+    """A file with a fault has an empty mask of size 0 x 0."""
+
+    masks: Masks
+    kinds: np.ndarray  # INDICES, LEVELS or COLOURS, per mask
+    full_scale: np.ndarray  # the highest value that the file's depth allows
+    faults: Faults

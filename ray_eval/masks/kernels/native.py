@@ -1,0 +1,118 @@
+"""The `kernel` decorator, and the machine operations that kernels are written in.
+
+Wide loads and stores take a byte array and an index. Under NUMBA_BOUNDSCHECK=1 they are checked like any other access.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic
+
+from ray_eval.masks.kernel_cache import cache_folder
+
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_WORD = ir.IntType(64)
+_BLOCK = ir.VectorType(ir.IntType(8), 64)
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """A compiled function that Python calls."""
+    folder, users_folder = cache_folder(), numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(folder or "")
+    try:
+        return numba.njit(cache=folder is not None, **_OPTIONS)(function)
+    finally:
+        numba.config.CACHE_DIR = users_folder
+
+
+def helper(function: Callable[..., Any]) -> Any:
+    """A compiled function that only kernels call."""
+    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
+def _pointer(context: Any, builder: Any, array_type: Any, value: Any, index: Any, to: Any, size: int) -> Any:
+    array = context.make_array(array_type)(context, builder, value)
+    if context.enable_boundscheck:
+        for end in (index, builder.add(index, _WORD(size - 1))):
+            cgutils.do_boundscheck(context, builder, end, array.nitems)
+    return builder.bitcast(builder.gep(array.data, [index]), to.as_pointer())
+
+
+def _load(context: Any, builder: Any, signature: Any, args: Any, position: int, kind: Any) -> Any:
+    size = 64 if kind is _BLOCK else 8
+    return builder.load(_pointer(context, builder, signature.args[0], args[0], args[position], kind, size), align=1)
+
+
+@intrinsic
+def load_word(typing: Any, data: Any, at: Any) -> Any:
+    return types.uint64(data, types.int64), lambda c, b, s, args: _load(c, b, s, args, 1, _WORD)
+
+
+@intrinsic
+def store_word(typing: Any, data: Any, at: Any, word: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _pointer(context, builder, signature.args[0], args[0], args[1], _WORD, 8), align=1)
+
+    return types.void(data, types.int64, types.uint64), emit
+
+
+@intrinsic
+def add_blocks(typing: Any, data: Any, to: Any, first: Any, second: Any) -> Any:
+    """data[to:to + 64] = data[first:first + 64] + data[second:second + 64]"""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        total = builder.add(*(_load(context, builder, signature, args, position, _BLOCK) for position in (2, 3)))
+        builder.store(total, _pointer(context, builder, signature.args[0], args[0], args[1], _BLOCK, 64), align=1)
+
+    return types.void(data, types.int64, types.int64, types.int64), emit
+
+
+@intrinsic
+def differing(typing: Any, data: Any, first: Any, second: Any) -> Any:
+    """Bit i says whether data[first + i] differs from data[second + i], for i below 64."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        blocks = (_load(context, builder, signature, args, position, _BLOCK) for position in (1, 2))
+        return builder.bitcast(builder.icmp_unsigned("!=", *blocks), _WORD)
+
+    return types.uint64(data, types.int64, types.int64), emit
+
+
+@intrinsic
+def trailing_zeros(typing: Any, word: Any) -> Any:
+    """64 for a word of zeros."""
+    return types.int64(types.uint64), lambda c, builder, s, args: builder.cttz(args[0], ir.IntType(1)(0))
+
+
+@intrinsic
+def popcount(typing: Any, word: Any) -> Any:
+    return types.int64(types.uint64), lambda c, builder, s, args: builder.ctpop(args[0])
+
+
+@intrinsic
+def address_of(typing: Any, data: Any, at: Any, size: Any) -> Any:
+    """The address of data[at:at + size], to hand to C."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        array = context.make_array(signature.args[0])(context, builder, args[0])
+        if context.enable_boundscheck:
+            for end in (args[1], builder.add(args[1], args[2])):
+                cgutils.do_boundscheck(context, builder, end, builder.add(array.nitems, _WORD(1)))
+        return builder.ptrtoint(builder.gep(array.data, [args[1]]), _WORD)
+
+    return types.int64(data, types.int64, types.int64), emit
+
+
+@intrinsic
+def call_c(typing: Any, function: Any, arguments: Any) -> Any:
+    """Calls the C function at an address. Its arguments are word-sized, and its result is 32 bits."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        values = cgutils.unpack_tuple(builder, args[1])
+        prototype = ir.FunctionType(ir.IntType(32), [_WORD] * len(values))
+        return builder.zext(builder.call(builder.inttoptr(args[0], prototype.as_pointer()), values), _WORD)
+
+    return types.int64(types.int64, types.UniTuple(types.int64, len(arguments))), emit

@@ -1,0 +1,245 @@
+"""A batch of PNG files to runs. Every checksum and length is verified before a pixel is trusted."""
+
+import numpy as np
+
+from ray_eval.masks.kernels.native import (
+    add_blocks,
+    address_of,
+    call_c,
+    differing,
+    helper,
+    kernel,
+    load_word,
+    store_word,
+    trailing_zeros,
+)
+from ray_eval.masks.kernels.rows import scan_bytes, scan_packed, scan_wide
+from ray_eval.masks.libdeflate import SHORT_OUTPUT, TOO_MUCH_OUTPUT
+from ray_eval.masks.runs import MAX_SIDE
+
+# The columns of `headers`.
+STATUS, HEIGHT, WIDTH, DEPTH, COLOUR = range(5)
+# A file's status. DECLINED is a sound file in a form that is left to Pillow.
+DECODED, DECLINED, NOT_PNG, CUT_SHORT, BAD_CHECKSUM, MALFORMED, TOO_LARGE, TOO_FEW_ROWS, TOO_MANY_ROWS, CORRUPT = range(
+    10
+)
+# Colour types.
+GREY, RGB, PALETTE, GREY_ALPHA, RGBA = 0, 2, 3, 4, 6
+
+_SIGNATURE = np.uint64(int.from_bytes(b"\x89PNG\r\n\x1a\n", "little"))
+_IHDR, _IDAT, _IEND, _ACTL = (int.from_bytes(name) for name in (b"IHDR", b"IDAT", b"IEND", b"acTL"))
+_NONE, _SUB, _UP, _AVERAGE, _PAETH = range(5)
+_MARGIN = 128
+_BEST_COMPRESSION = 1032
+# Adam7: the first column, the first row and the steps of each pass.
+_PASSES = np.array([[0, 0, 8, 8], [4, 0, 8, 8], [0, 4, 4, 8], [2, 0, 4, 4], [0, 2, 2, 4], [1, 0, 2, 2], [0, 1, 1, 2]])
+
+
+@kernel
+def decode_batch(
+    data: np.ndarray,
+    offsets: np.ndarray,
+    first: int,
+    libdeflate: tuple[int, int, int],
+    scratch: np.ndarray,
+    headers: np.ndarray,
+    runs: np.ndarray,
+    starts: np.ndarray,
+) -> tuple[int, int]:
+    """Decodes files from `first` on. Returns the file it stopped at, and the scratch bytes that file needs.
+
+    If it stopped early and the scratch was enough, `runs` was too small.
+    """
+    crc32, inflate, decompressor = libdeflate
+    for file in range(first, len(offsets) - 1):
+        header, count = headers[file], starts[file]
+        starts[file + 1] = count
+        begin, end = offsets[file], offsets[file + 1]
+        header[STATUS], packed, interlaced = _read_chunks(data, begin, end, crc32, header)
+        if header[STATUS] > DECLINED:
+            continue
+        height, width, bits = header[HEIGHT], header[WIDTH], header[DEPTH] * _channels(header[COLOUR])
+        size = _filtered_size(height, width, bits, interlaced)
+        if size > packed * _BEST_COMPRESSION:
+            header[STATUS] = TOO_FEW_ROWS
+            continue
+        pitch = (width * bits + 7) // 8 + _MARGIN
+        rows = _MARGIN + 3 * pitch
+        stream = rows + size + _MARGIN
+        if stream + packed > len(scratch):
+            return file, stream + packed
+        _join_stream(data, begin, scratch[stream:])
+        source, target = address_of(scratch, stream, packed), address_of(scratch, rows, size)
+        result = call_c(inflate, (decompressor, source, packed, target, size, 0))
+        if result:
+            too_few, too_many = result == SHORT_OUTPUT, result == TOO_MUCH_OUTPUT
+            header[STATUS] = TOO_FEW_ROWS if too_few else TOO_MANY_ROWS if too_many else CORRUPT
+        elif header[STATUS] == DECODED:
+            count = _scan(scratch, rows, pitch, header, runs, count)
+            if count < 0:
+                return file, 0
+            starts[file + 1] = count
+    return len(offsets) - 1, 0
+
+
+@helper
+def _number(data: np.ndarray, at: int) -> int:
+    return np.int64(data[at]) << 24 | np.int64(data[at + 1]) << 16 | np.int64(data[at + 2]) << 8 | data[at + 3]
+
+
+@helper
+def _channels(colour: int) -> int:
+    return 3 if colour == RGB else 4 if colour == RGBA else 2 if colour == GREY_ALPHA else 1
+
+
+@helper
+def _read_chunks(data: np.ndarray, begin: int, end: int, crc32: int, header: np.ndarray) -> tuple[int, int, bool]:
+    """Fills the header. Returns the status, the length of the compressed stream, and whether it is interlaced."""
+    if end - begin < 8 or load_word(data, begin) != _SIGNATURE:
+        return NOT_PNG, 0, False
+    at, packed, previous, interlaced, animated = begin + 8, 0, 0, False, False
+    while previous != _IEND:
+        if at + 12 > end or at + 12 + _number(data, at) > end:
+            return CUT_SHORT, 0, False
+        length, name = _number(data, at), _number(data, at + 4)
+        if call_c(crc32, (0, address_of(data, at + 4, length + 4), length + 4)) != _number(data, at + 8 + length):
+            return BAD_CHECKSUM, 0, False
+        if (name == _IHDR) != (at == begin + 8) or (name == _IDAT and packed and previous != _IDAT):
+            return MALFORMED, 0, False
+        if name == _IHDR:
+            if length != 13 or data[at + 18] or data[at + 19] or data[at + 20] > 1:
+                return MALFORMED, 0, False
+            header[WIDTH], header[HEIGHT] = _number(data, at + 8), _number(data, at + 12)
+            header[DEPTH], header[COLOUR], interlaced = data[at + 16], data[at + 17], data[at + 20] == 1
+            if max(header[WIDTH], header[HEIGHT]) > MAX_SIDE:
+                return TOO_LARGE, 0, False
+            if min(header[WIDTH], header[HEIGHT]) == 0 or not _is_a_form(header[DEPTH], header[COLOUR]):
+                return MALFORMED, 0, False
+        packed += length if name == _IDAT else 0
+        animated |= name == _ACTL
+        at, previous = at + 12 + length, name
+    rare = interlaced or animated or (header[DEPTH] == 16 and _channels(header[COLOUR]) > 2)
+    return DECLINED if rare else DECODED, packed, interlaced
+
+
+@helper
+def _is_a_form(depth: int, colour: int) -> bool:
+    if depth == 8 or depth == 16:
+        return colour == GREY or colour == RGB or colour == GREY_ALPHA or colour == RGBA or colour * depth == 24
+    return (depth == 1 or depth == 2 or depth == 4) and (colour == GREY or colour == PALETTE)
+
+
+@helper
+def _filtered_size(height: int, width: int, bits: int, interlaced: bool) -> int:
+    if not interlaced:
+        return height * ((width * bits + 7) // 8 + 1)
+    size = 0
+    for adam in _PASSES:
+        columns, rows = (width - adam[0] + adam[2] - 1) // adam[2], (height - adam[1] + adam[3] - 1) // adam[3]
+        size += rows * ((columns * bits + 7) // 8 + 1) if columns else 0
+    return size
+
+
+@helper
+def _join_stream(data: np.ndarray, begin: int, out: np.ndarray) -> None:
+    at, filled = begin + 8, 0
+    while _number(data, at + 4) != _IEND:
+        length = _number(data, at)
+        if _number(data, at + 4) == _IDAT:
+            source, target = data[at + 8 :], out[filled:]
+            for i in range(length):
+                target[i] = source[i]
+            filled += length
+        at += 12 + length
+
+
+@helper
+def _scan(scratch: np.ndarray, rows: int, pitch: int, header: np.ndarray, runs: np.ndarray, first: int) -> int:
+    """Scratch holds a row of zeros, two rows to unfilter into by turns, and from `rows` on the filtered image."""
+    width, depth, colour, length = header[WIDTH], header[DEPTH], header[COLOUR], pitch - _MARGIN
+    step = max(depth * _channels(colour) // 8, 1)
+    used = step - (depth // 8 if colour >= GREY_ALPHA else 0)
+    zeros, above, count = _MARGIN, _MARGIN, first
+    scratch[: _MARGIN + pitch] = 0
+    for y in range(header[HEIGHT]):
+        row = rows + y * (length + 1) + 1
+        method, spare = scratch[row - 1], zeros + pitch * (1 + (y & 1))
+        if method > _PAETH:
+            header[STATUS] = CORRUPT
+            return first
+        if method == _UP:
+            for x in range(0, length, 64):
+                add_blocks(scratch, spare + x, row + x, above + x)
+        elif method == _AVERAGE:
+            _undo_average(scratch, spare, row, above, length, step)
+        elif method != _NONE:
+            # Sub is Paeth below a row of zeros.
+            _undo_paeth(scratch, spare, row, zeros if method == _SUB else above, zeros, length, step)
+        above = row if method == _NONE else spare
+        if count + width + 1 > len(runs):
+            return -1
+        if depth < 8:
+            count = scan_packed(scratch, above, width, depth, y, runs, count)
+        elif step == 1:
+            count = scan_bytes(scratch, above, width, y, runs, count)
+        else:
+            count = scan_wide(scratch, above, width, step, used, y, runs, count)
+    return count
+
+
+@helper
+def _undo_average(data: np.ndarray, out: int, row: int, above: int, length: int, step: int) -> None:
+    for x in range(length):
+        left = np.int64(data[out + x - step]) if x >= step else 0
+        data[out + x] = data[row + x] + ((left + np.int64(data[above + x])) >> 1)
+
+
+@helper
+def _undo_paeth(data: np.ndarray, out: int, row: int, above: int, zeros: int, length: int, step: int) -> None:
+    """Masks are mostly zero residuals, and over those Paeth only copies from above or repeats from the left."""
+    for x in range(step):
+        data[out + x] = data[row + x] + data[above + x]
+    x, pixel = step, np.uint64(-1) >> np.uint64(64 - 8 * step)
+    while x < length:
+        quiet = trailing_zeros(differing(data, row + x, zeros))
+        if quiet >= 8:
+            left = load_word(data, out + x - step) & pixel
+            if left == load_word(data, above + x - step) & pixel:
+                add_blocks(data, out + x, row + x, above + x)
+                while quiet == 64 and x + 64 < length:
+                    x += 64
+                    quiet = trailing_zeros(differing(data, row + x, zeros))
+                    add_blocks(data, out + x, row + x, above + x)
+                x += quiet
+                continue
+            flat = min(quiet, trailing_zeros(differing(data, above + x, above + x - step)))
+            if flat:
+                _repeat(data, out + x, left, step, flat)
+                x += flat
+                continue
+        # Past the next residual; or, where they are dense, a stretch long enough to repay the look.
+        stop = min(x + (1 if quiet >= 8 else quiet + 1 if load_word(data, row + x + quiet + 1) == 0 else 16), length)
+        for at in range(x, stop):
+            data[np.uint64(out + at)] = data[np.uint64(row + at)] + _paeth(
+                np.int64(data[np.uint64(out + at - step)]),
+                np.int64(data[np.uint64(above + at)]),
+                np.int64(data[np.uint64(above + at - step)]),
+            )
+        x = stop
+
+
+@helper
+def _repeat(data: np.ndarray, at: int, pixel: np.uint64, step: int, length: int) -> None:
+    bits = 8 * step
+    while bits < 64:
+        pixel |= pixel << np.uint64(bits)
+        bits *= 2
+    for x in range(0, length, 6 if step == 3 else 8):
+        store_word(data, at + x, pixel)
+
+
+@helper
+def _paeth(left: int, up: int, corner: int) -> int:
+    from_left, from_up, from_corner = abs(up - corner), abs(left - corner), abs(left + up - 2 * corner)
+    nearer = up if from_up <= from_corner else corner
+    return left if from_left <= min(from_up, from_corner) else nearer

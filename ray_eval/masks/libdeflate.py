@@ -1,0 +1,69 @@
+"""libdeflate as C function addresses, so that one compiled call decodes a whole batch without the GIL."""
+
+import ctypes
+import functools
+import threading
+import weakref
+from typing import Any
+
+import deflate
+from deflate import _deflate
+
+BAD_DATA, SHORT_OUTPUT, TOO_MUCH_OUTPUT = 1, 2, 3
+
+_thread = threading.local()
+
+
+class _Decompressor:
+    def __init__(self, library: Any) -> None:
+        self.address: int = library.libdeflate_alloc_decompressor()
+        if not self.address:
+            raise MemoryError
+        weakref.finalize(self, library.libdeflate_free_decompressor, self.address).atexit = False
+
+
+def entry_points() -> tuple[int, int, int]:
+    """The addresses of crc32, zlib_decompress and this thread's decompressor."""
+    library = _library()
+    if library is None:
+        return _address(_crc32), _address(_zlib_decompress), 0
+    if not hasattr(_thread, "decompressor"):
+        _thread.decompressor = _Decompressor(library)
+    return *_exported(library), _thread.decompressor.address
+
+
+@functools.cache
+def _library() -> Any:
+    """None where the wheel does not export libdeflate's functions: then Python callbacks stand in for them."""
+    try:
+        library = ctypes.CDLL(_deflate.__file__)
+        library.libdeflate_alloc_decompressor.restype = ctypes.c_void_p
+        library.libdeflate_free_decompressor.argtypes = [ctypes.c_void_p]
+        _exported(library)
+    except (OSError, AttributeError):
+        return None
+    return library
+
+
+@functools.cache
+def _exported(library: Any) -> tuple[int, int]:
+    return _address(library.libdeflate_crc32), _address(library.libdeflate_zlib_decompress)
+
+
+def _address(function: Any) -> int:
+    return ctypes.cast(function, ctypes.c_void_p).value or 0
+
+
+@ctypes.CFUNCTYPE(ctypes.c_uint32, *[ctypes.c_size_t] * 3)
+def _crc32(start: int, data: int, size: int) -> int:
+    return deflate.crc32(ctypes.string_at(data, size), start)
+
+
+@ctypes.CFUNCTYPE(ctypes.c_uint32, *[ctypes.c_size_t] * 6)
+def _zlib_decompress(decompressor: int, data: int, size: int, out: int, wanted: int, written: int) -> int:
+    try:
+        inflated = bytes(deflate.zlib_decompress(ctypes.string_at(data, size), wanted))
+    except (deflate.DeflateError, MemoryError):
+        return BAD_DATA
+    ctypes.memmove(out, inflated, len(inflated))
+    return 0 if len(inflated) == wanted else SHORT_OUTPUT

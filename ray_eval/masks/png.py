@@ -1,0 +1,115 @@
+"""PNG files to masks: the compiled decoder first, and a library for the rare forms that it declines."""
+
+import io
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+
+from ray_eval.masks import libdeflate
+from ray_eval.masks.buffers import buffer, run_buffer
+from ray_eval.masks.decoded import COLOURS, INDICES, LEVELS, Decoded, Fault
+from ray_eval.masks.runs import MAX_SIDE, Masks, runs_of
+
+_KINDS = np.array([LEVELS, LEVELS, COLOURS, INDICES, LEVELS, LEVELS, COLOURS])  # by PNG colour type
+_OTHER_FORMATS = {
+    b"\xff\xd8\xff": "a JPEG image",
+    b"GIF8": "a GIF image",
+    b"BM": "a BMP image",
+    b"RIFF": "a WebP image",
+    b"II*\0": "a TIFF image",
+    b"\x93NUMPY": "a NumPy array",
+    b"version https://git-lfs": "a Git LFS pointer",
+}
+
+
+def decode_pngs(files: Sequence[bytes]) -> Decoded:
+    from ray_eval.masks.kernels import png
+
+    data = np.frombuffer(b"".join(files), np.uint8)
+    offsets = np.cumsum([0, *map(len, files)], dtype=np.int64)
+    headers, starts = np.zeros((len(files), 5), np.int64), np.zeros(len(files) + 1, np.int64)
+    scratch, runs, done = buffer("image", 1, np.uint8), run_buffer(), 0
+    while done < len(files):
+        done, needed = png.decode_batch(data, offsets, done, libdeflate.entry_points(), scratch, headers, runs, starts)
+        if needed:
+            scratch = buffer("image", needed, np.uint8)
+        elif done < len(files):
+            runs = run_buffer(2 * len(runs))
+    masks = Masks(runs[: starts[-1]].copy(), starts, headers[:, png.HEIGHT : png.WIDTH + 1].copy())
+    kinds, full_scale = _KINDS.take(headers[:, png.COLOUR], mode="clip"), (1 << headers[:, png.DEPTH]) - 1
+    faults, declined = {}, {}
+    for index in np.flatnonzero(headers[:, png.STATUS]).tolist():
+        status, height, width, depth, colour = headers[index].tolist()
+        try:
+            if status != png.DECLINED:
+                raise ValueError(_cause(status, files[index], height, width))
+            pixels = _deep_pixels(files[index]) if depth == 16 and colour != png.GREY else _pixels(files[index], depth)
+            if pixels.shape[:2] != (height, width):
+                raise ValueError("its chunks disagree about its size")
+        except ValueError as error:
+            advice = "Write these files again as PNG, or copy them again."
+            faults[index], masks.sizes[index] = Fault("cannot be read as PNG", str(error), advice), 0
+            continue
+        declined[index] = runs_of(pixels)
+        if depth == 16:
+            kinds[index], full_scale[index] = (COLOURS, 255) if pixels.ndim == 3 else (LEVELS, 65535)
+    return Decoded(masks.replace(declined), kinds, full_scale, faults)
+
+
+def claimed_pixels(file: bytes) -> int:
+    """Height times width by the header, unverified; 0 if it is no PNG."""
+    return int.from_bytes(file[16:20]) * int.from_bytes(file[20:24]) if file.startswith(b"\x89PNG") else 0
+
+
+def _cause(status: int, file: bytes, height: int, width: int) -> str:
+    from ray_eval.masks.kernels import png
+
+    if status == png.NOT_PNG:
+        if not file:
+            return "the file is empty"
+        if b"\x89PNG\r\n\x1a\n".startswith(file):
+            return "the file is cut short"
+        text = "text" if file[:64].isascii() and b"\0" not in file[:64] else "of an unknown format"
+        return f"it is {next((name for magic, name in _OTHER_FORMATS.items() if file.startswith(magic)), text)}"
+    return {
+        png.CUT_SHORT: "the file is cut short",
+        png.BAD_CHECKSUM: "a checksum is wrong, so the file is damaged",
+        png.MALFORMED: "its header or chunks are malformed",
+        png.TOO_LARGE: f"it claims {width} x {height} pixels, above the limit of {MAX_SIDE} a side",
+        png.TOO_FEW_ROWS: f"it holds too few rows for {width} x {height} pixels",
+        png.TOO_MANY_ROWS: f"it holds more data than {width} x {height} pixels",
+        png.CORRUPT: "its compressed pixels are damaged, cut short or fail their checksum",
+    }[status]
+
+
+def _pixels(file: bytes, depth: int) -> np.ndarray:
+    """The stored samples, without alpha."""
+    from PIL import PngImagePlugin
+
+    try:
+        # Not Image.open: its limit on pixels is below ours, and the stream's length is verified already.
+        with warnings.catch_warnings(action="ignore"), PngImagePlugin.PngImageFile(io.BytesIO(file)) as image:
+            pixels, mode = np.asarray(image), image.mode
+    except MemoryError:
+        raise
+    except Exception as error:  # Pillow raises many kinds for bad bytes
+        raise ValueError(f"it is damaged ({error})") from None
+    if mode == "1":
+        return (pixels != 0).astype(np.uint8)
+    if mode == "L":
+        return pixels // (255 // ((1 << depth) - 1))  # Pillow stretches 2 and 4 bits to 8
+    return pixels[..., 0] if mode == "LA" else pixels[..., :3] if mode == "RGBA" else pixels
+
+
+def _deep_pixels(file: bytes) -> np.ndarray:
+    """16 bits with colour or alpha. Pillow keeps only the high byte of these, which would erase small ids."""
+    import cv2
+
+    pixels = cv2.imdecode(np.frombuffer(file, np.uint8), cv2.IMREAD_UNCHANGED)
+    if pixels is None or pixels.ndim != 3 or pixels.dtype != np.uint16:
+        raise ValueError("it is damaged")
+    rgb = pixels[..., 2::-1]
+    if (rgb == rgb[..., :1]).all() and (rgb % 257).any():
+        return rgb[..., 0]
+    return np.maximum(rgb >> 8, rgb > 0).astype(np.uint8)

@@ -1,0 +1,46 @@
+"""Polygons to masks, by Pillow: PhraseCut's scores depend on its choice of edge pixels."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from ray_eval.masks.runs import NO_RUNS, START, STOP, Masks, Y, runs_of
+
+_FAR = 1 << 20
+
+
+def record(polygons: Iterable[Sequence[Sequence[float]]]) -> bytes:
+    """Each polygon's number of points, then its coordinates cut toward zero. Raises ValueError for other shapes."""
+    numbers = []
+    for polygon in polygons:
+        if len(polygon) >= 2:
+            numbers += [len(polygon), *(int(value) for x, y in polygon for value in (x, y))]
+    if numbers and max(max(numbers), -min(numbers)) > _FAR:
+        raise ValueError("a point lies far outside any image")
+    return np.array(numbers, "<i4").tobytes()
+
+
+def draw(records: Sequence[bytes], height: int, width: int) -> Masks:
+    """One mask per record: the union of its polygons."""
+    from PIL import Image, ImageDraw
+
+    canvas = Image.new("L", (width, height))
+    pen, masks = ImageDraw.Draw(canvas), []
+    for file in records:
+        numbers, xs, ys, at = np.frombuffer(file, "<i4").tolist(), [], [], 0
+        while at < len(numbers):
+            points = numbers[at + 1 : at + 1 + 2 * numbers[at]]
+            pen.polygon(points, fill=1, outline=1)
+            xs += points[::2]
+            ys += points[1::2]
+            at += 1 + len(points)
+        left, top = max(min(xs, default=width) - 2, 0), max(min(ys, default=height) - 2, 0)
+        right, bottom = min(max(xs, default=0) + 3, width), min(max(ys, default=0) + 3, height)
+        runs = NO_RUNS
+        if left < right and top < bottom:
+            runs = runs_of(np.asarray(canvas.crop((left, top, right, bottom))))
+            runs[:, Y] += top
+            runs[:, START : STOP + 1] += left
+            canvas.paste(0, (left, top, right, bottom))
+        masks.append(runs)
+    return Masks.of(masks, [(height, width)] * len(records))

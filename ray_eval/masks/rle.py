@@ -1,0 +1,88 @@
+"""COCO RLE to masks. Between the JSON file and the workers, each mask travels as a small record of bytes."""
+
+import struct
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ray_eval.masks.buffers import buffer, run_buffer
+from ray_eval.masks.decoded import INDICES, Decoded, Fault
+from ray_eval.masks.runs import MAX_SIDE, NO_RUNS, Masks
+
+SUFFIX = ".rle"
+_HEAD = struct.Struct("<cxxxHH")
+_STRING, _LIST, _EMPTY, _INVALID = b"s", b"l", b"0", b"!"
+
+
+def record(rle: Any, size_if_null: Sequence[int] = (0, 0)) -> bytes:
+    """One parsed JSON value as a record. What is wrong with it is kept, and reported if the mask is ever needed."""
+    if rle is None:
+        return _HEAD.pack(_EMPTY, *size_if_null)
+    try:
+        size, counts = size_of(rle), rle["counts"]
+        if isinstance(counts, str):
+            return _HEAD.pack(_STRING, *size) + counts.encode(errors="replace")
+        if isinstance(counts, list) and all(type(length) is int and abs(length) < 1 << 62 for length in counts):
+            return _HEAD.pack(_LIST, *size) + np.array(counts, "<i8").tobytes()
+        raise ValueError("`counts` is neither a string nor a list of whole numbers")
+    except ValueError as error:
+        return _HEAD.pack(_INVALID, 0, 0) + str(error).encode()
+
+
+def size_of(rle: Any) -> tuple[int, int]:
+    if not isinstance(rle, dict):
+        raise ValueError("it is not an object with `size` and `counts`")
+    for key in ("size", "counts"):
+        if key not in rle:
+            raise ValueError(f"the key `{key}` is missing")
+    match rle["size"]:
+        case [int(height), int(width)] if min(height, width) > 0:
+            if max(height, width) > MAX_SIDE:
+                raise ValueError(f"it claims {width} x {height} pixels, above the limit of {MAX_SIDE} a side")
+            return height, width
+    raise ValueError("`size` is not [height, width]")
+
+
+def claimed_pixels(file: bytes) -> int:
+    _, height, width = _HEAD.unpack_from(file)
+    return height * width
+
+
+def decode_records(records: Sequence[bytes]) -> Decoded:
+    runs, sizes, faults = [], [], {}
+    for index, file in enumerate(records):
+        try:
+            found, size = _decode(file)
+        except ValueError as error:
+            advice = "Encode these masks again, for example with pycocotools."
+            found, size, faults[index] = NO_RUNS, (0, 0), Fault("cannot be read as COCO RLE", str(error), advice)
+        runs.append(found)
+        sizes.append(size)
+    return Decoded(Masks.of(runs, sizes), np.full(len(records), INDICES), np.ones(len(records), np.int64), faults)
+
+
+def _decode(file: bytes) -> tuple[np.ndarray, tuple[int, int]]:
+    from ray_eval.masks.kernels.rle import parse_counts, transpose
+
+    form, height, width = _HEAD.unpack_from(file.ljust(_HEAD.size))
+    if form == _EMPTY:
+        return NO_RUNS, (height, width)
+    if form == _LIST:
+        lengths = np.frombuffer(file, "<i8", offset=_HEAD.size).copy()
+    elif form == _STRING:
+        lengths = buffer("lengths", len(file), np.int64)
+        count = parse_counts(np.frombuffer(file, np.uint8, offset=_HEAD.size), lengths)
+        if count < 0:
+            raise ValueError("`counts` is not a valid RLE string")
+        lengths = lengths[:count]
+    else:
+        raise ValueError(file[_HEAD.size :].decode(errors="replace"))
+    plane, runs = buffer("plane", (height + 1) * (width // 64 + 1), np.uint64), run_buffer()
+    while (count := transpose(lengths, height, width, plane, runs)) == -1:
+        runs = run_buffer(2 * len(runs))
+    if count < 0:
+        if (lengths < 0).any():
+            raise ValueError("a run has a negative length")
+        raise ValueError(f"its runs add up to {sum(lengths.tolist())}, not to {width} x {height} = {height * width}")
+    return runs[:count].copy(), (height, width)

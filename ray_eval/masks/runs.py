@@ -1,0 +1,136 @@
+"""Masks as runs along rows: the one form that every decoder gives and every counter takes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ray_eval.masks.buffers import buffer, run_buffer
+
+MAX_SIDE = 16_384
+# The columns of `Masks.runs`. STOP is one past the run's last pixel.
+Y, START, STOP, VALUE = range(4)
+NO_RUNS = np.zeros((0, 4), np.int32)
+
+
+class Summary(NamedTuple):
+    """Per mask. `lowest` and `highest` are of the non-zero values, and 0 for an empty mask."""
+
+    lowest: np.ndarray
+    highest: np.ndarray
+    area: np.ndarray
+    digest: np.ndarray
+
+
+@dataclass(frozen=True)
+class Masks:
+    """A batch of masks. Mask i is runs[starts[i]:starts[i + 1]]; background has no runs.
+
+    A decoded mask's runs are in reading order. Those of an `overlay` may overlap, and are in no order.
+    """
+
+    runs: np.ndarray  # int32, (runs, 4)
+    starts: np.ndarray  # int64, (masks + 1,)
+    sizes: np.ndarray  # int64, (masks, 2): height and width
+
+    @classmethod
+    def of(cls, runs: Sequence[np.ndarray], sizes: np.ndarray | Sequence[Sequence[int]]) -> "Masks":
+        starts = np.cumsum([0, *map(len, runs)], dtype=np.int64)
+        return cls(np.concatenate([NO_RUNS, *runs]), starts, np.array(sizes, np.int64).reshape(-1, 2))
+
+    @classmethod
+    def empty(cls, count: int) -> "Masks":
+        """Masks with nothing in them, of unknown size."""
+        return cls(NO_RUNS, np.zeros(count + 1, np.int64), np.zeros((count, 2), np.int64))
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    def __getitem__(self, index: int) -> np.ndarray:
+        return self.runs[self.starts[index] : self.starts[index + 1]]
+
+    def summary(self) -> Summary:
+        from ray_eval.masks.kernels.rows import summarise
+
+        table = np.empty((len(self), 4), np.int64)
+        summarise(self.runs, self.starts, table)
+        return Summary(*table.T)
+
+    def values(self) -> list[int]:
+        """The non-zero ids that occur."""
+        return np.flatnonzero(np.bincount(self.runs[:, VALUE])).tolist()
+
+    def pixels(self, index: int, dtype: type = np.int32) -> np.ndarray:
+        """One mask as an image. Its runs must not overlap."""
+        (height, width), runs = self.sizes[index], self[index].astype(np.int64)
+        runs = runs[np.lexsort((runs[:, START], runs[:, Y]))]
+        edges = runs[:, Y, None] * width + runs[:, START : STOP + 1]
+        values = np.zeros(2 * len(runs) + 1, dtype)
+        values[1::2] = runs[:, VALUE]
+        return np.repeat(values, np.diff(edges.ravel(), prepend=0, append=height * width)).reshape(height, width)
+
+    def keep(self, wanted: np.ndarray) -> "Masks":
+        """Only the runs for which `wanted` is true."""
+        return Masks(self.runs[wanted], np.concatenate([[0], np.cumsum(wanted)])[self.starts], self.sizes)
+
+    def replace(self, changed: dict[int, np.ndarray], sizes: np.ndarray | None = None) -> "Masks":
+        """With other runs for some masks."""
+        if not changed:
+            return self
+        runs = [changed[index] if index in changed else self[index] for index in range(len(self))]
+        return Masks.of(runs, self.sizes if sizes is None else sizes)
+
+    def spread(self, present: np.ndarray) -> "Masks":
+        """These masks at the places where `present` is true, and empty ones between."""
+        if len(present) == len(self):
+            return self
+        sizes = np.zeros((len(present), 2), np.int64)
+        sizes[present] = self.sizes
+        return Masks(self.runs, self.starts[np.concatenate([[0], np.cumsum(present)])], sizes)
+
+
+def overlay(layers: Sequence[Masks]) -> Masks:
+    """Mask i holds the runs of every layer's mask i."""
+    if len(layers) == 1:
+        return layers[0]
+    runs = np.concatenate([layer[index] for index in range(len(layers[0])) for layer in layers])
+    return Masks(runs, np.sum([layer.starts for layer in layers], 0), np.max([layer.sizes for layer in layers], 0))
+
+
+def without(masks: Masks, void: Masks) -> Masks:
+    """`masks` less the pixels of `void`, whose runs are in reading order."""
+    if not len(void.runs):
+        return masks
+    (first, last), (void_first, void_last) = _positions(masks), _positions(void)
+    # A run that meets k void runs falls into k + 1 pieces, some of them empty.
+    low, high = np.searchsorted(void_last, first, "right"), np.searchsorted(void_first, last, "left")
+    pieces = high - low + 1
+    ends = np.cumsum(pieces)
+    source = np.repeat(np.arange(len(first)), pieces)
+    gap = np.arange(len(source)) - (ends - pieces - low)[source]
+    runs = masks.runs[source]
+    runs[:, START] += np.maximum(np.concatenate([[0], void_last])[gap] - first[source], 0)
+    runs[:, STOP] -= np.maximum(last[source] - np.concatenate([void_first, [1 << 62]])[gap], 0)
+    return Masks(runs, np.concatenate([[0], ends])[masks.starts], masks.sizes).keep(runs[:, STOP] > runs[:, START])
+
+
+def _positions(masks: Masks) -> tuple[np.ndarray, np.ndarray]:
+    """Where each run starts and stops, on one line through all rows of all masks."""
+    rows = np.repeat(np.arange(len(masks)), np.diff(masks.starts)) * MAX_SIDE + masks.runs[:, Y]
+    return rows * (MAX_SIDE + 1) + masks.runs[:, START], rows * (MAX_SIDE + 1) + masks.runs[:, STOP]
+
+
+def runs_of(pixels: np.ndarray) -> np.ndarray:
+    """The runs of an image of values below 65,536, or of 8-bit RGB, whose value is 0xRRGGBB."""
+    from ray_eval.masks.kernels.rows import scan_pixels
+
+    height, width = pixels.shape[:2]
+    step = 3 if pixels.ndim == 3 else min(pixels.itemsize, 2)
+    size = height * width * step
+    data = buffer("image", size + 128, np.uint8)
+    data[64 : 64 + size].view(">u2" if step == 2 else np.uint8).reshape(pixels.shape)[...] = pixels
+    runs = run_buffer()
+    while (count := scan_pixels(data, 64, height, width, step, runs)) < 0:
+        runs = run_buffer(2 * len(runs))
+    return runs[:count].copy()
