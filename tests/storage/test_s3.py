@@ -1,0 +1,199 @@
+"""What only a store can do wrong."""
+
+import io
+import json
+import random
+import sys
+import threading
+import zipfile
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from support import s3
+from support.flaky_proxy import CUT, DENY, STALL, THROTTLE, at_random, in_turn
+
+from ray_eval import storage
+from ray_eval.errors import InputError, RayEvalError
+from ray_eval.storage import join
+
+
+def put_zip(uri, members):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for path, content in members:
+            archive.writestr(path, content)
+    storage.write(uri, packed.getvalue())
+
+
+def test_nothing_changes_behind_a_flaky_proxy(bucket, proxy, work):
+    proxy.rule = at_random(0.25)
+    members = [(f"v/{i:02}.png", random.Random(i).randbytes(2000)) for i in range(16)]
+    for path, content in members:
+        storage.write(join(bucket, "loose", path), content)
+    put_zip(join(bucket, "a.zip"), members)
+    trees = [storage.open_tree(join(bucket, name), work).loaded(["v"]) for name in ("loose", "a.zip")]
+    trees.append(storage.convert("results.json", 1, work, lambda: members))
+    groups = [tree.list("v").files.take(slice(start, start + 4)) for start in range(0, 16, 4) for tree in trees]
+    assert list(storage.fetch(groups)) == [[dict(members)[f"v/{name}"] for name in group.names] for group in groups]
+    assert set(proxy.faults) == {THROTTLE, STALL, CUT}
+
+
+def test_a_broken_body_resumes_where_it_broke(bucket, proxy):
+    data = random.Random(0).randbytes(2 << 20)
+    storage.write(join(bucket, "a"), data)
+    proxy.rule = in_turn(CUT, THROTTLE, CUT)
+    assert storage.read(join(bucket, "a")) == data
+    assert int(proxy.requests[-1].headers["Range"].removeprefix("bytes=").partition("-")[0]) >= 1 << 20
+
+
+def test_a_resumed_body_is_never_spliced_from_two_versions(bucket, proxy):
+    uri = join(bucket, "a")
+    storage.write(uri, b"1" * (2 << 20))
+    proxy.rule = in_turn(CUT)
+    with pytest.raises(InputError, match="changed while"), storage.stream(uri) as file:
+        storage.write(uri, b"2" * (2 << 20))
+        file.read()
+
+
+def test_a_silent_store_times_out(bucket, proxy, monkeypatch, work):
+    monkeypatch.setattr("ray_eval.storage.s3_retry.SILENCE_SECONDS", 0.5)
+    storage.write(join(bucket, "a"), b"1")
+    files = storage.open_tree(bucket, work).list("").files
+    proxy.stall_seconds, proxy.rule = 3600, in_turn(STALL, STALL)
+    assert list(storage.fetch([files])) == [[b"1"]]
+    assert proxy.faults[STALL] == 2
+
+
+def test_a_store_that_stays_down_ends_the_fetch_and_blames_no_file(bucket, proxy, work):
+    put_zip(join(bucket, "a.zip"), [("a", b"1")])
+    groups = [storage.open_tree(uri, work).list("").files for uri in (bucket, join(bucket, "a.zip"))]
+    proxy.rule = lambda request: THROTTLE
+    for files in groups:
+        with pytest.raises(RayEvalError, match=r"10 attempts .*503 SlowDown") as failure:
+            list(storage.fetch([files]))
+        assert not isinstance(failure.value, InputError)
+
+
+def test_a_lost_answer_to_a_finished_upload_is_harmless(bucket, proxy, monkeypatch):
+    monkeypatch.setattr("ray_eval.storage.s3_upload.PART_BYTES", 100)
+    proxy.rule = in_turn(None, CUT, method="POST")
+    storage.write(join(bucket, "a"), b"x" * 100)
+    assert (storage.read(join(bucket, "a")), proxy.faults[CUT]) == (b"x" * 100, 1)
+
+
+def test_denied_access_is_reported_at_once(bucket, proxy, work):
+    storage.write(join(bucket, "a"), b"1")
+    files = storage.open_tree(bucket, work).list("").files
+    proxy.rule = lambda request: DENY
+    for action in storage.read, storage.stat, storage.walk, lambda uri: storage.write(uri, b""):
+        proxy.requests.clear()
+        with pytest.raises(InputError, match=f"access to {bucket}/a was denied"):
+            action(join(bucket, "a"))
+        assert len(proxy.requests) <= 2
+    [[error]] = storage.fetch([files])
+    assert "was denied" in str(error)
+
+
+def test_access_to_one_prefix_is_enough(bucket, proxy, work):
+    proxy.rule = lambda request: None if "mine/" in request.path.replace("%2F", "/") else DENY
+    storage.write(join(bucket, "mine/a"), b"1")
+    assert list(storage.fetch([storage.open_tree(join(bucket, "mine"), work).list("").files])) == [[b"1"]]
+
+
+def test_a_missing_bucket_is_not_a_missing_file(bucket):
+    for action in storage.stat, storage.read, storage.walk:
+        with pytest.raises(InputError, match=r"the bucket \S+-absent does not exist"):
+            action(bucket + "-absent/a")
+
+
+def test_missing_credentials_blame_no_file(bucket, monkeypatch, work):
+    put_zip(join(bucket, "a.zip"), [("a", b"1")])
+    groups = [storage.open_tree(uri, work).list("").files for uri in (bucket, join(bucket, "a.zip"))]
+    monkeypatch.delenv("AWS_ACCESS_KEY_ID")
+    monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")
+    for files in groups:
+        with pytest.raises(InputError, match="no AWS credentials"):
+            list(storage.fetch([files]))
+    monkeypatch.setenv("AWS_PROFILE", "nobody")
+    with pytest.raises(InputError, match="nobody"):
+        storage.stat(join(bucket, "a.zip"))
+
+
+@pytest.mark.skipif(not s3.MINIO, reason="moto checks no signatures")
+def test_wrong_keys_are_named_as_the_cause_but_not_shown(bucket, monkeypatch):
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "hunter2hunter2")
+    with pytest.raises(InputError, match="credentials were rejected") as refusal:
+        storage.stat(join(bucket, "a"))
+    assert "hunter2" not in str(refusal.value)
+
+
+def test_a_profile_gives_the_endpoint_and_keys_that_are_renewed(bucket, proxy, tmp_path, monkeypatch, work):
+    storage.write(join(bucket, "a"), b"1")
+    expiry = (datetime.now(UTC) + timedelta(minutes=5)).isoformat()
+    keys = {"Version": 1, "AccessKeyId": s3.KEY, "SecretAccessKey": s3.SECRET, "Expiration": expiry}
+    (tmp_path / "keys.py").write_text(f"open({str(tmp_path / 'calls')!r}, 'a').write('x'); print({json.dumps(keys)!r})")
+    (tmp_path / "config").write_text(
+        f"[profile lab]\nendpoint_url = {proxy.url}\nregion = us-east-1\n"
+        f"credential_process = {sys.executable} -S {tmp_path / 'keys.py'}\n"
+    )
+    for variable in "AWS_ENDPOINT_URL", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_DEFAULT_REGION":
+        monkeypatch.delenv(variable)
+    monkeypatch.setenv("AWS_CONFIG_FILE", str(tmp_path / "config"))
+    monkeypatch.setenv("AWS_PROFILE", "lab")
+    files = storage.open_tree(bucket, work).list("").files
+    calls = (tmp_path / "calls").read_text()
+    assert list(storage.fetch([files])) == [[b"1"]]
+    assert "Botocore" not in proxy.requests[-1].headers["User-Agent"]
+    assert (tmp_path / "calls").read_text() != calls
+
+
+@pytest.mark.skipif(bool(s3.MINIO), reason="MinIO has one region")
+def test_requests_are_signed_for_the_region_of_the_bucket(bucket, proxy, work):
+    far = bucket + "-far"
+    s3.client().create_bucket(Bucket=far[5:], CreateBucketConfiguration={"LocationConstraint": "eu-west-1"})
+    storage.write(join(far, "a"), b"1")
+    assert list(storage.fetch([storage.open_tree(far, work).list("").files])) == [[b"1"]]
+    assert all("/eu-west-1/s3/" in request.headers["Authorization"] for request in proxy.requests[-3:])
+
+
+def test_listings_are_paged_and_folder_markers_are_no_files(bucket, proxy, work):
+    from ray_eval.storage.s3_client import connect
+
+    for key in "d/", "d/0", "d/1", "d/2", "d/3", "d/hollow/", "d/sub/x", "d2/other":
+        s3.client().put_object(Bucket=bucket[5:], Key=key, Body=b"")
+    events = connect(bucket)[0].client.meta.events
+    events.register("provide-client-params.s3.ListObjectsV2", lambda params, **_: params.update(MaxKeys=2))
+    tree = storage.open_tree(bucket, work)
+    loaded = tree.loaded(["d"])
+    assert sum("continuation-token" in request.path for request in proxy.requests) >= 2
+    for each, asks in (loaded, False), (tree, True):
+        proxy.requests.clear()
+        listing, hollow = each.list_many(["d", "d/hollow"])
+        assert (listing.files.names, listing.folders, len(hollow.files)) == (list("0123"), ("hollow", "sub"), 0)
+        assert bool(proxy.requests) == asks
+
+
+def test_shuffled_members_come_in_one_range_and_odd_keys_in_one_request(bucket, proxy, work):
+    put_zip(join(bucket, "a.zip"), [(f"v/{i:03}", b"%d" % i * 500) for i in random.Random(0).sample(range(400), 400)])
+    storage.write(join(bucket, "é +%41#[1]=?/0 +.png"), b"odd")
+    files = storage.open_tree(join(bucket, "a.zip"), work).list("v").files
+    odd = storage.open_tree(bucket, work).list("é +%41#[1]=?").files
+    proxy.requests.clear()
+    results = list(storage.fetch([*(files.take(slice(i, i + 40)) for i in range(0, 400, 40)), odd]))
+    assert [content for group in results for content in group] == [*(b"%d" % i * 500 for i in range(400)), b"odd"]
+    assert len(proxy.requests) == 2
+
+
+def test_reading_ahead_is_bounded_and_stops_when_closed(bucket, monkeypatch, work):
+    monkeypatch.setattr("ray_eval.storage.read_ahead.BATCH_FILES", 3)
+    storage.write(join(bucket, "a"), b"1")
+    files, numbers = storage.open_tree(bucket, work).list("").files, iter(range(1000))
+    results = storage.fetch(files for _ in numbers)
+    assert next(results) == [b"1"]
+    assert next(numbers) == 6
+    threads = [thread for thread in threading.enumerate() if thread.name.startswith("ray-eval-s3")]
+    results.close()
+    for thread in threads:
+        thread.join(30)
+    assert threads
+    assert not any(thread.is_alive() for thread in threads)

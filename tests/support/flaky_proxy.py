@@ -1,0 +1,122 @@
+"""A proxy on loopback that stands before a test's S3 server and misbehaves on demand.
+
+with FlakyProxy(s3_endpoint, at_random(0.1)) as proxy:
+    monkeypatch.setenv("AWS_ENDPOINT_URL", proxy.url)
+"""
+
+import http.client
+import random
+import threading
+from collections import Counter
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
+
+THROTTLE = "throttle"  # Answer 503 SlowDown.
+STALL = "stall"  # Say nothing for `stall_seconds`, then hang up.
+CUT = "cut"  # Pass the request on, and hang up halfway through the answer's body; if it has none, before the answer.
+DENY = "deny"  # Answer 403 AccessDenied.
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    path: str
+    headers: http.client.HTTPMessage
+
+
+def at_random(share, faults=(THROTTLE, STALL, CUT), seed=0):
+    """A rule that gives this share of requests one of the faults."""
+    generator = random.Random(seed)
+    return lambda request: generator.choice(faults) if generator.random() < share else None
+
+
+def in_turn(*faults, method=None):
+    """A rule that gives the next requests, or the next of one method, these faults, and later ones none."""
+    left = iter(faults)
+    return lambda request: next(left, None) if method in (None, request.method) else None
+
+
+class FlakyProxy(ThreadingHTTPServer):
+    """`rule` takes a Request and gives a fault or None; it may be replaced at any time.
+
+    `requests` lists all that came, and `faults` counts those dealt.
+    """
+
+    request_queue_size = 256
+
+    def __init__(self, endpoint, rule=lambda request: None, stall_seconds=1.0):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.upstream, self.rule, self.stall_seconds = urlsplit(endpoint).netloc, rule, stall_seconds
+        self.requests, self.faults = [], Counter()
+        self.closing, self._deciding = threading.Event(), threading.Lock()
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.closing.set()
+        self.shutdown()
+        self.server_close()
+
+    def decide(self, request):
+        with self._deciding:
+            self.requests.append(request)
+            if fault := self.rule(request):
+                self.faults[fault] += 1
+            return fault
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def handle(self):
+        with suppress(ConnectionError):  # Clients hang up too.
+            super().handle()
+
+    def log_message(self, *_):
+        pass
+
+    def relay(self):
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        fault = self.server.decide(Request(self.command, self.path, self.headers))
+        if fault == STALL:
+            self.server.closing.wait(self.server.stall_seconds)
+            self.close_connection = True
+        elif fault in (THROTTLE, DENY):
+            status, code = (503, "SlowDown") if fault == THROTTLE else (403, "AccessDenied")
+            error = f"<Error><Code>{code}</Code></Error>".encode()
+            self.answer(status, [("Content-Length", len(error))], b"" if self.command == "HEAD" else error)
+        else:
+            status, headers, content = self.forward(body)
+            if fault == CUT:
+                self.close_connection = True
+                if content:
+                    self.answer(status, headers, content[: len(content) // 2])
+            else:
+                self.answer(status, headers, content)
+
+    do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = relay
+
+    def forward(self, body):
+        # The Host header goes on unchanged, because the signature covers it.
+        sent = {name: value for name, value in self.headers.items() if name.lower() != "expect"}
+        with closing(http.client.HTTPConnection(self.server.upstream, timeout=60)) as upstream:
+            upstream.request(self.command, self.path, body or None, sent)
+            response = upstream.getresponse()
+            content = response.read()
+        dropped = ("connection", "transfer-encoding", "content-length")
+        headers = [(name, value) for name, value in response.getheaders() if name.lower() not in dropped]
+        length = response.getheader("Content-Length", "0") if self.command == "HEAD" else len(content)
+        return response.status, [*headers, ("Content-Length", length)], content
+
+    def answer(self, status, headers, content):
+        self.send_response_only(status)
+        for name, value in headers:
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(content)

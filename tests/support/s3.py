@@ -1,0 +1,131 @@
+"""An S3 server on loopback: moto, or the real MinIO whose binary RAY_EVAL_TEST_MINIO names."""
+
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.request
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+MINIO = os.environ.get("RAY_EVAL_TEST_MINIO")
+KEY, SECRET = "test-access-key", "test-secret-key"
+
+# moto's own command loads every AWS service that it imitates.
+_MOTO = """
+import sys
+from moto.moto_server.werkzeug_app import create_backend_app
+from werkzeug.serving import run_simple
+run_simple("127.0.0.1", int(sys.argv[1]), create_backend_app("s3"), threaded=True)
+"""
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def running_server(minio=MINIO):
+    """Start a server and give its endpoint."""
+    port = free_port()
+    endpoint = f"http://127.0.0.1:{port}"
+    with tempfile.TemporaryDirectory() as home:
+        if minio:
+            command = [minio, "server", f"{home}/data", "--address", f"127.0.0.1:{port}", "--quiet"]
+            probe = f"{endpoint}/minio/health/cluster"
+        else:
+            command, probe = [sys.executable, "-c", _MOTO, str(port)], endpoint
+        settings = {
+            "MINIO_ROOT_USER": KEY,
+            "MINIO_ROOT_PASSWORD": SECRET,
+            "MINIO_UPDATE": "off",
+            "MINIO_BROWSER": "off",
+        }
+        log = Path(home, "log")
+        with log.open("wb") as output:
+            server = subprocess.Popen(command, env=os.environ | settings | {"HOME": home}, stdout=output, stderr=output)
+        try:
+            deadline = time.monotonic() + 90
+            while not _answers(probe):
+                if server.poll() is not None or time.monotonic() > deadline:
+                    raise RuntimeError(f"the S3 server did not start:\n{log.read_text()}")
+                time.sleep(0.1)
+            yield endpoint
+        finally:
+            server.kill()
+            server.wait()
+
+
+def _answers(url):
+    try:
+        urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, timeout=30).close()
+    except OSError:
+        return False
+    return True
+
+
+def environment(endpoint):
+    """The variables that aim every client at this server and at nothing else."""
+    return {
+        "AWS_ENDPOINT_URL": endpoint,
+        "AWS_ACCESS_KEY_ID": KEY,
+        "AWS_SECRET_ACCESS_KEY": SECRET,
+        "AWS_DEFAULT_REGION": "us-east-1",
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_CONFIG_FILE": os.devnull,
+        "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+        "NO_PROXY": "127.0.0.1",
+    }
+
+
+def client():
+    """A plain boto3 client for the current AWS_ENDPOINT_URL, independent of the code under test."""
+    return _client(os.environ["AWS_ENDPOINT_URL"])
+
+
+@cache
+def _client(endpoint):
+    import boto3
+
+    return boto3.Session(KEY, SECRET, region_name="us-east-1").client("s3", endpoint_url=endpoint)
+
+
+def upload(folder_or_file, uri):
+    """Copy a file to `uri`, or a folder's files to below it. Returns `uri`."""
+    source, s3 = Path(folder_or_file), client()
+    name, _, key = uri.removeprefix("s3://").partition("/")
+    if source.is_dir():
+        paths = [path for path in source.rglob("*") if path.is_file()]
+        keys = {path: f"{key}/{path.relative_to(source).as_posix()}".lstrip("/") for path in paths}
+    else:
+        keys = {source: key}
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda path: s3.put_object(Bucket=name, Key=keys[path], Body=path.read_bytes()), keys))
+    return uri
+
+
+@pytest.fixture(scope="session")
+def s3_endpoint():
+    with running_server() as endpoint:
+        yield endpoint
+
+
+@pytest.fixture
+def bucket(s3_endpoint, monkeypatch):
+    """A fresh, empty `s3://name`, with the environment set to reach it."""
+    for variable in [variable for variable in os.environ if variable.startswith("AWS_")]:
+        monkeypatch.delenv(variable)
+    for variable, value in environment(s3_endpoint).items():
+        monkeypatch.setenv(variable, value)
+    name = f"test-{uuid.uuid4().hex[:12]}"
+    client().create_bucket(Bucket=name)
+    return f"s3://{name}"
