@@ -9,10 +9,10 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def undoing_changes(environment: dict[str, str] | None = None) -> Iterator[None]:
+def undoing_changes(environment: dict[str, str]) -> Iterator[None]:
     """Add to the environment for a while; afterwards it and the handler of SIGTERM are as before."""
     before, handler = dict(os.environ), signal.getsignal(signal.SIGTERM)
-    os.environ.update(environment or {})
+    os.environ.update(environment)
     try:
         yield
     finally:
@@ -29,11 +29,20 @@ def unwinding_on_sigterm() -> Iterator[None]:
     if not _owns_signals() or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
         yield
         return
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    terminated = False
+
+    def terminate(*_: object) -> None:
+        nonlocal terminated
+        terminated = True
+        sys.exit(128 + signal.SIGTERM)
+
+    signal.signal(signal.SIGTERM, terminate)
     try:
         yield
     finally:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        if terminated:
+            terminate()  # again: passing through one of Ray's waits, the exit loses its status
 
 
 def _owns_signals() -> bool:

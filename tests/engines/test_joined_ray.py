@@ -1,0 +1,196 @@
+import json
+import socket
+
+import pytest
+from support.ray_cluster import wait_until
+
+
+@pytest.fixture
+def add_node(head):
+    """Add nodes for one test."""
+    nodes = []
+
+    def add(**settings):
+        nodes.append(head.add_node(**settings))
+        return nodes[-1]
+
+    add.nodes = nodes
+    yield add
+    for node in nodes:
+        head.remove_node(node)
+
+
+def test_bad_addresses_fail_clearly(drive, head):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        program = f"""
+            for address in ("127.0.0.1:{closed.getsockname()[1]}", "ray://127.0.0.1:10001", "head", "auto"):
+                with Engine(Compute(address=address)) as engine:
+                    print(failure(lambda: engine.workers))
+        """
+        environment = {name: value for name, value in head.environment.items() if name != "RAY_ADDRESS"}
+        unreachable, url, portless, auto = drive(program, environment).output().splitlines()
+    assert unreachable.startswith("RayEvalError: cannot reach a Ray cluster at 127.0.0.1:")
+    assert url.startswith("InputError") and "ray job submit" in url
+    assert portless.startswith("InputError") and "HOST:PORT" in portless
+    assert auto == "None"
+
+
+def test_a_wrong_token_fails_clearly(drive, head):
+    program = "with Engine(Compute()) as engine: print(failure(lambda: engine.workers))"
+    message = drive(program, head.environment, RAY_AUTH_TOKEN="not-the-one").output()
+    assert "wants its authentication token" in message and "not-the-one" not in message
+
+
+def test_a_head_alone_aggregates_but_counts_nothing_and_has_no_gpu(drive, head):
+    program = """
+        import ray
+        ray.init(logging_level="error")  # the caller's own Ray is used, and left running
+        del os.environ["RAY_ADDRESS"]
+        with Engine(Compute()) as engine:
+            print(engine.workers, engine.finish(node, None) == node(None))
+        with Engine(Compute(device="gpu")) as engine:
+            print(failure(lambda: engine.workers))
+        os.environ["RAY_EVAL_STALL_SECONDS"] = "1"
+        items = itertools.count()
+        with Engine(Compute()) as engine:
+            print(repr(failure(lambda: list(engine.count(square, items)))))
+        print(next(items), ray.is_initialized())
+    """
+    aggregated, gpu, stall, queued = drive(program, head.environment).output().splitlines()
+    assert aggregated == "1 True"
+    assert gpu.startswith("InputError: the Ray cluster has no GPU")
+    assert "stalled" in stall and "no node with a CPU" in stall and "resume" in stall
+    assert queued == "128 True"
+
+
+def test_work_waits_for_a_node_and_survives_its_loss_and_a_killed_worker(drive, head, add_node, tmp_path):
+    program = """
+        with Engine(Compute()) as engine:
+            print(engine.workers, flush=True)
+            print(*sorted(engine.count(gated, [os.path.abspath(name) for name in "abc"])))
+    """
+
+    def attempts():
+        return sum(len(file.read_text().split()) for file in tmp_path.glob("[abc]"))
+
+    driver = drive(program, head.environment)
+    assert driver.stdout.readline() == "1\n"
+    add_node(cpus=1)
+    wait_until(lambda: attempts() == 1)
+    head.kill_worker()
+    wait_until(lambda: attempts() == 2)
+    head.remove_node(add_node.nodes.pop())
+    (tmp_path / "go").touch()
+    add_node(cpus=1)
+    assert driver.output() == "a b c\n"
+    assert attempts() == 5
+
+
+def test_the_cap_deaths_and_cancelling(drive, head, add_node):
+    add_node(cpus=3)
+    program = """
+        with Engine(Compute(workers=2)) as engine:
+            assert engine.workers == 2
+            assert most_at_once(list(engine.count(span, range(24)))) == 2
+            print(failure(lambda: list(engine.count(die, [os.path.abspath("deaths")]))))
+            assert Path("deaths").read_text() == "....."
+
+        files = [Path("deaf").absolute(), Path("polite").absolute()]
+        with Engine(Compute()) as engine:
+            results = engine.count(write_for_ever, [*files, None, *[files[1]] * 20])
+            next(results)
+            while not all(file.exists() for file in files):
+                time.sleep(0.02)
+            results.close()
+            sizes = [file.stat().st_size for file in files]
+            time.sleep(0.5)
+            assert sizes == [file.stat().st_size for file in files]
+    """
+    message = drive(program, head.environment).output()
+    assert message.startswith("RayEvalError: one task died 5 times") and "resume" in message
+
+
+def test_paths_that_other_nodes_do_not_see_are_refused(drive, head, add_node, tmp_path):
+    # /proc/self/cwd is another folder for the nodes than for the driver, as a disk of their own would be.
+    add_node(cpus=1)
+    for folder in (tmp_path / "truth", tmp_path / "out", head.folder / "out/work"):
+        folder.mkdir(parents=True)
+    program = """
+        def check(uris, out):
+            with Engine(Compute()) as engine:
+                print(failure(lambda: engine.require_shared(uris, out)))
+
+        import ray
+        ray.init(logging_level="error")
+        check(["truth", "s3://bucket/model.zip"], "out")
+        check(["/proc/self/cwd/truth"], "s3://bucket/out")
+        check(["truth"], "/proc/self/cwd/out")
+    """
+    shared, truth, out = drive(program, head.environment).output().splitlines()
+    assert shared == "None"
+    assert truth.startswith("InputError") and "/proc/self/cwd/truth" in truth and "s3://" in truth
+    assert out.startswith("InputError") and "/proc/self/cwd/out" in out
+    assert list((tmp_path / "out").iterdir()) == []
+
+
+def test_a_node_that_joins_later_checks_the_paths_too(drive, head, add_node, tmp_path):
+    add_node(cpus=1)
+    (tmp_path / "truth").mkdir()
+    (head.folder / "truth").mkdir()
+    program = """
+        with Engine(Compute()) as engine:
+            engine.require_shared(["/proc/self/cwd/truth"], "s3://bucket/out")
+            print("checked", flush=True)
+            while not os.path.exists("go"):
+                time.sleep(0.02)
+            print(failure(lambda: list(engine.count(square, [1]))))
+    """
+    driver = drive(program, head.environment)
+    assert driver.stdout.readline() == "checked\n"
+    head.remove_node(add_node.nodes.pop())
+    (head.folder / "truth").rmdir()
+    add_node(cpus=1)
+    (tmp_path / "go").touch()
+    assert "does not see the driver's /proc/self/cwd/truth" in driver.output()
+
+
+@pytest.mark.parametrize(
+    ("version", "fault"), [("__version__ = '0.0.1'", "has ray-eval 0.0.1"), (None, "cannot import ray-eval")]
+)
+def test_a_node_without_this_version_is_named(drive, head, add_node, tmp_path, version, fault):
+    package = tmp_path / "elsewhere/ray_eval"
+    package.mkdir(parents=True)
+    (package / "__init__.py").write_text("" if version else "raise ModuleNotFoundError('ray_eval')")
+    (package / "version.py").write_text(version or "")
+    add_node(cpus=1, environment={"PYTHONPATH": str(package.parent)})
+    program = "with Engine(Compute()) as engine: print(failure(lambda: engine.map(abs, [1])))"
+    message = drive(program, head.environment).output()
+    assert f"the node {socket.gethostname()} {fault}" in message and "on every node" in message
+
+
+def test_gpus_get_reused_workers_and_share_the_queue_with_spare_cpus(drive, head, add_node, tmp_path):
+    program = """
+        def tell(spans):
+            gpu = [one for one in spans if one["device"] == "gpu"]
+            pids = {one["pid"] for one in gpu}
+            at_once = [most_at_once([one for one in gpu if one["pid"] == pid]) for pid in pids]
+            print(json.dumps([sorted(one["item"] for one in spans), len(gpu), at_once]), flush=True)
+
+        with Engine(Compute(device="gpu")) as engine:
+            tell(list(engine.count(span, range(40))))
+            while engine.workers < 5:
+                time.sleep(0.1)
+            engine.map(abs, [1])
+            tell(list(engine.count(die_once_on_gpu, [(n, os.path.abspath("died")) for n in range(60)])))
+        with Engine(Compute()) as engine:
+            print({one["device"] for one in engine.count(span, range(8))})
+    """
+    add_node(cpus=4, gpus=2)
+    driver = drive(program, head.environment)
+    assert json.loads(driver.stdout.readline()) == [list(range(40)), 40, [2, 2]]
+    add_node(cpus=1)
+    mixed, auto = driver.output().splitlines()
+    items, on_gpus, _ = json.loads(mixed)
+    assert items == list(range(60)) and 0 < on_gpus < 60 and (tmp_path / "died").exists()
+    assert auto == "{'cpu'}"
