@@ -2,6 +2,7 @@ import os
 import signal
 import tempfile
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 
 import psutil
@@ -109,3 +110,20 @@ def test_a_task_that_keeps_being_killed_for_memory_ends_the_run(drive, tmp_path)
     always_full = {"RAY_memory_usage_threshold": "0.0001", "RAY_min_memory_free_bytes": "-1"}
     message = drive(program, **always_full).output()
     assert "died 5 times" in message and "ran out of memory" in message and "resume" in message
+
+
+@pytest.mark.parametrize("engine", ["local", "ray"])
+def test_a_missing_gpu_is_refused_on_entry(drive, engine):
+    program = f"print(failure(Engine(Compute({engine!r}, device='gpu')).__enter__), 'ray' in sys.modules)"
+    message = drive(program, NUMBA_ENABLE_CUDASIM="0", CUDA_VISIBLE_DEVICES="").output()
+    assert message.startswith("InputError") and message.endswith("False\n")
+
+
+@pytest.mark.skipif(not find_spec("numba_cuda"), reason="needs the extra gpu")
+def test_a_simulated_gpu_gets_the_work_in_both_engines(drive):
+    program = """
+        for name in ("local", "ray"):
+            with Engine(Compute(name, device="gpu", workers=2)) as engine:
+                print({one["device"] for one in engine.count(span, range(4))})
+    """
+    assert drive(program, NUMBA_ENABLE_CUDASIM="1").output() == "{'gpu'}\n" * 2

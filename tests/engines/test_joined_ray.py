@@ -38,8 +38,8 @@ def test_bad_addresses_fail_clearly(drive, head):
 
 def test_a_wrong_token_fails_clearly(drive, head):
     program = "with Engine(Compute()) as engine: print(failure(lambda: engine.workers))"
-    message = drive(program, head.environment, RAY_AUTH_TOKEN="not-the-one").output()
-    assert "wants its authentication token" in message and "not-the-one" not in message
+    message, log = drive(program, head.environment, RAY_AUTH_TOKEN="not-the-one").communicate(timeout=60)
+    assert "wants its authentication token" in message and "not-the-one" not in message + log
 
 
 def test_a_head_alone_aggregates_but_counts_nothing_and_has_no_gpu(drive, head):
@@ -194,3 +194,32 @@ def test_gpus_get_reused_workers_and_share_the_queue_with_spare_cpus(drive, head
     items, on_gpus, _ = json.loads(mixed)
     assert items == list(range(60)) and 0 < on_gpus < 60 and (tmp_path / "died").exists()
     assert auto == "{'cpu'}"
+
+
+def test_a_gpu_that_the_autoscaler_could_start_takes_over_the_queue(drive, head, add_node):
+    # The test plays the autoscaler: it announces a kind of node as Ray's does, and adds one once work is waiting.
+    program = """
+        import ray
+        from ray._raylet import GCS_AUTOSCALER_CLUSTER_CONFIG_KEY as key, GCS_AUTOSCALER_STATE_NAMESPACE as namespace
+        from ray.core.generated.autoscaler_pb2 import ClusterConfig
+        from ray.experimental import internal_kv
+
+        def items():
+            yield from range(40)
+            print("queued", flush=True)
+
+        ray.init(logging_level="error")
+        config = ClusterConfig(node_group_configs=[{"resources": {"CPU": 2, "GPU": 1}, "max_count": 1}])
+        internal_kv._internal_kv_put(key, config.SerializeToString(), namespace=namespace)
+        try:
+            with Engine(Compute(device="gpu")) as engine:
+                spans = list(engine.count(span, items()))
+        finally:
+            internal_kv._internal_kv_del(key, namespace=namespace)
+        assert sorted(one["item"] for one in spans) == list(range(40))
+        print("gpu" in {one["device"] for one in spans})
+    """
+    driver = drive(program, head.environment)
+    assert driver.stdout.readline() == "queued\n"
+    add_node(cpus=2, gpus=1)
+    assert driver.output() == "True\n"

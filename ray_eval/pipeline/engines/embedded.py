@@ -94,7 +94,7 @@ def keep() -> None:
 
 def _kill_descendants() -> None:
     """Nothing in the cluster is worth a graceful end, which takes Ray a second or more."""
-    import psutil  # Ray brings it
+    import psutil  # type: ignore[import-untyped, unused-ignore]  # Ray brings it
 
     keeper = psutil.Process()
     for child in keeper.children():

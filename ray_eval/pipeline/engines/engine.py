@@ -104,7 +104,7 @@ class Engine:
     def _ray(self) -> "Cluster | None":
         """The cluster, started or joined if this is the first need; None when the work stays in this process."""
         if not self._cluster and (self._joins or self._embeds):
-            with undoing_changes({"RAY_BACKEND_LOG_LEVEL": "fatal"}):  # Ray reads it on being imported
+            with undoing_changes({}):  # even importing Ray sets a variable
                 self._cluster = self._connect()
         return self._cluster
 

@@ -17,7 +17,7 @@ import ray
 from ray._private import ray_constants, services, state, worker
 from ray._private.node import Node
 from ray._private.parameter import RayParams
-from ray._raylet import AuthenticationTokenLoader
+from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 from ray.exceptions import AuthenticationError, NodeDiedError, OutOfMemoryError, RayError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
@@ -65,7 +65,7 @@ def start_bare_node(folder: Path, cpus: int, gpus: int) -> str:
         raylet_socket_name=str(folder / "raylet"),
         plasma_store_socket_name=str(folder / "store"),
         no_monitor=True,
-        include_log_monitor=False,
+        include_log_monitor=False,  # type: ignore[arg-type]
         include_dashboard=False,
     )
     with patch.object(Node, "start_api_server"), patch.object(services, "start_ray_process", start_without_agents):
