@@ -1,0 +1,47 @@
+# A sweep on a Ray cluster that lives only as long as the job. See "Kubernetes" in docs/cluster.md.
+apiVersion: ray.io/v1
+kind: RayJob
+metadata:
+  name: ray-eval-sweep
+spec:
+  entrypoint: ray-eval run s3://my-bucket/jobs/sweep.yaml
+  shutdownAfterJobFinishes: true
+  ttlSecondsAfterFinished: 600 # time to read the log
+  activeDeadlineSeconds: 43200
+  backoffLimit: 1 # a second try resumes the first
+  rayClusterSpec:
+    rayVersion: "2.61.0"
+    authOptions:
+      mode: token
+    enableInTreeAutoscaling: true
+    autoscalerOptions:
+      version: v2
+      idleTimeoutSeconds: 300
+    headGroupSpec:
+      rayStartParams:
+        num-cpus: "0" # runs the driver and the aggregation, but no shards
+        disable-usage-stats: "true"
+      template:
+        spec:
+          serviceAccountName: ray-eval # bound to a role that reaches the bucket
+          containers:
+            - name: head
+              image: &image ray-eval:local # built from the Dockerfile beside this file
+              resources:
+                requests: &head { cpu: "2", memory: 8Gi }
+                limits: *head
+    workerGroupSpecs:
+      - groupName: cpu
+        replicas: 0
+        minReplicas: 0
+        maxReplicas: 16
+        rayStartParams: {}
+        template:
+          spec:
+            serviceAccountName: ray-eval
+            containers:
+              - name: worker
+                image: *image
+                resources:
+                  requests: &worker { cpu: "8", memory: 16Gi }
+                  limits: *worker
