@@ -36,6 +36,16 @@ def test_bad_addresses_fail_clearly(drive, head):
     assert auto == "None"
 
 
+def test_a_web_servers_port_is_not_taken_for_a_head(drive, head):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.settimeout(60)
+        program = "with Engine(Compute()) as engine: print(failure(lambda: engine.workers))"
+        driver = drive(program, head.environment, RAY_ADDRESS=f"127.0.0.1:{server.getsockname()[1]}")
+        with server.accept()[0] as connection:
+            connection.sendall(b"HTTP/1.0 400 Bad Request\r\n\r\n")
+            assert "perhaps the dashboard" in driver.output()
+
+
 def test_a_wrong_token_fails_clearly(drive, head):
     program = "with Engine(Compute()) as engine: print(failure(lambda: engine.workers))"
     message, log = drive(program, head.environment, RAY_AUTH_TOKEN="not-the-one").communicate(timeout=60)

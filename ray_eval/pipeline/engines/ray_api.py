@@ -18,7 +18,7 @@ from ray._private import ray_constants, services, state, worker
 from ray._private.node import Node
 from ray._private.parameter import RayParams
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
-from ray.exceptions import AuthenticationError, NodeDiedError, OutOfMemoryError, RayError
+from ray.exceptions import AuthenticationError, LocalRayletDiedError, NodeDiedError, OutOfMemoryError, RayError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from ray_eval.errors import InputError, RayEvalError
@@ -185,7 +185,7 @@ def result(ticket: Ticket) -> Any:
         return ray.get(ticket)
     except OutOfMemoryError:
         raise TaskLost("Ray killed its worker because the node ran out of memory") from None
-    except NodeDiedError:
+    except (NodeDiedError, LocalRayletDiedError):
         raise TaskLost("its node was lost") from None
     except RayError as error:
         raise TaskLost(f"its worker crashed or was killed, perhaps for memory ({type(error).__name__})") from None
