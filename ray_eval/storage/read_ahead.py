@@ -10,11 +10,13 @@ from ray_eval.storage import s3
 from ray_eval.storage.files import Content, Files, Source
 from ray_eval.storage.reading import is_large, ranges, read_carefully, read_local, read_members
 from ray_eval.storage.s3_client import Bucket, connect
-from ray_eval.storage.s3_retry import request_pool
+from ray_eval.storage.s3_retry import give_up_if_abandoned, request_pool
 from ray_eval.storage.uris import join
 
 # Large enough that the shuffled members of a folder usually fall in one batch, and so in one range.
 BATCH_FILES, BATCH_BYTES = 4096, 16 << 20
+# Objects that one thread gets in a row. Handing out each alone costs a quarter as much CPU time again.
+_RUN = 8
 
 
 class _Group:
@@ -72,13 +74,16 @@ def _start(pool: Executor, groups: Iterator[Files]) -> deque[_Group]:
 def _request_objects(pool: Executor, bucket: Bucket, prefix: str, group: _Group) -> None:
     files = group.files
     folder = join(prefix, files.folder)
-
-    def get(index: int, name: str, size: int, stamp: int) -> None:
-        content = s3.read_listed(bucket, join(folder, name), size, stamp)
-        group.contents[index] = read_carefully(files, index) if content is None else content
-
     names, rows = files.names, files.table.tolist()
-    group.requests += [pool.submit(get, i, names[i], *rows[i]) for i in np.flatnonzero(~is_large(files.table)).tolist()]
+
+    def get(indices: list[int]) -> None:
+        for i in indices:
+            give_up_if_abandoned()
+            content = s3.read_listed(bucket, join(folder, names[i]), *rows[i])
+            group.contents[i] = read_carefully(files, i) if content is None else content
+
+    small = np.flatnonzero(~is_large(files.table)).tolist()
+    group.requests += [pool.submit(get, small[i : i + _RUN]) for i in range(0, len(small), _RUN)]
 
 
 def _request_members(pool: Executor, source: Source, groups: Sequence[_Group]) -> None:

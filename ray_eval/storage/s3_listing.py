@@ -60,12 +60,34 @@ def _parse(xml: bytes, skip: int) -> _Page:
     return _Page([key[skip:] for key in keys], np.array(rows, np.int64).T, folders, token if truncated else None)
 
 
+def _quick_pages(uri: str, *, recursive: bool) -> list[_Page] | None:
+    """One try with obstore, for a fraction of botocore's CPU time. None if that fails or may mislead."""
+    bucket, key = connect(uri)
+    prefix = key and key + "/"
+
+    def page(objects: list[Any], folders: list[str]) -> _Page:
+        keys, sizes = [each["path"] for each in objects], [each["size"] for each in objects]
+        # obstore trims a key's outer slashes, so an empty object may really be the marker of a folder.
+        if 0 in sizes or not all(each.startswith(prefix) for each in keys + folders):
+            raise ValueError
+        table = np.array([sizes, [stamp_of(each["e_tag"]) for each in objects]], np.int64).T
+        return _Page([each[len(prefix) :] for each in keys], table, [each[len(prefix) :] for each in folders], None)
+
+    try:
+        if recursive:
+            return [page(objects, []) for objects in bucket.store.list(key, chunk_size=1000)]
+        found = bucket.store.list_with_delimiter(key)
+        return [page(found["objects"], found["common_prefixes"])]
+    except Exception:
+        return None
+
+
 def is_folder(uri: str) -> bool:
     return any(page.paths for page in _pages(uri, MaxKeys=1)) or not connect(uri)[1]
 
 
 def scan(uri: str) -> Folder | None:
-    pages = list(_pages(uri, Delimiter="/"))
+    pages = _quick_pages(uri, recursive=False) or list(_pages(uri, Delimiter="/"))
     files = [path for page in pages for path in page.paths]
     folders = dict.fromkeys(folder for page in pages for folder in page.folders)
     if not files and not folders:
@@ -82,7 +104,7 @@ def names(uri: str) -> tuple[list[str], list[str]]:
 def scan_below(uri: str) -> Index:
     """The folder at `uri`, as '', and all below it. Empty if nothing is there."""
     builder, exists = IndexBuilder(), False
-    for page in _pages(uri):
+    for page in _quick_pages(uri, recursive=True) or _pages(uri):
         exists = exists or bool(page.paths)
         # A doubled slash makes a folder without a name, which no path can reach.
         kept = [i for i, path in enumerate(page.paths) if "//" not in "/" + path]

@@ -4,7 +4,7 @@ import random
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from http.client import HTTPException
 from typing import TypeVar
@@ -128,3 +128,9 @@ def request_pool(threads: int = CONCURRENCY) -> Iterator[ThreadPoolExecutor]:
     finally:
         abandoned.set()
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def give_up_if_abandoned() -> None:
+    """End a pool thread's task between two requests, if nobody waits for it any more."""
+    if _thread.abandoned.is_set():
+        raise CancelledError

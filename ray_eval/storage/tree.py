@@ -44,7 +44,7 @@ class Tree:
     def list_many(self, folders: Iterable[str]) -> builtins.list[Listing | None]:
         paths = [join(self.root, folder) for folder in folders]
         found = self._folders(paths)
-        return [folder and folder.listing(self.source, path) for path, folder in zip(paths, found, strict=True)]
+        return [one.listing(self.source, path) if one else None for path, one in zip(paths, found, strict=True)]
 
     def names_many(self, folders: Iterable[str]) -> builtins.list[tuple[builtins.list[str], builtins.list[str]]]:
         """Each folder's subfolders and files by name alone, which on disk is far cheaper than a listing."""

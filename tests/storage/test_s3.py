@@ -140,6 +140,7 @@ def test_a_profile_gives_the_endpoint_and_keys_that_are_renewed(bucket, proxy, t
         monkeypatch.delenv(variable)
     monkeypatch.setenv("AWS_CONFIG_FILE", str(tmp_path / "config"))
     monkeypatch.setenv("AWS_PROFILE", "lab")
+    monkeypatch.setattr("ray_eval.storage.s3_client._KEYS_GOOD_FOR", timedelta(0))
     files = storage.open_tree(bucket, work).list("").files
     calls = (tmp_path / "calls").read_text()
     assert list(storage.fetch([files])) == [[b"1"]]
@@ -173,7 +174,7 @@ def test_listings_are_paged_and_folder_markers_are_no_files(bucket, proxy, work)
         assert bool(proxy.requests) == asks
 
 
-def test_shuffled_members_come_in_one_range_and_odd_keys_in_one_request(bucket, proxy, work):
+def test_shuffled_members_come_in_one_range_and_an_odd_key_in_one_request(bucket, proxy, work):
     put_zip(join(bucket, "a.zip"), [(f"v/{i:03}", b"%d" % i * 500) for i in random.Random(0).sample(range(400), 400)])
     storage.write(join(bucket, "é +%41#[1]=?/0 +.png"), b"odd")
     files = storage.open_tree(join(bucket, "a.zip"), work).list("v").files
@@ -197,3 +198,17 @@ def test_reading_ahead_is_bounded_and_stops_when_closed(bucket, monkeypatch, wor
         thread.join(30)
     assert threads
     assert not any(thread.is_alive() for thread in threads)
+
+
+def test_both_clients_list_odd_keys_alike(bucket, proxy, work):
+    folder, names = " é +%41#[1]=?* ", [" a", "%2F", "<&>", "a ", "a+b c", "~{}"]
+    for name in names:
+        storage.write(join(bucket, folder, name), name.encode())
+    tree = storage.open_tree(bucket, work)
+    for refused in "object_store", "Botocore":
+        proxy.rule = lambda request, refused=refused: DENY if refused in request.headers["User-Agent"] else None
+        assert tree.list("").folders == (folder,)
+        for files in tree.list(folder).files, tree.loaded([folder]).list(folder).files:
+            assert files.names == names
+            assert list(storage.fetch([files])) == [[name.encode() for name in names]]
+    assert proxy.faults[DENY]
