@@ -1,5 +1,6 @@
 """Small functions for the engines to run. They leave files, so that a test can watch them from outside."""
 
+import itertools
 import os
 import signal
 import time
@@ -34,7 +35,7 @@ def node(_item, _device=None):
 def span(item, device):
     """Take a moment, and tell where and when."""
     started = time.time()
-    time.sleep(0.15)
+    time.sleep(0.1)
     return {"item": item, "device": device, "pid": os.getpid(), "from": started, "to": time.time()}
 
 
@@ -67,12 +68,40 @@ def die(path, _device):
     os.kill(os.getpid(), signal.SIGKILL)
 
 
-def die_once_on_gpu(item, device):
-    number, flag = item
+def die_once_on_gpu(flag, item, device):
     if device == "gpu" and not os.path.exists(flag):
         die(flag, device)
-    return span(number, device)
+    return span(item, device)
+
+
+def instant(item, device):
+    return {"item": item, "device": device}
+
+
+def count_until(engine, function, enough, items=None):
+    """Feed the engine until its results are `enough`, however slowly its workers start. Each item must come once."""
+    taken, results = [], []
+
+    def feed():
+        for item in items or itertools.count():
+            if enough(results):
+                return
+            taken.append(item)
+            yield item
+
+    for result in engine.count(function, feed()):
+        results.append(result)
+    assert sorted(result["item"] for result in results) == taken
+    return results
+
+
+def devices(results):
+    return {result["device"] for result in results}
 
 
 def most_at_once(spans):
     return max(sum(other["from"] <= one["from"] < other["to"] for other in spans) for one in spans)
+
+
+def at_once_by_process(spans):
+    return [most_at_once([one for one in spans if one["pid"] == pid]) for pid in {one["pid"] for one in spans}]

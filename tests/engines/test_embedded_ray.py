@@ -124,6 +124,6 @@ def test_a_simulated_gpu_gets_the_work_in_both_engines(drive):
     program = """
         for name in ("local", "ray"):
             with Engine(Compute(name, device="gpu", workers=2)) as engine:
-                print({one["device"] for one in engine.count(span, range(4))})
+                print(devices(engine.count(instant, range(4))))
     """
     assert drive(program, NUMBA_ENABLE_CUDASIM="1").output() == "{'gpu'}\n" * 2

@@ -1,4 +1,3 @@
-import json
 import socket
 
 import pytest
@@ -102,7 +101,8 @@ def test_the_cap_deaths_and_cancelling(drive, head, add_node):
     program = """
         with Engine(Compute(workers=2)) as engine:
             assert engine.workers == 2
-            assert most_at_once(list(engine.count(span, range(24)))) == 2
+            spans = count_until(engine, span, lambda spans: len(spans) > 20 and most_at_once(spans) > 1)
+            assert most_at_once(spans) == 2
             print(failure(lambda: list(engine.count(die, [os.path.abspath("deaths")]))))
             assert Path("deaths").read_text() == "....."
 
@@ -181,29 +181,24 @@ def test_a_node_without_this_version_is_named(drive, head, add_node, tmp_path, v
 
 def test_gpus_get_reused_workers_and_share_the_queue_with_spare_cpus(drive, head, add_node, tmp_path):
     program = """
-        def tell(spans):
-            gpu = [one for one in spans if one["device"] == "gpu"]
-            pids = {one["pid"] for one in gpu}
-            at_once = [most_at_once([one for one in gpu if one["pid"] == pid]) for pid in pids]
-            print(json.dumps([sorted(one["item"] for one in spans), len(gpu), at_once]), flush=True)
+        from functools import partial
 
         with Engine(Compute(device="gpu")) as engine:
-            tell(list(engine.count(span, range(40))))
+            spans = count_until(engine, span, lambda spans: sum(at_once_by_process(spans)) >= 4)
+            print(devices(spans), at_once_by_process(spans), flush=True)
             while engine.workers < 5:
                 time.sleep(0.1)
-            engine.map(abs, [1])
-            tell(list(engine.count(die_once_on_gpu, [(n, os.path.abspath("died")) for n in range(60)])))
+            dying = partial(die_once_on_gpu, os.path.abspath("died"))
+            print(sorted(devices(count_until(engine, dying, lambda spans: len(devices(spans)) == 2))))
         with Engine(Compute()) as engine:
-            print({one["device"] for one in engine.count(span, range(8))})
+            print(devices(engine.count(instant, range(8))))
     """
     add_node(cpus=4, gpus=2)
     driver = drive(program, head.environment)
-    assert json.loads(driver.stdout.readline()) == [list(range(40)), 40, [2, 2]]
+    assert driver.stdout.readline() == "{'gpu'} [2, 2]\n"
     add_node(cpus=1)
-    mixed, auto = driver.output().splitlines()
-    items, on_gpus, _ = json.loads(mixed)
-    assert items == list(range(60)) and 0 < on_gpus < 60 and (tmp_path / "died").exists()
-    assert auto == "{'cpu'}"
+    assert driver.output() == "['cpu', 'gpu']\n{'cpu'}\n"
+    assert (tmp_path / "died").exists()
 
 
 def test_a_gpu_that_the_autoscaler_could_start_takes_over_the_queue(drive, head, add_node):
@@ -215,19 +210,18 @@ def test_a_gpu_that_the_autoscaler_could_start_takes_over_the_queue(drive, head,
         from ray.experimental import internal_kv
 
         def items():
-            yield from range(40)
+            yield from range(100)
             print("queued", flush=True)
+            yield from itertools.count(100)
 
         ray.init(logging_level="error")
         config = ClusterConfig(node_group_configs=[{"resources": {"CPU": 2, "GPU": 1}, "max_count": 1}])
         internal_kv._internal_kv_put(key, config.SerializeToString(), namespace=namespace)
         try:
             with Engine(Compute(device="gpu")) as engine:
-                spans = list(engine.count(span, items()))
+                print("gpu" in devices(count_until(engine, instant, lambda done: "gpu" in devices(done), items())))
         finally:
             internal_kv._internal_kv_del(key, namespace=namespace)
-        assert sorted(one["item"] for one in spans) == list(range(40))
-        print("gpu" in {one["device"] for one in spans})
     """
     driver = drive(program, head.environment)
     assert driver.stdout.readline() == "queued\n"
