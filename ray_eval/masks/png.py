@@ -1,7 +1,6 @@
 """PNG files to masks: the compiled decoder first, and a library for the rare forms that it declines."""
 
 import io
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -44,12 +43,11 @@ def decode_pngs(files: Sequence[bytes]) -> Decoded:
         try:
             if status != png.DECLINED:
                 raise ValueError(_cause(status, files[index], height, width))
-            pixels = _deep_pixels(files[index]) if depth == 16 and colour != png.GREY else _pixels(files[index], depth)
-            if pixels.shape[:2] != (height, width):
-                raise ValueError("its chunks disagree about its size")
+            bare, is_deep = _bare(files[index]), depth == 16 and colour != png.GREY
+            pixels = _deep_pixels(bare, colour == png.GREY_ALPHA) if is_deep else _pixels(bare, depth)
         except ValueError as error:
             advice = "Write these files again as PNG, or copy them again."
-            faults[index], masks.sizes[index] = Fault("cannot be read as PNG", str(error), advice), 0
+            faults[index], masks.sizes[index] = Fault("unreadable PNG", str(error), advice), 0
             continue
         declined[index] = runs_of(pixels)
         if depth == 16:
@@ -83,13 +81,24 @@ def _cause(status: int, file: bytes, height: int, width: int) -> str:
     }[status]
 
 
+def _bare(file: bytes) -> bytes:
+    """A verified file with only the chunks that hold its samples. Libraries warn or fail over some of the others."""
+    parts, at, name = [file[:8]], 8, b""
+    while name != b"IEND":
+        name, end = file[at + 4 : at + 8], at + 12 + int.from_bytes(file[at : at + 4])
+        if name in (b"IHDR", b"IDAT", b"IEND"):
+            parts.append(file[at:end])
+        at = end
+    return b"".join(parts)
+
+
 def _pixels(file: bytes, depth: int) -> np.ndarray:
     """The stored samples, without alpha."""
     from PIL import PngImagePlugin
 
     try:
         # Not Image.open: its limit on pixels is below ours, and the stream's length is verified already.
-        with warnings.catch_warnings(action="ignore"), PngImagePlugin.PngImageFile(io.BytesIO(file)) as image:
+        with PngImagePlugin.PngImageFile(io.BytesIO(file)) as image:
             pixels, mode = np.asarray(image), image.mode
     except MemoryError:
         raise
@@ -102,14 +111,14 @@ def _pixels(file: bytes, depth: int) -> np.ndarray:
     return pixels[..., 0] if mode == "LA" else pixels[..., :3] if mode == "RGBA" else pixels
 
 
-def _deep_pixels(file: bytes) -> np.ndarray:
+def _deep_pixels(file: bytes, is_grey: bool) -> np.ndarray:
     """16 bits with colour or alpha. Pillow keeps only the high byte of these, which would erase small ids."""
     import cv2
 
     pixels = cv2.imdecode(np.frombuffer(file, np.uint8), cv2.IMREAD_UNCHANGED)
     if pixels is None or pixels.ndim != 3 or pixels.dtype != np.uint16:
         raise ValueError("it is damaged")
-    rgb = pixels[..., 2::-1]
-    if (rgb == rgb[..., :1]).all() and (rgb % 257).any():
+    rgb: np.ndarray = pixels[..., 2::-1]
+    if is_grey or ((rgb == rgb[..., :1]).all() and (rgb % 257).any()):
         return rgb[..., 0]
     return np.maximum(rgb >> 8, rgb > 0).astype(np.uint8)

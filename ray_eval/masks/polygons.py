@@ -12,9 +12,12 @@ _FAR = 1 << 20
 def record(polygons: Iterable[Sequence[Sequence[float]]]) -> bytes:
     """Each polygon's number of points, then its coordinates cut toward zero. Raises ValueError for other shapes."""
     numbers = []
-    for polygon in polygons:
-        if len(polygon) >= 2:
-            numbers += [len(polygon), *(int(value) for x, y in polygon for value in (x, y))]
+    try:
+        for polygon in polygons:
+            if len(polygon) >= 2:
+                numbers += [len(polygon), *(int(value) for x, y in polygon for value in (x, y))]
+    except (TypeError, ValueError, OverflowError):
+        raise ValueError("a polygon is not a list of points, each two finite numbers") from None
     if numbers and max(max(numbers), -min(numbers)) > _FAR:
         raise ValueError("a point lies far outside any image")
     return np.array(numbers, "<i4").tobytes()

@@ -22,7 +22,7 @@ def record(rle: Any, size_if_null: Sequence[int] = (0, 0)) -> bytes:
     try:
         size, counts = size_of(rle), rle["counts"]
         if isinstance(counts, str):
-            return _HEAD.pack(_STRING, *size) + counts.encode(errors="replace")
+            return _HEAD.pack(_STRING, *size) + counts.encode(errors="surrogatepass")
         if isinstance(counts, list) and all(type(length) is int and abs(length) < 1 << 62 for length in counts):
             return _HEAD.pack(_LIST, *size) + np.array(counts, "<i8").tobytes()
         raise ValueError("`counts` is neither a string nor a list of whole numbers")
@@ -37,7 +37,7 @@ def size_of(rle: Any) -> tuple[int, int]:
         if key not in rle:
             raise ValueError(f"the key `{key}` is missing")
     match rle["size"]:
-        case [int(height), int(width)] if min(height, width) > 0:
+        case [height, width] if type(height) is type(width) is int and min(height, width) > 0:
             if max(height, width) > MAX_SIDE:
                 raise ValueError(f"it claims {width} x {height} pixels, above the limit of {MAX_SIDE} a side")
             return height, width
@@ -56,7 +56,7 @@ def decode_records(records: Sequence[bytes]) -> Decoded:
             found, size = _decode(file)
         except ValueError as error:
             advice = "Encode these masks again, for example with pycocotools."
-            found, size, faults[index] = NO_RUNS, (0, 0), Fault("cannot be read as COCO RLE", str(error), advice)
+            found, size, faults[index] = NO_RUNS, (0, 0), Fault("unreadable COCO RLE", str(error), advice)
         runs.append(found)
         sizes.append(size)
     return Decoded(Masks.of(runs, sizes), np.full(len(records), INDICES), np.ones(len(records), np.int64), faults)

@@ -27,7 +27,7 @@ DECODED, DECLINED, NOT_PNG, CUT_SHORT, BAD_CHECKSUM, MALFORMED, TOO_LARGE, TOO_F
 GREY, RGB, PALETTE, GREY_ALPHA, RGBA = 0, 2, 3, 4, 6
 
 _SIGNATURE = np.uint64(int.from_bytes(b"\x89PNG\r\n\x1a\n", "little"))
-_IHDR, _IDAT, _IEND, _ACTL = (int.from_bytes(name) for name in (b"IHDR", b"IDAT", b"IEND", b"acTL"))
+_IHDR, _IDAT, _IEND, _FCTL, _FDAT = (int.from_bytes(name) for name in (b"IHDR", b"IDAT", b"IEND", b"fcTL", b"fdAT"))
 _NONE, _SUB, _UP, _AVERAGE, _PAETH = range(5)
 _MARGIN = 128
 _BEST_COMPRESSION = 1032
@@ -97,7 +97,7 @@ def _read_chunks(data: np.ndarray, begin: int, end: int, crc32: int, header: np.
     """Fills the header. Returns the status, the length of the compressed stream, and whether it is interlaced."""
     if end - begin < 8 or load_word(data, begin) != _SIGNATURE:
         return NOT_PNG, 0, False
-    at, packed, previous, interlaced, animated = begin + 8, 0, 0, False, False
+    at, packed, previous, interlaced = begin + 8, 0, 0, False
     while previous != _IEND:
         if at + 12 > end or at + 12 + _number(data, at) > end:
             return CUT_SHORT, 0, False
@@ -115,18 +115,28 @@ def _read_chunks(data: np.ndarray, begin: int, end: int, crc32: int, header: np.
                 return TOO_LARGE, 0, False
             if min(header[WIDTH], header[HEIGHT]) == 0 or not _is_a_form(header[DEPTH], header[COLOUR]):
                 return MALFORMED, 0, False
+        # An animation's first frame is the whole image. Where a file says otherwise, decoders disagree on its pixels.
+        if not packed and (name == _FDAT or (name == _FCTL and not _fills_image(data, at, begin + 8))):
+            return MALFORMED, 0, False
         packed += length if name == _IDAT else 0
-        animated |= name == _ACTL
         at, previous = at + 12 + length, name
-    rare = interlaced or animated or (header[DEPTH] == 16 and _channels(header[COLOUR]) > 2)
+    rare = interlaced or (header[DEPTH] == 16 and _channels(header[COLOUR]) > 2)
     return DECLINED if rare else DECODED, packed, interlaced
+
+
+@helper
+def _fills_image(data: np.ndarray, frame: int, image: int) -> bool:
+    """Whether the fcTL chunk at `frame` has the size of the IHDR chunk at `image`, and no offset."""
+    if _number(data, frame) != 26:
+        return False
+    return load_word(data, frame + 12) == load_word(data, image + 8) and not load_word(data, frame + 20)
 
 
 @helper
 def _is_a_form(depth: int, colour: int) -> bool:
     if depth == 8 or depth == 16:
-        return colour == GREY or colour == RGB or colour == GREY_ALPHA or colour == RGBA or colour * depth == 24
-    return (depth == 1 or depth == 2 or depth == 4) and (colour == GREY or colour == PALETTE)
+        return colour in (GREY, RGB, GREY_ALPHA, RGBA) or (colour == PALETTE and depth == 8)
+    return depth in (1, 2, 4) and colour in (GREY, PALETTE)
 
 
 @helper

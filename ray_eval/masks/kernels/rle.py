@@ -11,7 +11,7 @@ def parse_counts(text: np.ndarray, lengths: np.ndarray) -> int:
     """Fills `lengths` from the string form. Returns how many there are, or -1 if it is not such a string."""
     count, value, shift = 0, 0, 0
     for character in text:
-        code = np.int64(character) - 48
+        code = int(np.int64(character)) - 48
         if code < 0 or code > 63 or shift > 40:
             return -1
         value |= (code & 31) << shift
