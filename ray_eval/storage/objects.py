@@ -25,8 +25,10 @@ def for_each(function: Callable[[str], T], uris: Sequence[str]) -> list[T]:
     """Apply a function to URIs of one place: in parallel where each call waits for a network."""
     if len(uris) < 2 or not is_remote(uris[0]):
         return [function(uri) for uri in uris]
+    from ray_eval.storage.s3_client import connect
     from ray_eval.storage.s3_retry import request_pool
 
+    connect(uris[0])  # Or else every thread would make a client of its own.
     with request_pool() as pool:
         return list(pool.map(function, uris))
 
@@ -63,7 +65,8 @@ def remove(uris: Iterable[str]) -> None:
     uris = list(uris)
     local.remove(uri for uri in uris if not is_remote(uri))
     if remote := [uri for uri in uris if is_remote(uri)]:
-        backend(remote[0]).remove(remote)
+        # One request each: deleting in bulk needs a checksum that stores disagree about.
+        for_each(backend(remote[0]).remove_one, remote)
 
 
 def walk(uri: str) -> dict[str, int]:

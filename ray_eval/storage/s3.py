@@ -1,7 +1,7 @@
 """A bucket, behind the functions that `local` has for a disk."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO
 
@@ -9,10 +9,10 @@ from ray_eval.errors import RayEvalError
 from ray_eval.storage.files import Stat, absent, changed
 from ray_eval.storage.s3_client import Bucket, connect, stamp_of
 from ray_eval.storage.s3_listing import is_folder, names, scan, scan_below, walk
-from ray_eval.storage.s3_retry import Declined, request_pool, retrying
+from ray_eval.storage.s3_retry import Declined, retrying
 from ray_eval.storage.s3_upload import create
 
-__all__ = ["create", "is_folder", "names", "read_range", "remove", "scan", "scan_below", "stat", "stream", "walk"]
+__all__ = ["create", "is_folder", "names", "read_range", "remove_one", "scan", "scan_below", "stat", "stream", "walk"]
 
 _CHUNK = 1 << 18
 
@@ -129,12 +129,7 @@ class _Download(io.RawIOBase):
             self._body = None
 
 
-def remove(uris: Sequence[str]) -> None:
-    def remove_one(uri: str) -> None:
-        bucket, key = connect(uri)
-        with suppress(Declined):
-            bucket.call("delete_object", key, expect=(404,))
-
-    # One request each: deleting in bulk needs a checksum that stores disagree about.
-    with request_pool() as pool:
-        list(pool.map(remove_one, uris))
+def remove_one(uri: str) -> None:
+    bucket, key = connect(uri)
+    with suppress(Declined):
+        bucket.call("delete_object", key, expect=(404,))

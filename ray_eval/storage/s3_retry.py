@@ -68,6 +68,10 @@ def retrying(uri: str, request: Callable[[], T], expect: tuple[int, ...] = ()) -
             cause = type(error).__name__  # Its text may quote a proxy's address, password and all.
         except boto.BotoCoreError as error:
             raise misconfigured(uri, error) from None
+        except RuntimeError as error:
+            if "still expired" not in str(error):  # botocore has no class for this one.
+                raise
+            raise CredentialsError(f"the AWS credentials for {uri} have expired. Renew them.") from None
         pause = min(FIRST_PAUSE_SECONDS * 2**attempt, LONGEST_PAUSE_SECONDS) * random.uniform(0.5, 1.5)
         attempt += 1
         if attempt == ATTEMPTS or time.monotonic() + pause > deadline or abandoned.wait(pause):

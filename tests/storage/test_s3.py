@@ -147,6 +147,10 @@ def test_a_profile_gives_the_endpoint_and_keys_that_are_renewed(bucket, proxy, t
     assert "Botocore" not in proxy.requests[-1].headers["User-Agent"]
     assert (tmp_path / "calls").read_text() != calls
 
+    (tmp_path / "keys.py").write_text(f"print({json.dumps(keys | {'Expiration': '2001-01-01T00:00:00Z'})!r})")
+    with pytest.raises(InputError, match="have expired"):
+        storage.stat(join(bucket, "a"))
+
 
 @pytest.mark.skipif(bool(s3.MINIO), reason="MinIO has one region")
 def test_requests_are_signed_for_the_region_of_the_bucket(bucket, proxy, work):
