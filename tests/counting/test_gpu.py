@@ -17,7 +17,7 @@ from support.drawing import as_masks, near, random_ids
 
 from ray_eval.counting import COLUMNS, Tolerance, count, gpu
 from ray_eval.counting.disks import reach
-from ray_eval.errors import InputError
+from ray_eval.errors import InputError, RayEvalError
 from ray_eval.masks.runs import MAX_SIDE, Masks, overlay
 
 pytest.importorskip("numba_cuda")
@@ -144,6 +144,20 @@ def test_one_pair_is_counted_however_large(device):
     np.testing.assert_array_equal(counts, count(*arguments))
 
 
+def count_without_memory(*arguments):
+    with (
+        mock.patch("numba.cuda.device_array", side_effect=MemoryError("out of memory")),
+        ThreadPoolExecutor(1) as fresh,
+    ):
+        fresh.submit(count, *arguments, "gpu").result()
+
+
+def test_a_full_device_gets_a_message(device):
+    ids = as_masks(np.ones((1, 4, 4), np.uint8))
+    with pytest.raises(RayEvalError, match=r"out of memory.*--device cpu"):
+        device.submit(count_without_memory, ids, ids, ONE_PAIR, Tolerance.NONE).result()
+
+
 def test_a_grid_of_many_threads(device):
     arguments = *random_video(5, [33] * 7, 150), ALL_PAIRS, Tolerance.MOSE
     counts, _ = device.submit(count_with, {"_SIMULATOR_GRID": ((2, 3), (4, 1))}, *arguments).result()
@@ -221,3 +235,9 @@ count(mask, mask, np.array([[1, 1]]), Tolerance.DAVIS)
 print([name for name in sys.modules if name.startswith(("numba.cuda", "numba_cuda", "cuda."))])
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
+
+
+def test_the_benchmark_runs():
+    command = [sys.executable, Path(__file__).parents[2] / "perf" / "gpu.py", "--tiny"]
+    table = subprocess.check_output(command, env={**os.environ, "NUMBA_ENABLE_CUDASIM": "1"})
+    assert table.count(b"equal") == 4
