@@ -1,1 +1,27 @@
-"""Exact, fast scoring of video and referring segmentation."""
+"""Exact, fast scoring of video and referring segmentation.
+
+The names in `__all__` are the whole public interface. Every submodule is internal, and may change in any release.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from ray_eval.errors import InputError, RayEvalError
+from ray_eval.version import __version__
+
+if TYPE_CHECKING:
+    from ray_eval.pipeline.api import score
+    from ray_eval.pipeline.evaluator import Evaluator
+    from ray_eval.pipeline.run import Run, load
+
+__all__ = ["Evaluator", "InputError", "RayEvalError", "Run", "__version__", "load", "score"]
+
+# Imported at first use, so that `ray-eval --help` does not wait for NumPy.
+_HOMES = {"score": "api", "Evaluator": "evaluator", "Run": "run", "load": "run"}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(f"ray_eval.pipeline.{_HOMES[name]}"), name)

@@ -12,7 +12,7 @@ def buffer(name: str, length: int, dtype: type, *shape: int) -> np.ndarray:
     old = getattr(_thread, name, None)
     if old is not None and len(old) >= length:
         return old
-    new = np.zeros((length + length // 2, *shape), dtype)
+    new: np.ndarray = np.zeros((length + length // 2, *shape), dtype)
     if old is not None:
         new[: len(old)] = old
     setattr(_thread, name, new)

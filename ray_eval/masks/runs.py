@@ -66,7 +66,7 @@ class Masks:
         (height, width), runs = self.sizes[index], self[index].astype(np.int64)
         runs = runs[np.lexsort((runs[:, START], runs[:, Y]))]
         edges = runs[:, Y, None] * width + runs[:, START : STOP + 1]
-        values = np.zeros(2 * len(runs) + 1, dtype)
+        values: np.ndarray = np.zeros(2 * len(runs) + 1, dtype)
         values[1::2] = runs[:, VALUE]
         return np.repeat(values, np.diff(edges.ravel(), prepend=0, append=height * width)).reshape(height, width)
 

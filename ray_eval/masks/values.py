@@ -17,6 +17,7 @@ def _standard_palette() -> np.ndarray:
     return palette.astype(np.uint8)
 
 
+WHITE = 255  # void in DAVIS's truth; the object in most binary masks
 PALETTE = _standard_palette()
 _PACKED = PALETTE.astype(np.int32) @ np.array([1 << 16, 1 << 8, 1], np.int32)
 _IDS_BY_COLOUR = np.argsort(_PACKED)
@@ -36,7 +37,7 @@ def as_ids(decoded: Decoded) -> Masks:
             values &= 255
         else:
             decoded.faults[index] = Fault(
-                "have colours that are not in the DAVIS palette, so their object ids are unknown",
+                "colours outside the DAVIS palette, whose object ids are unknown",
                 f"{len(np.unique(values))} colours, such as {tuple(_channels(values[foreign])[0].tolist())}",
                 "Save the ids themselves, as a palette or grey PNG, with no smoothing and no overlay.",
             )
@@ -72,13 +73,13 @@ def as_binary_prediction(decoded: Decoded, threshold: float | None) -> Masks:
         distinct = len(np.unique(values)) + int(has_black) if threshold is None or not is_grey else 0
         if distinct > 1 and not has_black and (distinct == 2 or (threshold is not None and not is_grey)):
             decoded.faults[index] = Fault(
-                "seem saved through a colour map, so it is unknown which colour is the object",
+                "saved through a colour map, so it is unknown which colour is the object",
                 f"{distinct} colours, none of them black",
                 "Save the masks themselves, with 0 as background; for grey probabilities, pass --threshold.",
             )
         elif threshold is None:
             decoded.faults[index] = Fault(
-                "hold more than two values, like probabilities",
+                "more than two values, like probabilities",
                 f"{distinct} different values",
                 "Save binary masks, or pass --threshold 0.5 to take values above half of full scale as the object.",
             )

@@ -115,4 +115,4 @@ def call_c(typing: Any, function: Any, arguments: Any) -> Any:
         prototype = ir.FunctionType(ir.IntType(32), [_WORD] * len(values))
         return builder.zext(builder.call(builder.inttoptr(args[0], prototype.as_pointer()), values), _WORD)
 
-    return types.int64(types.int64, types.UniTuple(types.int64, len(arguments))), emit
+    return types.int64(types.int64, types.containers.UniTuple(types.int64, len(arguments))), emit

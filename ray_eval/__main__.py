@@ -1,0 +1,3 @@
+from ray_eval.cli import main
+
+main()

@@ -1,0 +1,101 @@
+"""Finding a data set's parts below the folder or archive that was given as the truth."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+
+from ray_eval.benchmarks.frame_names import is_mask, natural_key
+from ray_eval.errors import InputError
+from ray_eval.storage import Tree, join
+
+_WRAPPER_BREADTH = 8  # a folder with more subfolders holds data, and is no wrapper
+
+
+def names_in(tree: Tree, folder: str = "") -> tuple[list[str], list[str]]:
+    """Subfolders and files."""
+    return tree.names_many([folder])[0]
+
+
+def find_root(tree: Tree, markers: Collection[str]) -> Tree | None:
+    """The folder, below any wrappers, that holds one of the markers."""
+    level = [""]
+    for _ in range(32):
+        listed = list(zip(level, tree.names_many(level), strict=True))
+        roots = [folder for folder, (folders, files) in listed if any(name in markers for name in (*folders, *files))]
+        if len(roots) > 1:
+            raise InputError(f"both {tree.where(roots[0])} and {tree.where(roots[1])} look like the truth. Name one.")
+        if roots:
+            return tree.subtree(roots[0])
+        level = [join(at, name) for at, (folders, _) in listed if len(folders) <= _WRAPPER_BREADTH for name in folders]
+    return None
+
+
+def folder_of_videos(tree: Tree, object_folders: bool = False) -> Tree:
+    """Steps through wrappers. With `object_folders`, a lone folder of numbered folders is a video."""
+    for _ in range(32):
+        folders, _files = names_in(tree)
+        step: str | None = next((name for name in ("Annotations", "480p") if name in folders), None)
+        if step is None and len(folders) == 1:
+            inner, files = names_in(tree, folders[0])
+            is_video = any(map(is_mask, files)) or (object_folders and inner and all(map(str.isdigit, inner)))
+            step = None if is_video or not inner else folders[0]
+        if step is None:
+            break
+        tree = tree.subtree(step)
+    return tree
+
+
+def every_video(tree: Tree) -> list[str]:
+    folders, _ = names_in(tree)
+    if not folders:
+        raise InputError(
+            f"{tree.uri} holds no folders of videos. Give --truth the data set's root or its folder of videos; "
+            "`ray-eval benchmarks NAME` shows the layout."
+        )
+    return sorted(folders, key=natural_key)
+
+
+def split_parts(split: str | None, known: Collection[str], where: str) -> list[str]:
+    """`train+val` joins splits."""
+    parts = list(dict.fromkeys((split or "").split("+")))
+    for part in parts:
+        if part not in known:
+            raise unknown_split(part, known, where)
+    return parts
+
+
+def unknown_split(split: str | None, known: Iterable[str], where: str) -> InputError:
+    return InputError(f"{where} has no split {split!r}. Pass --split with one of: {', '.join(sorted(known))}.")
+
+
+def first_file(tree: Tree, paths: Sequence[str]) -> str | None:
+    return next((path for path in paths if tree.stat(path)), None)
+
+
+def plain_name(name: object, place: str) -> str:
+    """A video's, track's or frame's name from an index. It becomes one part of a path."""
+    text = str(name) if type(name) in (str, int) else ""
+    if not text or text.startswith(".") or "/" in text or "\\" in text or not text.isprintable():
+        raise InputError(f"{place}: {name!r} cannot be the name of a file or folder. Correct the entry.")
+    return text
+
+
+def folders_holding(tree: Tree, markers: Collection[str]) -> list[str]:
+    """The subfolders that hold one of the markers: a data set's splits."""
+    folders, _ = names_in(tree)
+    listed = zip(folders, tree.names_many(folders), strict=True)
+    return [folder for folder, (inner, files) in listed if any(name in markers for name in (*inner, *files))]
+
+
+def frame_stems(names: Sequence[object], place: str) -> str:
+    """An index's frame names, without image suffixes, joined by slashes."""
+    stems = [re.sub(r"\.(jpe?g|png)$", "", plain_name(name, place), flags=re.IGNORECASE) for name in names]
+    if len(set(stems)) < len(stems):
+        raise InputError(f"{place}: a frame is listed twice. Correct the entry.")
+    return "/".join(stems)
+
+
+def object_ids(ids: Sequence[object], place: str) -> tuple[int, ...]:
+    for value in ids:
+        if not re.fullmatch("[0-9]{1,5}", str(value)) or not 0 < int(str(value)) < 1 << 16:
+            raise InputError(f"{place}: {value!r} is not an object id from 1 to 65535. Correct the entry.")
+    return tuple(sorted({int(str(value)) for value in ids}))

@@ -1,0 +1,120 @@
+"""Ref-DAVIS17, under the two protocols that papers use. Each object has four expressions."""
+
+import re
+from collections import defaultdict
+from dataclasses import replace
+
+from ray_eval.benchmarks import davis, layout, official, referring
+from ray_eval.benchmarks.clips import Catalogue, Selection, Target
+from ray_eval.benchmarks.label_video import LabelVideo
+from ray_eval.benchmarks.protocol import DAVIS, REFERRING, Benchmark, Manual, SubsetScores
+from ray_eval.benchmarks.referring import Expression, ReferredVideo
+from ray_eval.errors import InputError
+from ray_eval.scores.frames import Columns
+from ray_eval.storage import Tree, text
+
+_SUBSETS = tuple(f"anno_{k}" for k in range(4))
+_TEXT_FOLDER = "davis_text_annotations"
+_TEXT_FILES = [f"Davis17_annot{n}{view}.txt" for n in (1, 2) for view in ("", "_full_video")]
+_MISSPELT = {"clasic-car": "classic-car", "dog-scale": "dogs-scale", "motor-bike": "motorbike"}
+
+
+def read_merged(tree: Tree, selection: Selection) -> Catalogue:
+    found, names = davis.find_videos(tree, selection.split, "Annotations_unsupervised")
+    videos = [
+        LabelVideo(name, name, tuple(Target(f"{k}/{name}", prefix=f"{k}/") for k in _SUBSETS), "first frame")
+        for name in names
+    ]
+    return replace(found, videos=videos, subsets=_SUBSETS)
+
+
+def read_expressions(tree: Tree, selection: Selection) -> Catalogue:
+    root = layout.find_root(tree, {*davis.ROOT_MARKERS, _TEXT_FOLDER, "meta_expressions"}) or tree
+    folders, _ = layout.names_in(root)
+    if _TEXT_FOLDER not in folders:
+        return _read_converted(root, selection.split or "", "Annotations" in folders)
+    found, names = davis.find_videos(root, selection.split, "Annotations")
+    expressions = _read_text_files(root.subtree(_TEXT_FOLDER))
+    if lacking := [name for name in names if name not in expressions]:
+        raise InputError(f"{root.where(_TEXT_FOLDER)} has no expression for {', '.join(lacking[:5])}. Copy it again.")
+    videos = [ReferredVideo(name, "", tuple(map(_expression, sorted(expressions[name])))) for name in names]
+    return replace(found, videos=videos, subsets=_SUBSETS)
+
+
+def _expression(number: int) -> Expression:
+    return Expression(str(number), (number // 4 + 1,))
+
+
+def _read_text_files(folder: Tree) -> dict[str, set[int]]:
+    expressions = defaultdict(set)
+    for k, name in enumerate(_TEXT_FILES):
+        # Two of the files are Latin-1, and the phrases themselves are not needed.
+        for number, line in enumerate(text.decode(folder.read(name), name, "replace").split("\n"), 1):
+            if found := re.match(r"\s*(\S+)\s+([1-9][0-9]{0,3})\s+\S", line):
+                expressions[_MISSPELT.get(found[1], found[1])].add(4 * (int(found[2]) - 1) + k)
+            elif line.strip():
+                raise InputError(f'{folder.where(name)}, line {number}: expected <video> <object id> "<text>".')
+    return expressions
+
+
+def _read_converted(root: Tree, split: str, davis_layout: bool) -> Catalogue:
+    """meta_expressions.json as ReferFormer's conversion writes it, which calls the validation split `valid`."""
+    splits = [split, "valid"] if split == "val" else [split]
+    folders = [prefix + name for name in splits for prefix in ("", "meta_expressions/")]
+    index = layout.first_file(root, [*(f"{at}/meta_expressions.json" for at in folders), "meta_expressions.json"])
+    if index is None:
+        raise InputError(
+            f"{root.uri} has neither {_TEXT_FOLDER}/ nor a meta_expressions.json for the split {split!r}. "
+            "Give --truth the data set's root, with the expressions unpacked there."
+        )
+    videos = referring.read_index(root, index)
+    for at, video in enumerate(videos):
+        if odd := [one.name for one in video.expressions if not re.fullmatch("[0-9]{1,4}", one.name)]:
+            raise InputError(f"{root.where(index)}, video {video.name}: the expression id {odd[0]} is not a number.")
+        chosen = (
+            one if one.objects else replace(_expression(int(one.name)), name=one.name) for one in video.expressions
+        )
+        videos[at] = replace(video, expressions=tuple(chosen))
+    base = root if davis_layout else root.subtree(index.rpartition("/")[0].removeprefix("meta_expressions/"))
+    images = base.subtree("JPEGImages/480p" if davis_layout else "JPEGImages")
+    return Catalogue(layout.folder_of_videos(base.subtree("Annotations")), videos, split, _SUBSETS, images=images)
+
+
+def _official_files(tracks: Columns, scores: SubsetScores, split: str) -> dict[str, bytes]:
+    return {name: data for k in _SUBSETS for name, data in official.davis_files(tracks, scores, split, k).items()}
+
+
+REF_DAVIS17 = Benchmark(
+    "ref-davis17",
+    Manual(
+        "Ref-DAVIS17 with merged masks, as ReferFormer and SAMWISE score it",
+        "As davis17-unsupervised.",
+        "`anno_<k>/<video>/<frame>.png` with object ids, for k from 0 to 3.",
+        "Each folder is scored as davis17-unsupervised, so swapping two objects costs nothing. The subsets are "
+        "`anno_0` to `anno_3`, and `all` is their mean (its `cum_IoU` pools all four). Merged masks scored without "
+        "matching, as in SynthRef and RefVOS, are plain davis17.",
+        f"{davis.EVALUATOR}, run as ReferFormer runs it",
+    ),
+    read_merged,
+    replace(DAVIS, derived_subset=lambda tracks: [name.partition("/")[0] for name in tracks["track"]]),
+    "val",
+    _official_files,
+    assigned_by="F",
+    clears_void=True,
+)
+REF_DAVIS17_EXPRESSIONS = Benchmark(
+    "ref-davis17-expressions",
+    Manual(
+        "Ref-DAVIS17 with one mask per expression, as VISA and Sa2VA score it",
+        "As davis17, with the four files of `davis_text_annotations/`, or a converted `meta_expressions.json`.",
+        f"{referring.PREDICTION} The id is 4 * (object - 1) + k, where k counts annot1, annot1_full_video, annot2 "
+        "and annot2_full_video from 0.",
+        "Scored as ref-ytvos, with the subsets `anno_0` to `anno_3`. Its numbers differ from those of ref-davis17.",
+        f"J and F per frame of {davis.EVALUATOR}",
+        ours="Taking the truth from `Annotations/480p`: those projects ship it as a pickle, which is never loaded.",
+    ),
+    read_expressions,
+    replace(REFERRING, derived_subset=lambda tracks: [_SUBSETS[int(name) % 4] for name in tracks["track"]]),
+    "val",
+    takes_json=True,
+)

@@ -1,0 +1,56 @@
+"""Any two folders, by the rules of vos-benchmark and the SA-V evaluator."""
+
+from dataclasses import dataclass, replace
+
+from ray_eval.benchmarks import layout, official
+from ray_eval.benchmarks.clips import Catalogue, Clip, Selection, Target
+from ray_eval.benchmarks.frame_names import masks_among, natural_key
+from ray_eval.benchmarks.label_video import LabelVideo
+from ray_eval.benchmarks.protocol import DAVIS, Benchmark, Manual
+from ray_eval.storage import Tree
+
+
+@dataclass(frozen=True)
+class AnyVideo:
+    name: str
+
+    @property
+    def folders(self) -> list[str]:
+        return [self.name]
+
+    def clips(self, tree: Tree) -> list[Clip]:
+        listing = tree.list(self.name)
+        parts = [LabelVideo(self.name, self.name, (Target(self.name),), "any frame")]
+        if listing and listing.folders and not masks_among(listing.files)[1]:
+            folders = {track: f"{self.name}/{track}" for track in sorted(listing.folders, key=natural_key)}
+            parts = [LabelVideo(self.name, at, (Target(at, track),), "binary") for track, at in folders.items()]
+        # There is no server that could hold the rest: a video of one frame is just that.
+        return [replace(clip, withheld=False) for part in parts for clip in part.clips(tree)]
+
+
+def read(tree: Tree, selection: Selection) -> Catalogue:
+    masks = layout.folder_of_videos(tree, object_folders=True)
+    images = tree.subtree("JPEGImages") if masks.uri != tree.uri else None
+    return Catalogue(masks, [AnyVideo(name) for name in layout.every_video(masks)], None, images=images)
+
+
+VOS = Benchmark(
+    "vos",
+    Manual(
+        "Any two folders of masks: your own data, SA-V, MOSEv1 and the like",
+        "`<video>/<frame>.png` with any ids (255 is one), or binary `<video>/<object>/<frame>.png`.",
+        "The same layout. Frames that the truth lacks are ignored.",
+        "The first and last true frames are not scored, unless `--all-frames` is given. The objects are those in the "
+        "scored true frames. Each is scored from the first frame in which either mask shows it, unlike in davis17.",
+        "vos-benchmark 0.1.0 and the SA-V evaluator (facebookresearch/sam2, 2b90b9f)",
+    ),
+    read,
+    DAVIS,
+    None,
+    official.vos_files,
+    frozenset({"all_frames"}),
+    skips_ends=True,
+    other_ids="ignored",
+    white_is_id=True,
+    starts_late=True,
+)

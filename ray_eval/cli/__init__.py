@@ -1,0 +1,38 @@
+"""The `ray-eval` command. It parses and prints; each command imports what it needs, so that `--help` is quick."""
+
+import gc
+import os
+import sys
+
+import click
+
+from ray_eval.cli import console
+from ray_eval.cli.benchmarks import benchmarks
+from ray_eval.cli.score import score
+from ray_eval.errors import InputError, RayEvalError
+from ray_eval.version import __version__
+
+
+@click.group(
+    commands=[score, benchmarks],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="Exit status: 0 done; 2 bad input, and no model scored; 3 some models failed; 1 anything else.",
+)
+@click.version_option(__version__, prog_name="ray-eval")
+def commands() -> None:
+    """Exact, fast scoring of video and referring segmentation."""
+
+
+def main() -> None:
+    # Nothing here needs BLAS's threads, which spin at start-up on the cores that would be counting.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects and no garbage: by default, collecting takes a fifth of a small run.
+    gc.set_threshold(100_000)
+    console.show_log()
+    try:
+        commands(prog_name="ray-eval")
+    except RayEvalError as error:
+        console.error(str(error))
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    finally:
+        gc.freeze()

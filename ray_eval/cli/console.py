@@ -1,0 +1,66 @@
+"""Results go to standard output; progress, warnings and errors to standard error."""
+
+import contextlib
+import io
+import logging
+import sys
+from collections.abc import Callable, Iterator
+
+import click
+
+from ray_eval.report.terminal import printable
+
+SOME_FAILED = 3
+
+
+def result(text: str) -> None:
+    click.echo(printable(text))
+
+
+def error(message: str) -> None:
+    _tell("error", "red", message)
+
+
+def _tell(label: str, colour: str, message: str) -> None:
+    # To whatever sys.stderr is now: a progress bar swaps it, to keep messages above itself.
+    click.echo(f"{click.style(f'{label}:', fg=colour, bold=True)} {printable(message)}", file=sys.stderr)
+
+
+class _Log(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        label, colour = ("warning", "yellow") if record.levelno >= logging.WARNING else ("note", "cyan")
+        _tell(label, colour, record.getMessage())
+
+
+def show_log() -> None:
+    log = logging.getLogger("ray_eval")
+    log.handlers, log.propagate = [_Log()], False
+    log.setLevel(logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+@contextlib.contextmanager
+def progress_bar(label: str) -> Iterator[Callable[[int, int], None] | None]:
+    """A function of the masks done and their total; None when standard error is no terminal."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich import console, progress
+
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TextColumn("{task.fields[state]}"),
+        progress.TimeRemainingColumn(),
+    )
+    with progress.Progress(
+        *columns, console=console.Console(stderr=True), transient=True, redirect_stdout=False
+    ) as bar:
+        task = bar.add_task(printable(label), total=None, state="listing files")
+
+        def advance(done: int, total: int) -> None:
+            bar.update(task, completed=done, total=total)
+            bar.update(task, state=f"{done} of {total} masks, {bar.tasks[0].speed or 0:.0f} a second, time left")
+
+        yield advance

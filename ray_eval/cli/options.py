@@ -1,0 +1,43 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+Decorator = Callable[[Any], Any]
+
+
+def _together(*options: Decorator) -> Decorator:
+    def decorate(command: Any) -> Any:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+truth = _together(
+    click.argument("benchmark"),
+    click.option("--truth", required=True, metavar="URI", help="The data set's root, or its folder of videos."),
+)
+reading = _together(
+    click.option("--split", metavar="S", help="The split; each benchmark has a default."),
+    click.option("--videos", metavar="FILE", help="Only the videos in this list, one per line."),
+    click.option(
+        "--threshold", type=float, metavar="T", help="Read probabilities: the object is above T of full scale."
+    ),
+    click.option("--resize", is_flag=True, help="Scale predictions to the truth's size, by nearest neighbour."),
+)
+compute = _together(
+    click.option("--engine", type=click.Choice(["auto", "local", "ray"]), help="auto uses Ray where it pays."),
+    click.option("--address", metavar="ADDRESS", help="Join this Ray cluster; RAY_ADDRESS does the same."),
+    click.option("--workers", type=click.IntRange(1), metavar="N", help="At most this many tasks at once."),
+    click.option("--device", type=click.Choice(["auto", "cpu", "gpu"]), help="Where masks are counted; auto is cpu."),
+)
+
+
+def take_compute(options: dict[str, Any]) -> dict[str, Any]:
+    """Removes the `compute` options, and returns those that were given."""
+    taken = {name: options.pop(name) for name in ("engine", "address", "workers", "device")}
+    return {name: value for name, value in taken.items() if value is not None}

@@ -1,0 +1,51 @@
+"""`ray-eval score`."""
+
+import sys
+from typing import Any
+
+import click
+
+from ray_eval.cli import console, options
+
+
+@click.command()
+@options.truth
+@click.option(
+    "--pred",
+    required=True,
+    multiple=True,
+    metavar="[NAME=]URI",
+    help="A model's masks. Repeat it for several models, or match them with {model}.",
+)
+@click.option("--out", metavar="URI", help="The run's folder; by default one under runs/.")
+@click.option("--replace", is_flag=True, help="Discard the folder's results, if its truth or settings differ.")
+@options.reading
+@click.option("--subsets", metavar="FILE", help="Also score these subsets: a CSV of video, track and subset.")
+@click.option(
+    "--missing",
+    type=click.Choice(["error", "zero", "skip"]),
+    default="error",
+    help="Refuse missing frames (the default), score them as failures, or leave their videos out.",
+)
+@click.option("--all-frames", is_flag=True, help="vos: score the first and last frames too.")
+@click.option("--vocabulary", metavar="FILE", help="phrasecut: word lists for 13 more subsets.")
+@options.compute
+def score(**given: Any) -> None:
+    """Score models on a benchmark.
+
+    A URI is a path or s3://bucket/prefix, to a folder or an archive. Running the same command again resumes it.
+    """
+    from ray_eval.pipeline import driver
+    from ray_eval.pipeline.engines import Compute, Engine
+    from ray_eval.pipeline.request import make_request
+    from ray_eval.report.score_table import score_table
+
+    compute = Compute(**options.take_compute(given))
+    request = make_request(**given)
+    with Engine(compute) as engine, console.progress_bar(request.settings.benchmark) as progress:
+        run = driver.run(request, engine, progress)
+    console.result(f"{score_table(run)}\nwritten to {run.uri}")
+    failed = [name for name in request.dumps if name in run.failed]
+    for name in failed:
+        console.error(f"{name}: {run.failed[name]}")
+    sys.exit(console.SOME_FAILED if failed else 0)

@@ -1,0 +1,170 @@
+"""One run from start to end: claim the folder, plan, count what is not there yet, aggregate."""
+
+import contextlib
+import logging
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, replace
+
+from ray_eval.errors import InputError, RayEvalError
+from ray_eval.masks.kernel_cache import is_compiled
+from ray_eval.pipeline import run_folder, shard_files
+from ray_eval.pipeline.aggregate import Aggregation, aggregate
+from ray_eval.pipeline.batches import Work
+from ray_eval.pipeline.engines import Engine
+from ray_eval.pipeline.plan import Plan, make_plan
+from ray_eval.pipeline.problems import Problems
+from ray_eval.pipeline.reduction import Grouping
+from ray_eval.pipeline.request import Request
+from ray_eval.pipeline.run import Run
+from ray_eval.pipeline.run_folder import Manifest, ModelRecord
+from ray_eval.pipeline.survey import chunks, samples
+from ray_eval.pipeline.user_subsets import UserSubsets, read_subsets
+from ray_eval.pipeline.worker import Task, count_shard
+from ray_eval.storage import Guard
+
+log = logging.getLogger("ray_eval")
+Progress = Callable[[int, int], None]  # predicted masks counted, and to count
+_ATTEMPTS = 3
+_MOST_MASKS_PER_TASK = 250_000
+
+
+class ModelsFailed(InputError):
+    """None of the named models could be scored."""
+
+    def __init__(self, causes: dict[str, str]) -> None:
+        super().__init__("\n\n".join(f"{name}: {cause}" for name, cause in causes.items()))
+        self.causes = causes
+
+
+def run(request: Request, engine: Engine, progress: Progress | None = None) -> Run:
+    """Raises InputError unless at least one of the request's models gets a score."""
+    with run_folder.claim(request.out, request.settings, request.truth) as (before, guard):
+        if not request.replace:
+            require_same_settings(before, request)
+        engine.require_shared(
+            [request.truth, *request.dumps.values(), *filter(None, [request.vocabulary])], request.out
+        )
+        announce_compiling()
+        plan = make_plan(request, engine)
+        grouping = _grouping(request, plan)
+        for warning in (*plan.truth.warnings, *grouping.users.warnings):
+            log.warning(warning)
+        manifest = _planned(before, request, plan)
+        if not plan.models and (request.replace or not before.models):
+            raise ModelsFailed(plan.failed)
+        guard.check()
+        finished = set(run_folder.begin(request.out, manifest))
+        counting = _Counting(request, plan, engine, guard, progress or (lambda done, total: None))
+        for _ in range(_ATTEMPTS):
+            failed = counting.count(finished, manifest)
+            records = {name: replace(manifest.models[name], failed=cause) for name, cause in failed.items()}
+            manifest = replace(manifest, models=manifest.models | records)
+            guard.check()
+            if failed:
+                run_folder.write_manifest(request.out, manifest)
+            outcome = engine.finish(aggregate, Aggregation(request.out, manifest, grouping, frozenset(plan.models)))
+            if not outcome.lost:
+                break
+            log.warning("%d files under frames/ are absent or damaged, and are counted again", len(outcome.lost))
+            finished -= set(outcome.lost)
+        else:
+            raise RayEvalError(f"files written to {request.out} keep vanishing or changing. Check that storage.")
+        if outcome.results is None or not outcome.results["models"].keys() & request.dumps.keys():
+            raise ModelsFailed({name: outcome.failed[name] for name in request.dumps})
+    for name in request.dumps:
+        for warning in outcome.results["models"].get(name, {}).get("warnings", ()):
+            log.warning("%s: %s", name, warning)
+    return Run(request.out, outcome.results)
+
+
+def announce_compiling() -> None:
+    if not is_compiled():
+        log.info("compiling the kernels for this machine: about 15 seconds, once")
+
+
+def require_same_settings(before: Manifest, request: Request) -> None:
+    old, new = ({"truth": side.truth, **asdict(side.settings)} for side in (before, request))
+    if before.models and (changed := [f"{key} {old[key]}, not {new[key]}" for key in old if old[key] != new[key]]):
+        raise _other_run(request, f"holds a run with {'; '.join(changed)}")
+
+
+def _other_run(request: Request, difference: str) -> InputError:
+    return InputError(f"{request.out} {difference}. Choose another --out, or pass --replace to discard its results.")
+
+
+def _planned(before: Manifest, request: Request, plan: Plan) -> Manifest:
+    """The models that were not named stay, unless the truth that they were counted against has changed."""
+    kept = {} if request.replace else dict(before.models)
+    layout, files = plan.truth.layout_digest, plan.truth.files_digest
+    unnamed = [name for name, record in kept.items() if name not in request.dumps and record.failed is None]
+    if any(record.failed is None for record in kept.values()) and before.truth_layout != layout:
+        raise _other_run(request, f"was scored on other videos or frames than {request.truth} has now")
+    if unnamed and before.truth_files != files:
+        raise _other_run(
+            request,
+            f"holds scores from before files in {request.truth} changed. Name those models too ({samples(unnamed)})",
+        )
+    for name, uri in request.dumps.items():
+        if model := plan.models.get(name):
+            warnings = model.pairs.notes.messages(model.root)
+            kept[name] = ModelRecord(uri, model.root, model.keys, model.timings, warnings)
+        else:
+            kept[name] = ModelRecord(uri, uri, kept[name].shards if name in kept else [], failed=plan.failed[name])
+    return Manifest(request.settings, request.truth, plan.truth.catalogue.split, layout, files, kept)
+
+
+def _grouping(request: Request, plan: Plan) -> Grouping:
+    catalogue, videos = plan.truth.catalogue, dict.fromkeys(clip.video for clip in plan.truth.clips)
+    users = read_subsets(request.subsets, videos, catalogue.subsets) if request.subsets else UserSubsets()
+    return Grouping(catalogue.subsets, catalogue.tags, users)
+
+
+@dataclass
+class _Counting:
+    request: Request
+    plan: Plan
+    engine: Engine
+    guard: Guard
+    progress: Progress
+
+    def count(self, finished: set[str], manifest: Manifest) -> dict[str, str]:
+        """Counts the shards that are not `finished`, and adds them to it. Returns the causes of failed models."""
+        models = [model for name, model in self.plan.models.items() if manifest.models[name].failed is None]
+        waiting = {
+            index: names
+            for index in range(len(self.plan.shards))
+            if (names := [m.name for m in models if shard_files.stem(m.name, m.keys[index]) not in finished])
+        }
+        done, total = 0, sum(self.plan.shards[index].masks * len(names) for index, names in waiting.items())
+        faults: dict[str, Problems] = defaultdict(Problems)
+        if waiting:
+            self.engine.expect(total)
+            self.progress(done, total)
+            with contextlib.closing(self.engine.count(count_shard, self._tasks(waiting))) as outcomes:
+                for outcome in outcomes:
+                    self.guard.check()
+                    finished.update(shard_files.stem(name, key) for name, key in outcome.written)
+                    for name, problems in outcome.faults.items():
+                        faults[name].update(problems)
+                    done += outcome.masks
+                    self.progress(done, total)
+        return {name: problems.message(self.plan.models[name].root) for name, problems in faults.items()}
+
+    def _tasks(self, waiting: dict[int, list[str]]) -> Iterator[Task]:
+        """The largest first. A shard's models share a task and its decoded truth, unless workers would idle."""
+        plan, tasks_per_shard = self.plan, math.ceil(self.engine.workers / len(waiting))
+        for index in sorted(waiting, key=lambda index: -plan.shards[index].masks * len(waiting[index])):
+            shard = plan.shards[index]
+            clips = [plan.truth.clips[part.clip] for part in shard.parts]
+            share = min(math.ceil(len(waiting[index]) / tasks_per_shard), math.ceil(_MOST_MASKS_PER_TASK / shard.masks))
+            for names in chunks(waiting[index], share):
+                works = [
+                    Work(clip, {name: plan.models[name].pairs.predictions[part.clip] for name in names}).take(
+                        part.frames
+                    )
+                    for clip, part in zip(clips, shard.parts, strict=True)
+                ]
+                keys = {name: plan.models[name].keys[index] for name in names}
+                yield Task(self.request.settings, self.request.out, works, keys, shard.masks * len(names))

@@ -1,0 +1,78 @@
+"""Opening one model's predictions, and finding where in them the videos lie."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from ray_eval import storage
+from ray_eval.benchmarks import Benchmark, rle_files
+from ray_eval.benchmarks.frame_names import is_mask
+from ray_eval.errors import InputError
+from ray_eval.pipeline.request import Settings
+from ray_eval.pipeline.rounds import ROOT_NAMES, Rounds, read_rounds
+from ray_eval.pipeline.survey import samples
+from ray_eval.storage import Tree, join
+
+_DEEPEST = 64
+
+
+@dataclass(frozen=True)
+class Dump:
+    tree: Tree  # at the root of the benchmark's layout
+    rounds: Rounds | None = None
+
+
+def open_dump(task: tuple[str, frozenset[str], Settings, str]) -> Dump | InputError:
+    """`expected` are the names that the root should hold. An error is returned, as it fails this model only."""
+    uri, expected, settings, work = task
+    protocol = settings.protocol
+    try:
+        if not uri.lower().endswith(".json") or storage.stat(uri) is None:
+            tree = storage.open_tree(uri, work)
+        elif protocol.takes_json:
+            tree = rle_files.open_results(uri, work)
+        else:
+            raise InputError(f"{uri}: {protocol.name} takes PNG files, not JSON. Give a folder or an archive.")
+        root = _find_root(tree, ROOT_NAMES if protocol.has_rounds else expected, protocol)
+        return Dump(root, read_rounds(tree, root) if protocol.has_rounds else None)
+    except InputError as error:
+        return error
+
+
+def _find_root(tree: Tree, expected: Collection[str], protocol: Benchmark) -> Tree:
+    roots: dict[str, int] = {}  # how many expected names each holds
+    level, seen = [""], list[str]()
+    for _ in range(_DEEPEST):
+        deeper = []
+        for folder, (folders, files) in zip(level, tree.names_many(level), strict=True):
+            names = [name[:-4] for name in files if is_mask(name)] if protocol.frames_are_tracks else folders
+            matches = [name for name in names if name in expected]
+            has_masks = protocol.frames_are_tracks or _holds_masks(tree, [join(folder, name) for name in matches])
+            # Inside a root, an unscored video's numbered folders may happen to be named like a few videos.
+            outer = max(
+                (count for root, count in roots.items() if folder.startswith(f"{root}/".lstrip("/"))), default=1
+            )
+            if len(matches) >= outer and has_masks:
+                roots[folder] = len(matches)
+            deeper += [join(folder, name) for name in folders if folder not in roots or name not in expected]
+            seen = max(seen, names, key=len)
+        if len(roots) > 1:
+            first, second, *_ = map(tree.where, roots)
+            raise InputError(f"both {first} and {second} hold predictions. Give --pred the one that is meant.")
+        if not (level := deeper):
+            break
+    if not roots:
+        raise InputError(
+            f"{tree.uri} has no PNG masks under a name that the truth has.\n"
+            f"  expected: {samples(sorted(expected))}\n  found:    {samples(seen or tree.names_many([''])[0][1])}\n"
+            f"Check --split, or rename them: `ray-eval benchmarks {protocol.name}` shows the layout."
+        )
+    return tree.subtree(next(iter(roots)))
+
+
+def _holds_masks(tree: Tree, folders: list[str], depth: int = 4) -> bool:
+    """Tells predictions from a sibling folder of JPEG frames or previews. Usually the first look settles it."""
+    for folder in folders:
+        [(inner, files)] = tree.names_many([folder])
+        if any(map(is_mask, files)) or (depth and _holds_masks(tree, [join(folder, n) for n in inner], depth - 1)):
+            return True
+    return False

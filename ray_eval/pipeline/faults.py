@@ -1,0 +1,64 @@
+"""What can be wrong with a prediction's files and ids, in the words that users read."""
+
+from collections.abc import Sequence
+
+from ray_eval.masks.decoded import Fault
+from ray_eval.scores.matching import MAX_PROPOSALS
+
+TWO_FILES = Fault("files that share a frame", "", "Keep one file per frame.")
+TWO_FOLDERS = Fault("folders that share an object id", "", "Keep one folder per object.")
+TWO_LAYOUTS = Fault("videos with both masks of ids and a folder per object", "", "Keep one of the two.")
+NOT_AN_ID = Fault("object folders whose number is no id", "", "Name them by the truth's ids; 0 is the background.")
+SHIFTED = Fault(
+    "videos numbered one off from the truth",
+    "",
+    "Each frame would be scored against its neighbour. Number the files as the truth does.",
+)
+UNTIMED = Fault("rounds without a row in timings.csv", "", "Add their times, or remove the file to score without.")
+WHITE_FOR_SEVERAL = Fault(
+    "binary masks, 0 and 255, where the video has several objects",
+    "",
+    "Save each object's id as its pixel value, or one folder per object.",
+)
+WHITE_AND_ONE = Fault("videos whose one object is 255 on one side and an id on the other, read as the same", "", "")
+
+
+def missing(policy: str, whole_folder: bool = False) -> Fault:
+    advice = {
+        "error": "Add them; or pass --missing zero to score them as failures, or --missing skip to drop their videos.",
+        "zero": "They take the worst score, as --missing zero asks.",
+        "skip": "Their videos are left out, as --missing skip asks, so the result is partial.",
+    }
+    return Fault("missing predicted frames", "there are no masks in this folder" * whole_folder, advice[policy])
+
+
+def wrong_size(found: Sequence[int], wanted: Sequence[int]) -> Fault:
+    return Fault(
+        "masks of the wrong size",
+        f"{found[1]} x {found[0]}, but the truth is {wanted[1]} x {wanted[0]}",
+        "Save them at the truth's size, or pass --resize to scale them by nearest neighbour.",
+    )
+
+
+def id_without_object(found: int, objects: Sequence[int]) -> Fault:
+    return Fault(
+        "masks with an id that is no object",
+        f"id {found}, but the video's highest is {max(objects)}",
+        "Use the ids of the first true frame. For proposals, choose the unsupervised benchmark.",
+    )
+
+
+def too_many_proposals(found: int) -> Fault:
+    return Fault(
+        "masks with too many proposals",
+        f"id {found}, but the limit is {MAX_PROPOSALS}",
+        f"Keep the best {MAX_PROPOSALS} proposals of each video, numbered from 1.",
+    )
+
+
+def ignored_ids(found: Sequence[int]) -> Fault:
+    return Fault("predicted ids that are no object, and are ignored", f"id {', '.join(map(str, found[:8]))}", "")
+
+
+def unreadable(error: Exception) -> Fault:
+    return Fault("files that cannot be read", str(error), "")

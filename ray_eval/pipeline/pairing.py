@@ -1,0 +1,245 @@
+"""Which predicted file belongs to which true frame. Pairs are made by name or number, never by position."""
+
+import hashlib
+import itertools
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from ray_eval.benchmarks.clips import Clip, Target
+from ray_eval.benchmarks.frame_names import frame_numbers, masks_among
+from ray_eval.errors import InputError
+from ray_eval.masks.decoded import Fault
+from ray_eval.pipeline import faults
+from ray_eval.pipeline.dumps import Dump
+from ray_eval.pipeline.problems import Problems
+from ray_eval.pipeline.request import Settings
+from ray_eval.scores.matching import MAX_PROPOSALS
+from ray_eval.storage import Files, Tree, join
+
+
+@dataclass(frozen=True)
+class Stream:
+    """One folder's masks for a clip. With a `label`, they are binary masks of that id."""
+
+    folder: str
+    files: Files | None  # of the frames that are present
+    presence: bytes  # 1 or 0 for each frame
+    label: int = 0
+
+    @property
+    def present(self) -> np.ndarray:
+        return np.frombuffer(self.presence, bool)
+
+    def take(self, frames: slice) -> "Stream":
+        if frames.start == 0 and frames.stop >= len(self.presence):
+            return self
+        some = slice(self.presence.count(1, 0, frames.start), self.presence.count(1, 0, frames.stop))
+        return Stream(self.folder, self.files and self.files.take(some), self.presence[frames], self.label)
+
+
+@dataclass(frozen=True)
+class Prediction:
+    target: Target
+    streams: tuple[Stream, ...]
+
+    def take(self, frames: slice) -> "Prediction":
+        return Prediction(self.target, tuple(stream.take(frames) for stream in self.streams))
+
+
+@dataclass
+class Pairs:
+    """One model's predictions for each of some clips, with a digest of their files."""
+
+    predictions: list[tuple[Prediction, ...]] = field(default_factory=list)
+    stamps: list[bytes] = field(default_factory=list)
+    faults: Problems = field(default_factory=Problems)
+    notes: Problems = field(default_factory=Problems)
+
+    def update(self, more: "Pairs") -> None:
+        self.predictions += more.predictions
+        self.stamps += more.stamps
+        self.faults.update(more.faults)
+        self.notes.update(more.notes)
+
+
+def targets_of(clip: Clip, dump: Dump) -> tuple[Target, ...]:
+    return dump.rounds.targets(clip.video) if dump.rounds else clip.targets
+
+
+def folders_of(clips: Sequence[Clip], dump: Dump) -> list[str]:
+    """One per video where there are several below it: on S3 each costs a request."""
+    targets = [(clip.video, target.folder) for clip in clips for target in targets_of(clip, dump)]
+    return list(dict.fromkeys(video if folder.startswith(f"{video}/") else folder for video, folder in targets))
+
+
+def pair(task: tuple[Sequence[Clip], Dump, Settings]) -> Pairs | InputError:
+    """The clips hold whole videos. An error is returned, as it fails this model only."""
+    clips, dump, settings = task
+    try:
+        pairer = _Pairer(dump.tree.loaded(folders_of(clips, dump)), settings)
+        for _, same_video in itertools.groupby(clips, lambda clip: clip.video):
+            found = [tuple(pairer.find(clip, target) for target in targets_of(clip, dump)) for clip in same_video]
+            if settings.missing == "skip" and any(0 in s.presence for some in found for p in some for s in p.streams):
+                found = [tuple(map(_all_missing, predictions)) for predictions in found]
+            pairer.pairs.predictions += found
+    except InputError as error:
+        return error
+    pairs = pairer.pairs
+    pairs.stamps = [_stamp(predictions) for predictions in pairs.predictions]
+    if dump.rounds and dump.rounds.timings is not None:
+        _require_times(clips, pairs, dump.rounds.timings)
+    return pairs
+
+
+def _all_missing(prediction: Prediction) -> Prediction:
+    nothing = bytes(len(prediction.streams[0].presence))
+    return replace(prediction, streams=(Stream(prediction.target.folder, None, nothing),))
+
+
+def _stamp(predictions: tuple[Prediction, ...]) -> bytes:
+    digest = hashlib.blake2b(digest_size=16)
+    for prediction in predictions:
+        for stream in prediction.streams:
+            digest.update(ascii((prediction.target.prefix, stream.folder, stream.label)).encode() + stream.presence)
+            digest.update(stream.files.fingerprint() if stream.files else b"")
+    return digest.digest()
+
+
+def _require_times(clips: Sequence[Clip], pairs: Pairs, timings: dict[str, list[float]]) -> None:
+    for clip, predictions in zip(clips, pairs.predictions, strict=True):
+        for prediction in predictions:
+            start, round_name, _ = prediction.target.prefix.split("/")
+            times = timings.get(f"{clip.video}/{start}", [0.0])
+            if math.isnan(times[int(round_name.removeprefix("round_")) - 1]) and prediction.streams[0].files:
+                pairs.faults.add(faults.UNTIMED, prediction.target.folder)
+
+
+@dataclass(frozen=True)
+class _Folder:
+    files: Files | None
+    stems: list[str]
+    numbered: dict[int, list[str]]  # subfolders by the id in their name
+
+
+class _Pairer:
+    def __init__(self, tree: Tree, settings: Settings) -> None:
+        self.pairs = Pairs()
+        self._tree, self._settings, self._protocol = tree, settings, settings.protocol
+        self._by_name: dict[str | int | None, list[int]] | None = None
+        self._root: _Folder | None = None
+
+    def find(self, clip: Clip, target: Target) -> Prediction:
+        folder = self._list(target.folder)
+        if target.track is not None or not folder.numbered:
+            return Prediction(target, (self._stream(clip, target.folder, folder),))
+        inner = {label: self._list(join(target.folder, names[0])) for label, names in folder.numbered.items()}
+        labels = sorted(label for label, found in inner.items() if found.stems)
+        if labels and folder.stems:
+            self.pairs.faults.add(faults.TWO_LAYOUTS, target.folder)
+        if folder.stems or not labels:
+            return Prediction(target, (self._stream(clip, target.folder, folder),))
+        streams = [
+            self._stream(clip, join(target.folder, folder.numbered[label][0]), inner[label], label)
+            for label in labels
+            if self._is_wanted(label, clip, target.folder, folder.numbered[label])
+        ]
+        if not self._protocol.assigned_by:
+            lacking = [label for label in clip.objects or () if label not in labels]
+            nothing = _Folder(None, [], {})
+            streams += [self._stream(clip, f"{target.folder}/{label:03}", nothing, label) for label in lacking]
+        return Prediction(target, tuple(streams) or (Stream(target.folder, None, bytes(len(clip))),))
+
+    def _is_wanted(self, label: int, clip: Clip, parent: str, names: list[str]) -> bool:
+        objects, proposals = clip.objects, self._protocol.assigned_by
+        if len(names) > 1:
+            self.pairs.faults.add(faults.TWO_FOLDERS, parent, names)
+        elif not 0 < label < 1 << 16:
+            self.pairs.faults.add(faults.NOT_AN_ID, parent, names)
+        elif proposals and label > MAX_PROPOSALS:
+            self.pairs.faults.add(faults.too_many_proposals(label), parent, names)
+        elif proposals or objects is None or label in objects:
+            return True
+        elif self._protocol.other_ids == "refused":
+            self.pairs.faults.add(faults.id_without_object(label, objects), parent, names)
+        else:
+            self.pairs.notes.add(faults.ignored_ids([label]), parent, names)
+        return False
+
+    def _list(self, path: str) -> _Folder:
+        if not path and self._root:
+            return self._root
+        listing = self._tree.list(path)
+        if listing is None:
+            return _Folder(None, [], {})
+        numbered = defaultdict(list)
+        for name in listing.folders:
+            if name.isascii() and name.isdigit():
+                numbered[int(name)].append(name)
+        folder = _Folder(*masks_among(listing.files), numbered)
+        if not path:  # every image's phrases are in this one
+            self._root, self._by_name = folder, _places(folder.stems)
+        return folder
+
+    def _stream(self, clip: Clip, path: str, folder: _Folder, label: int = 0) -> Stream:
+        frames, every = clip.frames, [*clip.ends[:1], *clip.frames, *clip.ends[1:]]
+        if folder.files and folder.stems in (every, frames):
+            files = folder.files if folder.stems == frames else folder.files.take(slice(1, -1))
+            return Stream(path, files, b"\1" * len(frames), label)
+        found = self._match(path, folder, every, slice(1, -1) if clip.ends else slice(None))
+        if absent := [f"{frame}.png" for frame, places in zip(frames, found, strict=True) if not places]:
+            problems = self.pairs.faults if self._settings.missing == "error" else self.pairs.notes
+            problems.add(faults.missing(self._settings.missing, not folder.stems and bool(path)), path, absent)
+        if folder.files is None or len(absent) == len(frames):
+            return Stream(path, None, bytes(len(frames)), label)
+        for places in (places for places in found if len(places) > 1):
+            self.pairs.faults.add(faults.TWO_FILES, path, folder.files.take(places).names)
+        return Stream(
+            path, folder.files.take([places[0] for places in found if places]), bytes(map(bool, found)), label
+        )
+
+    def _match(self, path: str, folder: _Folder, every: list[str], scored: slice) -> list[list[int]]:
+        """For each scored frame, the files that claim to be it."""
+        if self._by_name is not None and not path:
+            return [self._by_name.get(frame, []) for frame in every]
+        numbers = frame_numbers(every)
+        if None in numbers or len(set(numbers)) < len(numbers):
+            by_name = _places(folder.stems)
+            return [by_name.get(frame, []) for frame in every[scored]]
+        # A name that the truth has means that frame, whatever the other names in the folder suggest.
+        known = dict(zip(every, numbers, strict=True))
+        theirs = [
+            known.get(stem, number) for stem, number in zip(folder.stems, frame_numbers(folder.stems), strict=True)
+        ]
+        by_number = _places(theirs)
+        if folder.files and (shifted := _shifted([n or 0 for n in numbers], by_number)) is not None:
+            self.pairs.faults.add(_shift_fault(every), path, folder.files.take(by_number[shifted]).names)
+        return [by_number.get(number, []) for number in numbers[scored]]
+
+
+def _places(keys: Sequence[str | int | None]) -> dict[str | int | None, list[int]]:
+    places = defaultdict(list)
+    for index, key in enumerate(keys):
+        places[key].append(index)
+    return dict(places)
+
+
+def _shifted(numbers: list[int], present: dict[str | int | None, list[int]]) -> int | None:
+    """The number beyond one end of the video, if that is there while the other end is not.
+
+    Sparse truth may well meet dense predictions that start late and go on, so there the number must be their last.
+    """
+    first, last = min(numbers), max(numbers)
+    dense = last - first + 1 == len(numbers)
+    if first not in present and last + 1 in present and (dense or last + 2 not in present):
+        return last + 1
+    if last not in present and first - 1 in present and dense:
+        return first - 1
+    return None
+
+
+def _shift_fault(frames: list[str]) -> Fault:
+    return replace(faults.SHIFTED, detail=f"the true frames go from {frames[0]} to {frames[-1]}")

@@ -1,0 +1,43 @@
+"""Results that are probably mistakes, seen from counts that exist anyway. They never change a score."""
+
+from collections.abc import Mapping
+
+from ray_eval.benchmarks import Benchmark
+from ray_eval.pipeline.survey import samples
+from ray_eval.pipeline.user_subsets import UserSubsets
+from ray_eval.scores.frames import Columns
+
+
+def suspicions(tracks: Columns, permuted: Mapping[str, bool], protocol: Benchmark) -> list[str]:
+    truth, pred, common, union, pixels = (
+        int(tracks[name].sum()) for name in ("truth_area", "pred_area", "intersection", "union", "pixels")
+    )
+    found = []
+    if truth and common == union:
+        found.append("every predicted mask is identical to the truth. Are --truth and --pred the same files?")
+    if truth and not pred:
+        found.append("every predicted mask is empty. Were they saved as fractions below 1, or in the alpha channel?")
+    if pred > pixels / 2 > truth and common < truth / 2:
+        found.append("the masks look inverted: they cover most of the frame, and miss the object. Is 0 the object?")
+    swapped = [video for video, is_permuted in permuted.items() if is_permuted]
+    if swapped and len(swapped) >= len(permuted) / 3:
+        found.append(
+            f"the ids look permuted in {len(swapped)} of {len(permuted)} videos with several objects "
+            f"({samples(swapped)}). If they are proposals, an unsupervised benchmark was probably meant."
+        )
+    if protocol.takes_json and (unseen := tracks["truth_area"] == 0).any():
+        names = [
+            f"{video}/{track}" for video, track in zip(tracks["video"][unseen], tracks["track"][unseen], strict=True)
+        ]
+        found.append(f"the truth of {len(names)} expressions is empty in every frame: {samples(names)}")
+    return found
+
+
+def unmatched_tracks(tracks: Columns, users: UserSubsets) -> list[str]:
+    """Rows of the subsets file that name a scored video, but none of its tracks."""
+    if not users.members:
+        return []
+    videos, keys = set(tracks["video"]), zip(tracks["video"], tracks["track"], strict=True)
+    known = {(video, name) for video, track in keys for name in ("", track, track.rpartition("/")[2])}
+    unknown = [f"{video}/{track}" for video, track in users.members if video in videos and (video, track) not in known]
+    return [f"--subsets names {len(unknown)} tracks that are not scored: {samples(unknown)}"] * bool(unknown)

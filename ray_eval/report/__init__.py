@@ -1,0 +1,1 @@
+"""Results for people: terminal tables, comparisons and the HTML report."""

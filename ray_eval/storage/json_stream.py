@@ -1,0 +1,103 @@
+"""JSON files too large to parse whole, read one member at a time by the standard library's own scanner."""
+
+import codecs
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, BinaryIO
+
+from ray_eval.errors import InputError
+from ray_eval.storage.text import JSON_DECODER, invalid_json
+
+_CHUNK = 1 << 22
+_SPACE = re.compile(r"\s*")
+
+
+def members(file: BinaryIO, where: str, shape: str) -> Iterator[tuple[tuple[str, ...], Any]]:
+    """The values below the outer containers, each with the keys that lead to it.
+
+    `shape` has those containers' opening brackets: "{{" is an object of objects, and "[" is a list.
+    """
+    scanner = _Scanner(file, where)
+    try:
+        yield from scanner.members(shape, ())
+        if scanner.peek():
+            raise ValueError("something follows its end")
+    except (ValueError, RecursionError) as error:
+        raise invalid_json(where, error) from None
+
+
+class _Scanner:
+    def __init__(self, file: BinaryIO, where: str) -> None:
+        self._file, self._where = file, where
+        self._decoder: codecs.IncrementalDecoder | None = None
+        self._text, self._at, self._passed = "", 0, 0
+
+    def members(self, shape: str, keys: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
+        if not shape:
+            yield keys, self._value()
+            return
+        if self.peek() not in (shape[0], ""):
+            kind = "an object" if shape[0] == "{" else "a list"
+            raise InputError(
+                f"{self._where}: {'/'.join(keys) or 'the top level'} is not {kind}. "
+                "See `ray-eval benchmarks NAME` for the layout."
+            )
+        self._expect(shape[0])
+        closer, seen = "}" if shape[0] == "{" else "]", set[str]()
+        while self.peek() != closer:
+            if seen:
+                self._expect(",")
+            key = self._key() if closer == "}" else str(len(seen))
+            if key in seen:
+                raise ValueError(f"the key {key!r} occurs twice in one object")
+            seen.add(key)
+            yield from self.members(shape[1:], (*keys, key))
+        self._at += 1
+
+    def peek(self) -> str:
+        """The next character after any spaces; empty at the end."""
+        while True:
+            self._at = _SPACE.match(self._text, self._at).end()  # type: ignore[union-attr]
+            if self._at < len(self._text) or not self._read():
+                return self._text[self._at : self._at + 1]
+
+    def _expect(self, character: str) -> None:
+        if not self.peek():
+            raise ValueError("it is cut short")
+        if self.peek() != character:
+            raise ValueError(f"expected {character} at character {self._passed + self._at}")
+        self._at += 1
+
+    def _key(self) -> str:
+        self._expect('"')
+        self._at -= 1
+        key = self._value()
+        self._expect(":")
+        return key
+
+    def _value(self) -> Any:
+        self.peek()
+        while True:
+            try:
+                value, end = JSON_DECODER.raw_decode(self._text, self._at)
+            except json.JSONDecodeError as error:
+                ran_out = error.pos >= len(self._text) - 16 or error.msg.startswith("Unterminated string")
+                if not ran_out:
+                    raise ValueError(f"{error.msg.lower()}, at character {self._passed + error.pos}") from None
+                if not self._read():
+                    raise ValueError("it is cut short, or malformed at its end") from None
+                continue
+            # A number near the end of the text may go on in the next chunk.
+            if end < len(self._text) - 16 or not self._read():
+                self._at = end
+                return value
+
+    def _read(self) -> bool:
+        """Appends at least as much as is waiting, so that parsing a value again and again stays linear."""
+        data = self._file.read(max(_CHUNK, len(self._text) - self._at))
+        self._decoder = self._decoder or codecs.getincrementaldecoder(json.detect_encoding(data))()
+        more = self._decoder.decode(data, final=not data)
+        if data:
+            self._text, self._passed, self._at = self._text[self._at :] + more, self._passed + self._at, 0
+        return bool(data)

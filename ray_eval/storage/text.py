@@ -1,0 +1,121 @@
+"""Lists, CSV and JSON as people, Windows and spreadsheets save them. `where` names the file in messages."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from ray_eval.errors import InputError
+
+_SEPARATORS = ",;\t|"
+_TITLE_ROWS = 20
+
+
+def decode(data: bytes, where: str, errors: str = "strict") -> str:
+    """UTF-8, 16 or 32, with or without a byte-order mark."""
+    try:
+        return data.decode(json.detect_encoding(data), errors)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{where}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
+
+
+def lines(data: bytes, where: str) -> list[str]:
+    """The distinct lines that are not blank, stripped, in order."""
+    return list(dict.fromkeys(filter(None, map(str.strip, decode(data, where).splitlines()))))
+
+
+def csv_rows(
+    data: bytes, where: str, required: Sequence[str], optional: Sequence[str] = ()
+) -> Iterator[tuple[str, dict[str, str]]]:
+    """Each row's place for messages, and its stripped cells by column. Every cell stays text."""
+    text = decode(data, where)
+    try:
+        separator, header_line, header = _find_header(text, where, required)
+        wanted = {name: header.index(name) for name in (*required, *optional) if name in header}
+        if twice := [name for name in wanted if header.count(name) > 1]:
+            raise InputError(f"{where}, line {header_line}: two columns are named {twice[0]}. Remove one.")
+        reader = _reader(text, separator, strict=True)
+        for cells in reader:
+            cells, place = [cell.strip() for cell in cells], f"{where}, line {reader.line_num}"
+            if reader.line_num <= header_line or not any(cells) or [cell.lower() for cell in cells] == header:
+                continue
+            if any(cells[len(header) :]):
+                raise InputError(f"{place}: more cells than the header has. Quote cells that hold '{separator}'.")
+            row = dict.fromkeys(optional, "") | {name: "".join(cells[at : at + 1]) for name, at in wanted.items()}
+            if blank := [name for name in required if not row[name]]:
+                raise InputError(f"{place}: the column {blank[0]} is empty. Fill it, or remove the row.")
+            yield place, row
+    except csv.Error as error:
+        raise InputError(f"{where} is not valid CSV ({error}). Check its quotation marks.") from None
+
+
+def _reader(text: str, separator: str, strict: bool) -> Any:
+    # Strict reading notices an unclosed quote, which would swallow rows; it also rejects spaces after a closed one.
+    text = re.sub(rf'" +(?=[{separator}]|\r|\n|$)', '"', text)
+    return csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _find_header(text: str, where: str, required: Sequence[str]) -> tuple[str, int, list[str]]:
+    for number, line in zip(range(1, _TITLE_ROWS + 1), io.StringIO(text, newline=None), strict=False):
+        for separator in _SEPARATORS:
+            header = [cell.strip().lower() for cell in next(_reader(line, separator, strict=False), [])]
+            if set(required) <= set(header):
+                return separator, number, header
+    first = next(iter(text.strip().splitlines()), "")[:80]
+    raise InputError(f"{where} has no header with the columns {', '.join(required)}. It starts with {first!r}.")
+
+
+def csv_bytes(rows: Iterable[Iterable[Any]]) -> bytes:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    out = io.StringIO()
+    csv.writer(out, lineterminator="\n").writerows([_inert(cell) for cell in row] for row in rows)
+    return out.getvalue().encode()
+
+
+def _inert(cell: Any) -> Any:
+    is_formula = isinstance(cell, str) and re.match(r"\s*[=+\-@]|[\t\r]", cell) and not re.fullmatch(r"-[\d.]+", cell)
+    return f"'{cell}" if is_formula else cell
+
+
+def json_value(data: bytes, where: str) -> Any:
+    try:
+        return JSON_DECODER.decode(decode(data, where))
+    except (ValueError, RecursionError) as error:
+        raise invalid_json(where, error) from None
+
+
+def json_bytes(value: Any) -> bytes:
+    return json.dumps(value, indent=1, allow_nan=False).encode() + b"\n"
+
+
+def invalid_json(where: str, cause: Exception | str) -> InputError:
+    cause = "it is nested too deeply" if isinstance(cause, RecursionError) else cause
+    return InputError(f"{where} is not valid JSON: {cause}. Write or download it again.")
+
+
+def field(parent: Any, key: str, kind: Any, place: str) -> Any:
+    """parent[key], which must be there and be of that type."""
+    if not isinstance(parent, dict) or key not in parent:
+        raise InputError(f"{place}: the key `{key}` is missing. See `ray-eval benchmarks NAME` for the layout.")
+    if not isinstance(parent[key], kind):
+        raise InputError(
+            f"{place}: `{key}` cannot be {repr(parent[key])[:40]}. See `ray-eval benchmarks NAME` for the layout."
+        )
+    return parent[key]
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        seen: set[str] = set()
+        for key, _ in pairs:
+            if key in seen:
+                raise ValueError(f"the key {key!r} occurs twice in one object")
+            seen.add(key)
+    return members
+
+
+JSON_DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats)

@@ -1,0 +1,46 @@
+"""YAML in which every scalar stays text, so that names like 0001, 1e5, no and 2024-01-01 survive."""
+
+from typing import Any
+
+from ray_eval.errors import InputError
+from ray_eval.storage.text import decode
+
+
+class Entries(dict[str, Any]):
+    """A mapping that knows its keys' lines, for messages."""
+
+    line: int
+    lines: dict[str, int]
+
+
+def load(data: bytes, where: str) -> Any:
+    """Strings, lists and Entries. `<<` merges other mappings in."""
+    import yaml
+
+    class Loader(yaml.BaseLoader):
+        def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+            entries, merged = Entries(), []
+            entries.line, entries.lines = node.start_mark.line + 1, {}
+            for key_node, value_node in node.value:
+                key, line = str(self.construct_object(key_node, True)), key_node.start_mark.line + 1
+                value = self.construct_object(value_node, True)
+                if key in entries:
+                    raise InputError(f"{where}, line {line}: the key {key} is given twice. Remove one.")
+                others = value if isinstance(value, list) else [value]
+                if key == "<<" and all(isinstance(other, Entries) for other in others):
+                    merged += others
+                else:
+                    entries[key], entries.lines[key] = value, line
+            for other in merged:
+                for key in [key for key in other if key not in entries]:
+                    entries[key], entries.lines[key] = other[key], other.lines[key]
+            return entries
+
+    try:
+        return yaml.load(decode(data, where), Loader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        advice = "Indent with spaces, and quote values that start with { or hold a colon and a space."
+        raise InputError(f"{where}, line {line}: this is not valid YAML ({error.problem}). {advice}") from None
+    except (yaml.YAMLError, RecursionError):
+        raise InputError(f"{where} is not valid YAML: it holds control characters or is nested too deeply.") from None
