@@ -99,6 +99,7 @@ DAVIS17 = Benchmark(
     DAVIS,
     "val",
     official.davis_files,
+    objects="first frame",
     skips_ends=True,
 )
 DAVIS17_UNSUPERVISED = Benchmark(
@@ -116,6 +117,7 @@ DAVIS17_UNSUPERVISED = Benchmark(
     DAVIS,
     "val",
     official.davis_files,
+    objects="first frame",
     assigned_by="F",
     clears_void=True,
 )
@@ -132,5 +134,6 @@ DAVIS17_INTERACTIVE = Benchmark(
     read_2017,
     INTERACTIVE,
     "val",
+    objects="first frame",
     has_rounds=True,
 )

@@ -55,6 +55,7 @@ MOSEV2 = Benchmark(
     MOSE,
     "valid",
     official.mose_files,
+    objects="any frame",
     skips_ends=True,
     other_ids="ignored",
 )
@@ -72,6 +73,7 @@ MOSEV2_UNSUPERVISED = Benchmark(
     MOSE,
     "valid",
     official.mose_files,
+    objects="any frame",
     assigned_by="Fdot",
 )
 MOSEV2_INTERACTIVE = Benchmark(
@@ -87,6 +89,7 @@ MOSEV2_INTERACTIVE = Benchmark(
     read,
     INTERACTIVE,
     "valid",
+    objects="any frame",
     other_ids="ignored",
     has_rounds=True,
 )

@@ -84,6 +84,7 @@ class Benchmark:
     official: OfficialFiles | None = None
     options: frozenset[str] = frozenset()  # beyond those that every benchmark takes
 
+    objects: Literal["binary", "first frame", "any frame"] = "binary"  # which ids are objects, absent an index
     skips_ends: bool = False  # the first and last frames are not scored
     other_ids: Literal["refused", "ignored"] = "refused"  # predicted ids that are no object
     assigned_by: str | None = None  # predicted ids are proposals, assigned by J and this score

@@ -99,6 +99,7 @@ REF_DAVIS17 = Benchmark(
     replace(DAVIS, derived_subset=lambda tracks: [name.partition("/")[0] for name in tracks["track"]]),
     "val",
     _official_files,
+    objects="first frame",
     assigned_by="F",
     clears_void=True,
 )

@@ -49,6 +49,7 @@ VOS = Benchmark(
     None,
     official.vos_files,
     frozenset({"all_frames"}),
+    objects="any frame",
     skips_ends=True,
     other_ids="ignored",
     white_is_id=True,

@@ -11,7 +11,7 @@ from ray_eval.errors import InputError
 from ray_eval.pipeline.dumps import Dump, open_dump
 from ray_eval.pipeline.engines import Engine
 from ray_eval.pipeline.pairing import Pairs, folders_of, pair
-from ray_eval.pipeline.request import Request
+from ray_eval.pipeline.request import Request, Settings
 from ray_eval.pipeline.shards import Shard, cut, shard_key
 from ray_eval.pipeline.survey import Truth, survey
 
@@ -58,24 +58,37 @@ def find_predictions(
     request: Request, clips: Sequence[Clip], engine: Engine
 ) -> tuple[dict[str, Model], dict[str, str]]:
     """The models whose dumps could be opened and listed, and the cause for each of the others."""
-    settings, waits = request.settings, any(map(storage.is_remote, request.dumps.values()))
-    if settings.protocol.frames_are_tracks:
-        expected, groups = frozenset(frame for clip in clips for frame in clip.frames), [list(clips)]
+    dumps, unopened = open_dumps(request, clips, engine)
+    models, unlisted = pair_dumps(dumps, clips, request.settings, engine)
+    return models, unopened | unlisted
+
+
+def open_dumps(request: Request, clips: Sequence[Clip], engine: Engine) -> tuple[dict[str, Dump], dict[str, str]]:
+    if request.settings.protocol.frames_are_tracks:
+        expected = frozenset(frame for clip in clips for frame in clip.frames)
     else:
         expected = frozenset(target.folder.partition("/")[0] for clip in clips for target in clip.targets)
-        groups = _whole_videos(clips, math.ceil(4 * engine.workers / len(request.dumps)))
-    groups = [[replace(clip, sources=()) for clip in group] for group in groups]
-    opened = engine.map(
-        open_dump, [(uri, expected, settings, request.work) for uri in request.dumps.values()], waits=waits
-    )
-    failed = {name: str(dump) for name, dump in zip(request.dumps, opened, strict=True) if isinstance(dump, InputError)}
-    dumps = {name: dump for name, dump in zip(request.dumps, opened, strict=True) if isinstance(dump, Dump)}
+    tasks = [(uri, expected, request.settings, request.work) for uri in request.dumps.values()]
+    waits = any(map(storage.is_remote, request.dumps.values()))
+    opened = dict(zip(request.dumps, engine.map(open_dump, tasks, waits=waits), strict=True))
+    failed = {name: str(dump) for name, dump in opened.items() if isinstance(dump, InputError)}
+    return {name: dump for name, dump in opened.items() if isinstance(dump, Dump)}, failed
+
+
+def pair_dumps(
+    dumps: dict[str, Dump], clips: Sequence[Clip], settings: Settings, engine: Engine
+) -> tuple[dict[str, Model], dict[str, str]]:
+    clips = [replace(clip, sources=()) for clip in clips]
+    tasks_wanted = math.ceil(4 * engine.workers / max(len(dumps), 1))
+    # An image benchmark's predictions share one folder, which is listed once.
+    groups = [clips] if settings.protocol.frames_are_tracks else _whole_videos(clips, tasks_wanted)
     tasks = (
         (group, replace(dump, tree=dump.tree.only(folders_of(group, dump))), settings)
         for dump in dumps.values()
         for group in groups
     )
-    results, models = iter(engine.map(pair, tasks, waits=waits)), {}
+    results = iter(engine.map(pair, tasks, waits=any(storage.is_remote(dump.tree.uri) for dump in dumps.values())))
+    models, failed = {}, {}
     for name, dump in dumps.items():
         pairs = Pairs()
         for result in itertools.islice(results, len(groups)):

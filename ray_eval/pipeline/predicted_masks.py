@@ -8,7 +8,7 @@ import numpy as np
 from ray_eval.benchmarks.clips import Clip
 from ray_eval.errors import InputError
 from ray_eval.masks import values
-from ray_eval.masks.decoded import Fault, Faults
+from ray_eval.masks.decoded import Decoded, Fault, Faults
 from ray_eval.masks.files import BATCH_PIXELS, claimed_pixels, decode
 from ray_eval.masks.resize import resize_nearest
 from ray_eval.masks.runs import NO_RUNS, VALUE, Masks, overlay
@@ -66,6 +66,13 @@ class PredictionReader:
         self, files: list[bytes], name: str, sizes: np.ndarray, binary: bool, found: Faults, first: int = 0
     ) -> Masks:
         decoded = decode(files, name)
+        masks = self.interpret(decoded, sizes, binary)
+        for at, fault in decoded.faults.items():
+            found.setdefault(first + at, fault)
+        return masks
+
+    def interpret(self, decoded: Decoded, sizes: np.ndarray, binary: bool) -> Masks:
+        """Masks of the truth's sizes. What is wrong with their values or sizes is added to the decoded faults."""
         masks = values.as_binary_prediction(decoded, self.settings.threshold) if binary else values.as_ids(decoded)
         wrong = (masks.sizes != sizes).any(1) & masks.sizes.all(1) & sizes.all(1)
         if side := self.settings.protocol.network_side:
@@ -75,8 +82,6 @@ class PredictionReader:
         else:
             for at in np.flatnonzero(wrong).tolist():
                 decoded.faults[at] = faults.wrong_size(masks.sizes[at], sizes[at])
-        for at, fault in decoded.faults.items():
-            found.setdefault(first + at, fault)
         return masks.replace(dict.fromkeys(decoded.faults, NO_RUNS))
 
     def check_ids(self, masks: Masks, clip: Clip, folder: str, found: Faults) -> None:

@@ -1,6 +1,5 @@
 import pytest
 from support.flaky_proxy import FlakyProxy
-from support.s3 import bucket, s3_endpoint  # noqa: F401
 
 
 @pytest.fixture(params=["disk", "s3"])
