@@ -13,6 +13,7 @@ from ray_eval.storage import Tree, text
 
 EVALUATOR = "the DAVIS 2017 evaluator (davisvideochallenge/davis2017-evaluation, ac7c43f)"
 ROOT_MARKERS = ("ImageSets", "Annotations", "Annotations_unsupervised")
+ROUNDS_ARGUMENT = "start_[1-9][0-9]*/round_[1-8]", "a round, such as round_1 or start_2/round_8"
 ROUNDS_LAYOUT = (
     "`start_<s>/round_<k>/<video>/<frame>.png` with ids, s and k from 1; with one start, that level may be left out. "
     "`timings.csv` beside those has the columns video, start, round and seconds (of that round alone)."
@@ -136,4 +137,5 @@ DAVIS17_INTERACTIVE = Benchmark(
     "val",
     objects="first frame",
     has_rounds=True,
+    track_argument=ROUNDS_ARGUMENT,
 )

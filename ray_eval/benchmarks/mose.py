@@ -4,7 +4,7 @@ from typing import Any
 
 from ray_eval.benchmarks import layout, official
 from ray_eval.benchmarks.clips import Catalogue, Selection, Target
-from ray_eval.benchmarks.davis import ROUNDS_LAYOUT, ROUNDS_RULES
+from ray_eval.benchmarks.davis import ROUNDS_ARGUMENT, ROUNDS_LAYOUT, ROUNDS_RULES
 from ray_eval.benchmarks.label_video import LabelVideo
 from ray_eval.benchmarks.protocol import INTERACTIVE, MOSE, Benchmark, Manual
 from ray_eval.storage import Tree, text
@@ -92,4 +92,5 @@ MOSEV2_INTERACTIVE = Benchmark(
     objects="any frame",
     other_ids="ignored",
     has_rounds=True,
+    track_argument=ROUNDS_ARGUMENT,
 )

@@ -123,4 +123,5 @@ PHRASECUT = Benchmark(
     "test",
     options=frozenset({"vocabulary"}),
     frames_are_tracks=True,
+    track_argument=(".+", "the task id"),
 )

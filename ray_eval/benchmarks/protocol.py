@@ -32,6 +32,7 @@ class Scoring:
     shown: tuple[str, ...]  # the scores in the table on screen
     footnote: str = ""
     arrange: SubsetMaker | None = None  # where it is not `all` and each named subset, with all scores
+    parts: tuple[str, ...] = ()  # subsets that are never merged: each track is in one, and there is no `all`
     hidden_subsets: frozenset[str] = frozenset()  # in scores.json, but too many for the screen
     derived_subset: Callable[[Columns], Sequence[str]] | None = None  # one more for each track, from its row
 
@@ -95,4 +96,5 @@ class Benchmark:
     frames_are_tracks: bool = False  # an image's phrases stand where a video's frames do
     network_side: int | None = None  # a square prediction of this side is scored against shrunken truth
     takes_json: bool = False  # predictions may be one JSON file of RLE
+    track_argument: tuple[str, str] = "", "none"  # a pattern for Evaluator.add's `track`, and the same in words
     upload_folder: str = ""  # where the benchmark's server wants the videos in an archive

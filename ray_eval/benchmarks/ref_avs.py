@@ -111,7 +111,9 @@ REF_AVS = Benchmark(
         "Set the _official scores beside published numbers; J, F and S follow the paper's definitions. "
         "Lower S is better.",
         _subsets,
+        tuple(_SUBSETS.values()),
     ),
     "test",
     network_side=256,
+    track_argument=(".+", "the uid"),
 )

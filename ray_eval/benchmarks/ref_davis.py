@@ -102,6 +102,7 @@ REF_DAVIS17 = Benchmark(
     objects="first frame",
     assigned_by="F",
     clears_void=True,
+    track_argument=("anno_[0-3]", "the annotator, anno_0 to anno_3"),
 )
 REF_DAVIS17_EXPRESSIONS = Benchmark(
     "ref-davis17-expressions",
@@ -118,4 +119,5 @@ REF_DAVIS17_EXPRESSIONS = Benchmark(
     replace(REFERRING, derived_subset=lambda tracks: [_SUBSETS[int(name) % 4] for name in tracks["track"]]),
     "val",
     takes_json=True,
+    track_argument=("[0-9]+", "the expression's id, a number"),
 )

@@ -174,6 +174,7 @@ REF_YTVOS = Benchmark(
     "valid",
     takes_json=True,
     upload_folder="Annotations",
+    track_argument=(".+", "the expression's id"),
 )
 MEVIS = Benchmark(
     "mevis",
@@ -189,4 +190,5 @@ MEVIS = Benchmark(
     REFERRING,
     "valid_u",
     takes_json=True,
+    track_argument=(".+", "the expression's id"),
 )

@@ -54,4 +54,5 @@ VOS = Benchmark(
     other_ids="ignored",
     white_is_id=True,
     starts_late=True,
+    track_argument=(".*", "an object's name for binary masks, or none for ids"),
 )

@@ -8,13 +8,16 @@ import click
 
 from ray_eval.cli import console
 from ray_eval.cli.benchmarks import benchmarks
+from ray_eval.cli.check import check
+from ray_eval.cli.demo import demo
+from ray_eval.cli.run import run
 from ray_eval.cli.score import score
 from ray_eval.errors import InputError, RayEvalError
 from ray_eval.version import __version__
 
 
 @click.group(
-    commands=[score, benchmarks],
+    commands=[demo, score, run, check, benchmarks],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="Exit status: 0 done; 2 bad input, and no model scored; 3 some models failed; 1 anything else.",
 )
@@ -33,6 +36,6 @@ def main() -> None:
         commands(prog_name="ray-eval")
     except RayEvalError as error:
         console.error(str(error))
-        sys.exit(2 if isinstance(error, InputError) else 1)
+        sys.exit(console.BAD_INPUT if isinstance(error, InputError) else 1)
     finally:
         gc.freeze()

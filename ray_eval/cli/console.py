@@ -10,7 +10,7 @@ import click
 
 from ray_eval.report.terminal import printable
 
-SOME_FAILED = 3
+BAD_INPUT, SOME_FAILED = 2, 3
 
 
 def result(text: str) -> None:
@@ -28,8 +28,8 @@ def _tell(label: str, colour: str, message: str) -> None:
 
 class _Log(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        label, colour = ("warning", "yellow") if record.levelno >= logging.WARNING else ("note", "cyan")
-        _tell(label, colour, record.getMessage())
+        labels = {logging.ERROR: ("error", "red"), logging.WARNING: ("warning", "yellow")}
+        _tell(*labels.get(record.levelno, ("note", "cyan")), record.getMessage())
 
 
 def show_log() -> None:

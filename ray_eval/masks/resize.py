@@ -1,5 +1,7 @@
 """Masks at another size."""
 
+import functools
+
 import numpy as np
 
 from ray_eval.masks.runs import VALUE, Masks, runs_of
@@ -18,13 +20,30 @@ def resize_nearest(masks: Masks, sizes: np.ndarray) -> Masks:
 
 
 def shrink_bilinear(levels: Masks, which: np.ndarray, side: int) -> Masks:
-    """Binary masks from 8-bit ones. Those in `which` first go through OpenCV's bilinear resize, as in Ref-AVS."""
+    """Binary masks from 8-bit ones. Those in `which` are first resized, as Ref-AVS does with OpenCV.
+
+    OpenCV's integer arithmetic is restated here, as a training process should not have to import it.
+    """
     changed, sizes = {}, levels.sizes.copy()
     for index in np.flatnonzero(which).tolist():
-        import cv2
+        from ray_eval.masks.kernels.bilinear import shrink
 
-        changed[index], sizes[index] = runs_of(cv2.resize(levels.pixels(index, np.uint8), (side, side)) > 0), side
+        (height, width), shrunk = sizes[index].tolist(), np.zeros((side, side), np.uint8)
+        taps = _taps(height, side, False), _taps(width, side, True)
+        shrink(levels[index], *taps, np.zeros((2, width + 1), np.int32), shrunk)
+        changed[index], sizes[index] = runs_of(shrunk), side
     masks = levels.replace(changed, sizes)
     runs = masks.runs.copy()
     runs[:, VALUE] = 1
     return Masks(runs, masks.starts, masks.sizes)
+
+
+@functools.lru_cache(maxsize=64)
+def _taps(length: int, side: int, across: bool) -> np.ndarray:
+    """Per new pixel, its two old ones and their weights out of 2048."""
+    centres = ((np.arange(side) + 0.5) * (1 / (side / length)) - 0.5).astype(np.float32)
+    centres = np.clip(centres, 0, length - 1) if across else centres
+    first = np.floor(centres)
+    places = np.clip([first, first + 1], 0, length - 1)
+    weights = np.rint(np.stack([1 - (centres - first), centres - first]) * 2048)
+    return np.concatenate([places, weights]).T.astype(np.int64, order="C")

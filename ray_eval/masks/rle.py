@@ -44,6 +44,10 @@ def size_of(rle: Any) -> tuple[int, int]:
     raise ValueError("`size` is not [height, width]")
 
 
+def is_record(file: bytes) -> bool:
+    return file[:1] in (_STRING, _LIST, _EMPTY, _INVALID) and file[1:4] == bytes(3)
+
+
 def claimed_pixels(file: bytes) -> int:
     _, height, width = _HEAD.unpack_from(file)
     return height * width

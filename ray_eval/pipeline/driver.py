@@ -31,11 +31,14 @@ _MOST_MASKS_PER_TASK = 250_000
 
 
 class ModelsFailed(InputError):
-    """None of the named models could be scored."""
+    """None of the named models could be scored. `kept` has the folder's other models, if there are any."""
 
-    def __init__(self, causes: dict[str, str]) -> None:
+    def __init__(self, causes: dict[str, str], kept: Run | None = None) -> None:
         super().__init__("\n\n".join(f"{name}: {cause}" for name, cause in causes.items()))
-        self.causes = causes
+        self.causes, self.kept = causes, kept
+
+    def __reduce__(self) -> tuple:
+        return InputError, self.args
 
 
 def run(request: Request, engine: Engine, progress: Progress | None = None) -> Run:
@@ -72,7 +75,8 @@ def run(request: Request, engine: Engine, progress: Progress | None = None) -> R
         else:
             raise RayEvalError(f"files written to {request.out} keep vanishing or changing. Check that storage.")
         if outcome.results is None or not outcome.results["models"].keys() & request.dumps.keys():
-            raise ModelsFailed({name: outcome.failed[name] for name in request.dumps})
+            kept = Run(request.out, outcome.results) if outcome.results else None
+            raise ModelsFailed({name: outcome.failed[name] for name in request.dumps}, kept)
     for name in request.dumps:
         for warning in outcome.results["models"].get(name, {}).get("warnings", ()):
             log.warning("%s: %s", name, warning)

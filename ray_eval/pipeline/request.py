@@ -85,7 +85,7 @@ def make_request(
     """Checks the options, reads the list of videos, and finds and names the models."""
     chosen = _video_list(storage.absolute(videos)) if videos is not None else None
     settings = make_settings(benchmark, split, missing, threshold, resize, all_frames, chosen)
-    _require_option(settings.protocol, "vocabulary", vocabulary is not None)
+    require_option(settings.protocol, "vocabulary", vocabulary is not None)
     subsets, vocabulary = (None if uri is None else storage.absolute(uri) for uri in (subsets, vocabulary))
     out = storage.absolute(f"runs/{settings.folder_name()}" if out is None else out)
     return Request(settings, storage.absolute(truth), named_dumps(pred), out, replace, chosen, subsets, vocabulary)
@@ -101,7 +101,7 @@ def make_settings(
     videos: Iterable[str] | None = None,
 ) -> Settings:
     protocol = benchmarks.find(benchmark)
-    _require_option(protocol, "all_frames", all_frames)
+    require_option(protocol, "all_frames", all_frames)
     if split is not None and protocol.split is None:
         raise InputError(f"{benchmark} does not take --split: it scores every video in --truth. Use --videos FILE.")
     if missing not in MISSING:
@@ -117,7 +117,7 @@ def short_digest(lines: Iterable[str]) -> str:
     return hashlib.sha256("\n".join(lines).encode(errors="surrogatepass")).hexdigest()[:8]
 
 
-def _require_option(protocol: Benchmark, option: str, given: bool) -> None:
+def require_option(protocol: Benchmark, option: str, given: bool) -> None:
     if given and option not in protocol.options:
         takers = ", ".join(name for name, other in benchmarks.BENCHMARKS.items() if option in other.options)
         raise InputError(f"{protocol.name} does not take --{option.replace('_', '-')}: only {takers} does. Drop it.")

@@ -10,6 +10,7 @@ from ray_eval.benchmarks.clips import Clip
 from ray_eval.masks.decoded import Fault
 from ray_eval.pipeline import faults, shard_files
 from ray_eval.pipeline.batches import Batch, Work, walk
+from ray_eval.pipeline.engines import stop_if_cancelled
 from ray_eval.pipeline.pairing import Prediction
 from ray_eval.pipeline.predicted_masks import PredictionReader
 from ray_eval.pipeline.problems import Problems
@@ -59,6 +60,7 @@ def count_shard(task: Task, device: str) -> Outcome:
         else:
             model.facts.truth_digest = truth_digest % 2**64
             key = task.keys[name]
+            stop_if_cancelled()
             outcome.written[name, key] = shard_files.write(task.out, name, key, model.tracks, model.facts, protocol)
     return outcome
 

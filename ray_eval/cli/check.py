@@ -1,0 +1,49 @@
+"""`ray-eval check`."""
+
+import logging
+import tempfile
+from typing import Any
+
+import click
+
+from ray_eval.cli import console, options
+from ray_eval.errors import InputError
+
+
+@click.command()
+@options.truth
+@click.option("--pred", required=True, metavar="URI", help="The dump or submission to check.")
+@options.reading
+@click.option("--all-frames", is_flag=True, help="vos: require the first and last frames too.")
+@click.option("--pack", metavar="OUT.zip", help="If there is no fault, write a clean archive to upload.")
+def check(pack: str | None, **given: Any) -> None:
+    """Find every fault in a dump or a submission, without scoring.
+
+    It also works where the truth has first frames or expressions only.
+    """
+    from ray_eval import storage
+    from ray_eval.pipeline import driver
+    from ray_eval.pipeline.checking.check import check as check_dump
+    from ray_eval.pipeline.engines import Compute, Engine
+    from ray_eval.pipeline.request import make_request
+    from ray_eval.pipeline.survey import survey
+    from ray_eval.report.findings import findings_text
+
+    if pack is not None and not pack.lower().endswith(".zip"):
+        raise InputError(f"--pack {pack}: the archive's name must end in .zip.")
+    with tempfile.TemporaryDirectory(prefix="ray-eval-") as work, Engine(Compute("local")) as engine:
+        request, archive = make_request(**given, out=work), storage.absolute(pack) if pack else None
+        if len(request.dumps) > 1:
+            raise InputError(
+                f"--pred matches {len(request.dumps)} models. For several, use `pack: true` in a job file."
+            )
+        driver.announce_compiling()
+        [model] = request.dumps
+        checked = check_dump(request, model, survey(request, engine, for_scoring=False), engine, archive)
+    for warning in checked.warnings:
+        logging.getLogger("ray_eval").warning(warning)
+    console.result(findings_text(checked))
+    if checked.findings.faults:
+        raise InputError(f"{checked.root} has the faults listed above." + " No archive was written." * bool(pack))
+    if archive:
+        console.result(f"packed {checked.packed} masks into {archive}")

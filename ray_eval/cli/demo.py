@@ -1,0 +1,39 @@
+"""`ray-eval demo`."""
+
+import logging
+import os
+
+import click
+
+from ray_eval.cli import console
+from ray_eval.errors import InputError
+
+_MARKER = "demo.txt"
+
+
+@click.command()
+@click.option("--out", default="runs/demo", metavar="FOLDER", show_default=True, help="Where its data and run go.")
+def demo(out: str) -> None:
+    """Draw a small data set and some flawed models, and score them on an embedded Ray."""
+    from ray_eval import storage
+    from ray_eval.pipeline import driver
+    from ray_eval.pipeline.engines import Compute, Engine
+    from ray_eval.pipeline.request import make_request
+    from ray_eval.report import demo_data
+    from ray_eval.report.comparison import comparison_text
+    from ray_eval.report.page import write_report
+    from ray_eval.report.score_table import score_table
+
+    out, log = storage.absolute(out), logging.getLogger("ray_eval")
+    if (files := storage.walk(out)) and _MARKER not in files:
+        raise InputError(f"{out} holds other files, such as {min(files)}. Choose another --out.")
+    storage.write(storage.join(out, _MARKER), b"Written by `ray-eval demo`. This folder can be deleted.\n")
+    log.info("drawing %d videos and their predictions in %s", demo_data.VIDEOS, out)
+    models = demo_data.draw(storage.join(out, "data"))
+    truth, subsets, folder = (storage.join(out, path) for path in ("data/truth", "data/subsets.csv", "run"))
+    request = make_request("davis17", truth, models, out=folder, subsets=subsets, replace=True)
+    log.info("starting Ray on this machine")
+    os.environ.pop("RAY_ADDRESS", None)  # the demo's files are local, whatever cluster is set
+    with Engine(Compute("ray")) as engine, console.progress_bar("davis17") as progress:
+        run = driver.run(request, engine, progress)
+    console.result(f"{score_table(run)}\n\n{comparison_text([run])}\n\nreport: {write_report([run])}")

@@ -1,0 +1,39 @@
+"""`ray-eval run`."""
+
+import sys
+from typing import Any
+
+import click
+
+from ray_eval.cli import console, options
+from ray_eval.errors import InputError
+
+
+@click.command()
+@click.argument("job_file", metavar="JOB.yaml")
+@click.option("--dry-run", is_flag=True, help="Show the plan, and write nothing.")
+@options.compute
+def run(job_file: str, dry_run: bool, **given: Any) -> None:
+    """Score many benchmarks and models in one job.
+
+    Running the same command again resumes it. These options override the job file's.
+    """
+    from ray_eval import storage
+    from ray_eval.pipeline.engines import Compute, Engine
+    from ray_eval.pipeline.jobs import sweep
+    from ray_eval.pipeline.jobs.job_file import SUMMARY, read_job
+    from ray_eval.report.job_table import job_table, plan_text
+
+    job = read_job(job_file)
+    compute = Compute(**job.compute | options.take_compute(given))
+    if dry_run:
+        requests = sweep.requests_of(job)
+        console.result(plan_text(job, requests))
+        if obstacles := sweep.obstacles(requests):
+            raise InputError("\n".join(obstacles))
+        return
+    with Engine(compute) as engine:
+        outcomes = sweep.run_job(job, engine, console.progress_bar)
+    console.result(f"{job_table(outcomes)}\n\nwritten to {storage.join(job.out, SUMMARY)}")
+    if any(outcome.failed for outcome in outcomes):
+        sys.exit(console.SOME_FAILED if any(outcome.succeeded for outcome in outcomes) else console.BAD_INPUT)

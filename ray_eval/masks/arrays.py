@@ -1,0 +1,66 @@
+"""Arrays and CPU tensors to masks."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ray_eval.errors import InputError
+from ray_eval.masks.decoded import INDICES, LEVELS, Decoded
+from ray_eval.masks.runs import MAX_SIDE, Masks, runs_of
+
+
+def frames_of(video: Any, where: str) -> Sequence[Any]:
+    """A video is (frames, height, width), or a list of frames. An image is a video of one frame."""
+    if getattr(video, "ndim", None) == 2:
+        return [video]
+    if not hasattr(video, "__len__") or not hasattr(video, "__getitem__") or getattr(video, "ndim", 3) != 3:
+        raise InputError(f"{where} has the shape {tuple(getattr(video, 'shape', ()))}. Give (frames, height, width).")
+    return video
+
+
+def decode_arrays(frames: Sequence[Any], where: str, threshold: float | None = None) -> Decoded:
+    """As if each frame were saved as a grey PNG. Fractions need a `threshold`, which is applied at full precision."""
+    runs, sizes, kinds, full_scales = [], [], [], []
+    for frame in frames:
+        pixels = _array(frame, where)
+        if pixels.dtype.kind == "f" and threshold is not None:
+            if not 0 <= pixels.min() <= pixels.max() <= 1:
+                raise InputError(f"{where} has values outside 0 to 1. Give probabilities, not logits.")
+            pixels = pixels > np.float64(threshold)
+        full_scales.append(65535 if pixels.dtype == np.uint16 else 255)
+        kinds.append(INDICES if pixels.dtype == bool else LEVELS)
+        runs.append(runs_of(_whole_numbers(pixels, where)))
+        sizes.append(pixels.shape)
+    return Decoded(Masks.of(runs, sizes), np.array(kinds), np.array(full_scales), {})
+
+
+def _array(frame: Any, where: str) -> np.ndarray:
+    if hasattr(frame, "detach"):
+        if frame.device.type != "cpu":
+            raise InputError(f"{where} is on {frame.device}. Pass tensor.cpu().")
+        frame = frame.detach()
+        frame = frame.float() if str(frame.dtype) == "torch.bfloat16" else frame
+    pixels = np.asarray(frame)
+    if (
+        pixels.ndim != 2
+        or pixels.dtype.kind not in "buif"
+        or not 0 < min(pixels.shape) <= max(pixels.shape) <= MAX_SIDE
+    ):
+        raise InputError(
+            f"{where} has a frame of the shape {pixels.shape} and type {pixels.dtype}. "
+            f"Give numbers of (height, width), with 1 to {MAX_SIDE} pixels a side."
+        )
+    return pixels
+
+
+def _whole_numbers(pixels: np.ndarray, where: str) -> np.ndarray:
+    if pixels.dtype in (np.bool_, np.uint8, np.uint16):
+        return pixels
+    lowest, highest = float(pixels.min()), float(pixels.max())
+    if not 0 <= lowest <= highest < 1 << 16:
+        raise InputError(f"{where} has values from {lowest:g} to {highest:g}. Give 0 as background, and ids to 65535.")
+    whole = pixels.astype(np.uint8 if highest < 256 else np.uint16)
+    if pixels.dtype.kind == "f" and (whole != pixels).any():
+        raise InputError(f"{where} has fractions. Give masks, or pass `threshold` for binary predictions.")
+    return whole

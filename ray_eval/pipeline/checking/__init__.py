@@ -1,0 +1,1 @@
+"""`ray-eval check`: every fault of a dump without scoring it, and a clean archive to upload."""

@@ -1,0 +1,1 @@
+"""`ray-eval run`: many benchmarks and models on one cluster start."""

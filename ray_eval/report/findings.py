@@ -1,0 +1,22 @@
+"""What `ray-eval check` prints."""
+
+from collections import Counter
+
+from ray_eval.pipeline.checking.check import Checked
+
+
+def findings_text(checked: Checked) -> str:
+    found = checked.findings
+    sizes = Counter({f"{width} x {height}": count for (height, width), count in found.sizes.items()})
+    lines = [
+        f"root      {checked.root}",
+        f"encoding  {_most_common(found.forms)}",
+        f"sizes     {_most_common(sizes)}",
+        "coverage  {} of {} videos complete, {} of {} masks present".format(*checked.videos, *checked.masks),
+    ]
+    return "\n\n".join(["\n".join(lines), *(found.faults.messages(checked.root) or ["no faults"])])
+
+
+def _most_common(counts: Counter[str]) -> str:
+    shown = [f"{name} ({count})" for name, count in sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:5]]
+    return ", ".join(shown + [f"{len(counts) - 5} more"] * (len(counts) > 5)) or "none"
