@@ -37,7 +37,7 @@ def check(pack: str | None, **given: Any) -> None:
             raise InputError(
                 f"--pred matches {len(request.dumps)} models. For several, use `pack: true` in a job file."
             )
-        driver.announce_compiling()
+        driver.announce_compiling("decode_batch")
         [model] = request.dumps
         checked = check_dump(request, model, survey(request, engine, for_scoring=False), engine, archive)
     for warning in checked.warnings:

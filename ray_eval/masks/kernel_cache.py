@@ -28,9 +28,9 @@ def cache_folder() -> Path | None:
     return None
 
 
-def is_compiled() -> bool:
+def is_compiled(kernel: str) -> bool:
     folder = cache_folder()
-    return folder is not None and any(folder.glob("*/*count_frames*.nbc"))
+    return folder is not None and any(folder.glob(f"*/*.{kernel}-*.nbc"))
 
 
 def _candidates() -> list[Path]:

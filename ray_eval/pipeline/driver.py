@@ -83,8 +83,8 @@ def run(request: Request, engine: Engine, progress: Progress | None = None) -> R
     return Run(request.out, outcome.results)
 
 
-def announce_compiling() -> None:
-    if not is_compiled():
+def announce_compiling(last_kernel: str = "count_frames") -> None:
+    if not is_compiled(last_kernel):
         log.info("compiling the kernels for this machine: about 15 seconds, once")
 
 
