@@ -1,0 +1,78 @@
+"""What lies behind a ranking: each model's losses, what moved against the baseline, and who falls on which subset."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ray_eval.report.comparison.fairness import shared_subsets
+from ray_eval.report.comparison.losses import Losses, Parts, losses_of, read_frames
+from ray_eval.report.comparison.ranking import Place, Ranking
+
+_MOST_MOVES = 10  # each way
+
+
+@dataclass(frozen=True)
+class Move:
+    video: str
+    track: str | None
+    value: float
+    baseline: float
+    cause: str | None  # the one that changed most in the direction of the move; None if J did not move that way
+    cause_difference: float | None  # in lost J, the model's less the baseline's
+
+
+@dataclass(frozen=True)
+class Moves:
+    """Of videos or of tracks. The lists hold the largest moves, largest first."""
+
+    compared: int
+    worse: int
+    better: int
+    losses: list[Move]
+    gains: list[Move]
+
+
+@dataclass(frozen=True)
+class Finding:
+    place: Place
+    losses: Losses
+    videos: Moves | None  # None for the baseline
+    tracks: Moves | None
+
+
+def explain(ranking: Ranking) -> list[Finding]:
+    """Only one model's frames are in memory at a time."""
+    losses = {place: losses_of(place.subset, ranking.score, read_frames(place)) for place in ranking.places}
+    base, sign = losses[ranking.baseline], -1 if ranking.score.lower_is_better else 1
+    return [
+        Finding(place, own, _moves(own.videos, base.videos, sign), _moves(own.tracks, base.tracks, sign))
+        if place.gap
+        else Finding(place, own, None, None)
+        for place, own in losses.items()
+    ]
+
+
+def _moves(own: Parts, base: Parts, sign: int) -> Moves:
+    keys = [key for key in own.places if key in base.places]
+    ours, theirs = (np.array([parts.places[key] for key in keys], np.intp) for parts in (own, base))
+    gains = sign * (own.values[ours] - base.values[theirs])
+
+    def move(at: int) -> Move:
+        changes = {name: float(lost[ours[at]] - base.causes[name][theirs[at]]) for name, lost in own.causes.items()}
+        blamed = {name: -np.sign(gains[at]) * change for name, change in changes.items()}
+        cause = max(blamed, key=blamed.__getitem__) if sum(blamed.values()) > 0 else None
+        video, track = keys[at] if isinstance(keys[at], tuple) else (keys[at], None)
+        values = float(own.values[ours[at]]), float(base.values[theirs[at]])
+        return Move(video, track, *values, cause, changes[cause] if cause else None)
+
+    def largest(sizes: np.ndarray) -> list[Move]:
+        return [move(at) for at in np.argsort(-sizes, kind="stable")[:_MOST_MOVES].tolist() if sizes[at] > 0]
+
+    counts = (int(np.count_nonzero(which)) for which in (~np.isnan(gains), gains < 0, gains > 0))
+    return Moves(*counts, largest(-gains), largest(gains))  # type: ignore[call-arg]
+
+
+def subsets_within(ranking: Ranking) -> list[str]:
+    """The comparable subsets that are parts of the ranked one."""
+    names = shared_subsets(ranking.contest)
+    return [name for name in names if name != ranking.subset and ranking.subset in ("all", name.partition("/")[0])]

@@ -1,0 +1,103 @@
+"""Where one model loses J, from its stored frames: in all, by size, by video and by track."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ray_eval.errors import InputError
+from ray_eval.pipeline import arrow
+from ray_eval.pipeline.run import frame_tables
+from ray_eval.report.comparison.fairness import object_keys
+from ray_eval.report.comparison.ranking import Place
+from ray_eval.scores import causes, sizes
+from ray_eval.scores.frames import Columns, ratio
+from ray_eval.scores.subsets import Score, Subset
+from ray_eval.scores.tracks import Tracks
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_NUMBERS = ("height", "width", "missing", "truth_area", "pred_area", "intersection", "J", "IoU", "F", "S")
+
+
+@dataclass(frozen=True)
+class Frames:
+    """One model's frame rows for a subset, track by track in the subset's order."""
+
+    columns: Columns
+    names: "pa.ChunkedArray"
+    tracks: Tracks
+
+
+@dataclass(frozen=True)
+class Parts:
+    """A subset cut into videos or objects: each one's score, and its lost J by cause."""
+
+    places: dict[Any, int]  # in the arrays, by video or by video and track
+    values: np.ndarray
+    causes: Columns  # empty where there is no J
+
+
+@dataclass(frozen=True)
+class Losses:
+    causes: dict[str, float]  # empty where there is no J
+    sizes: dict[str, float | None]
+    videos: Parts
+    tracks: Parts
+
+
+def read_frames(place: Place) -> Frames:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    def keys(video: Any, track: Any) -> Any:
+        return pc.binary_join_element_wise(video, track, "\0")
+
+    entry, tracks = place.entry, place.subset.tracks
+    table = pa.concat_tables(
+        shard.select([name for name in ("video", "track", "frame", *_NUMBERS) if name in shard.column_names])
+        for shard in frame_tables(entry.run, entry.model)
+    )
+    wanted = keys(pa.array(tracks["video"], pa.string()), pa.array(tracks["track"], pa.string()))
+    owners = pc.index_in(keys(table["video"], table["track"]), wanted).fill_null(-1).to_numpy()
+    order = np.argsort(owners, kind="stable")[np.count_nonzero(owners < 0) :]
+    if not np.array_equal(np.bincount(owners[order], minlength=len(wanted)), tracks["frames"]):
+        raise InputError(f"{entry.run.uri} changed while it was read. Wait until its scoring has finished.")
+    table = table.drop_columns(["video", "track"]).take(order)
+    starts = np.cumsum(tracks["frames"]) - tracks["frames"]
+    return Frames(arrow.columns(table.drop_columns(["frame"])), table["frame"], Tracks(starts, len(order)))
+
+
+def losses_of(subset: Subset, score: Score, frames: Frames) -> Losses:
+    means = {name: frames.tracks.mean(lost) for name, lost in causes.frame_causes(frames.columns).items()}
+    lost, weights = causes.track_causes(subset, means) or ({}, np.zeros(len(frames.tracks.starts)))
+
+    def cut(keys: Sequence[Hashable]) -> Parts:
+        places: dict[Any, int] = {}
+        owners = np.array([places.setdefault(key, len(places)) for key in keys])
+        total = np.bincount(owners, weights)
+        by_cause = {name: ratio(np.bincount(owners, column), total) for name, column in lost.items()}
+        return Parts(places, _values(subset, score, owners), by_cause)
+
+    return Losses(
+        {name: float(column.sum() / weights.sum()) for name, column in lost.items()},
+        sizes.scores_by_size(subset, score, sizes.track_sizes(frames.columns, frames.tracks)),
+        cut(subset.tracks["video"].tolist()),
+        cut(object_keys(subset.tracks)),
+    )
+
+
+def _values(subset: Subset, score: Score, owners: np.ndarray) -> np.ndarray:
+    terms = subset.terms(score)
+    if score.name in subset.tracks and "round" not in subset.tracks:
+        # Ref-AVS's official terms mix neighbouring rows. A part is judged by its own rows alone.
+        terms[0] = np.nan_to_num(subset.tracks[score.name]) * terms[1]
+    return score.value(np.array([np.bincount(owners, term) for term in terms])).astype(float)
+
+
+def causes_shown(losses: Sequence[Losses]) -> list[str]:
+    """The common causes, and the others where they cost some model anything."""
+    found = {name for one in losses for name, lost in one.causes.items() if lost or name in causes.COMMON_CAUSES}
+    return [name for name in causes.CAUSES if name in found]

@@ -1,0 +1,160 @@
+"""One ranking, and what lies behind it, as tables."""
+
+from collections.abc import Sequence
+
+from ray_eval.pipeline.run import protocol_of
+from ray_eval.report.comparison.contests import Contest
+from ray_eval.report.comparison.findings import Finding, Move, subsets_within
+from ray_eval.report.comparison.losses import causes_shown
+from ray_eval.report.comparison.ranking import Place, Ranking
+from ray_eval.report.comparison.tables import Table, signed, words
+from ray_eval.report.score_table import coverage_line, number
+from ray_eval.scores.causes import CAUSES
+from ray_eval.scores.differences import LEVEL
+from ray_eval.scores.sizes import SIZES
+
+_FEW = 3
+
+
+def leaderboard(ranking: Ranking) -> Table:
+    score, base = ranking.score.name, ranking.baseline.entry.name
+    header = ["rank", "model", score, "95% interval", f"less {base}", "95% interval", "p", "corrected", "verdict"]
+    rows = [_standing(place, ranking) for place in ranking.places]
+    rows += [["-", name, "failed", *[""] * 6] for name in ranking.contest.failed]
+    columns = len(header) if len(ranking.places) > 1 else 4
+    title = f"{ranking.title}: {score} on {ranking.videos} videos" + ", lower is better" * ranking.score.lower_is_better
+    notes = [*_method(ranking), *caveats(ranking.contest)]
+    best = frozenset((at, 2) for at, place in enumerate(ranking.places) if place.rank == 1)
+    return Table(title, header[:columns], [row[:columns] for row in rows], 2, notes, best)
+
+
+def _standing(place: Place, ranking: Ranking) -> list[str]:
+    score, gap = ranking.score.name, place.gap
+    interval = " to ".join(number(score, end) for end in place.interval or [None])
+    own = [str(place.rank or "-"), place.entry.label, number(score, place.value), interval]
+    if gap is None:
+        return [*own, "", "", "", "", "baseline" * (place is ranking.baseline)]
+    interval = " to ".join(signed(score, end) for end in gap.interval or [None])
+    return [*own, signed(score, gap.difference), interval, _p(gap.p), _p(gap.p_corrected), gap.verdict]
+
+
+def _p(p: float | None) -> str:
+    return "-" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def _method(ranking: Ranking) -> list[str]:
+    if not ranking.comparisons:
+        return []
+    notes = [f"Differences are paired by video. Unclear: the corrected p is {LEVEL} or more, so the gap may be luck."]
+    if ranking.comparisons > 1 and ranking.baseline_is_named:
+        notes.append(f"Holm's correction covers the {ranking.comparisons} comparisons with the baseline.")
+    elif ranking.comparisons > 1:
+        notes.append(
+            f"Holm's correction covers all {ranking.comparisons} pairs, as the best was picked by its score. "
+            "A --baseline needs fewer."
+        )
+    return notes
+
+
+def caveats(contest: Contest) -> list[str]:
+    """A line for each failed model, and for each whose scores do not rest on a whole prediction."""
+    lines = [f"{name} failed on {contest.title}: {cause.splitlines()[0]}" for name, cause in contest.failed.items()]
+    return lines + [
+        f"{entry.name} on {contest.title}: {coverage_line(coverage)}"
+        for entry in contest.entries
+        if (coverage := entry.results["coverage"])["partial"] or coverage["missing_frames"]
+    ]
+
+
+def explanations(ranking: Ranking, findings: Sequence[Finding]) -> list[Table]:
+    """Those that have something to show. A pair of models gets its moves in full."""
+    moved = [finding for finding in findings if finding.videos]
+    moves = _pair(ranking, moved[0]) if len(moved) == 1 else _field(ranking, moved)
+    return [table for table in (_causes(ranking, findings), *moves, _subsets(ranking)) if table.rows]
+
+
+def _causes(ranking: Ranking, findings: Sequence[Finding]) -> Table:
+    score, causes = ranking.score.name, causes_shown([finding.losses for finding in findings])
+    sizes = [size for size in SIZES if any(size in finding.losses.sizes for finding in findings)]
+    rows = [
+        [
+            finding.place.entry.label,
+            number("J", sum(finding.losses.causes.values())),
+            *(number("J", finding.losses.causes[cause]) for cause in causes),
+            *(number(score, finding.losses.sizes.get(size)) for size in sizes),
+        ]
+        for finding in findings
+        if causes
+    ]
+    notes = [f"{words(cause)}: {CAUSES[cause]}" for cause in causes]
+    notes = ["; ".join(notes[at : at + 2]) for at in range(0, len(notes), 2)]
+    notes.append("; ".join(f"{size}: {SIZES[size]}" for size in sizes))
+    header = ["model", "lost J", *map(words, causes), *sizes]
+    return Table(f"Why J is lost; then {score} by object size", header, rows, 1, notes)
+
+
+def _field(ranking: Ranking, moved: Sequence[Finding]) -> list[Table]:
+    score, base, tables = ranking.score.name, ranking.baseline.entry.name, []
+    for unit in _units(moved):
+        rows = []
+        for finding in moved:
+            moves = getattr(finding, unit)
+            largest = sorted([*moves.losses, *moves.gains], key=lambda move: -abs(move.value - move.baseline))[:_FEW]
+            cells = [f"{_name(m)} {signed(score, m.value - m.baseline)} {words(m.cause or '')}" for m in largest]
+            counts = f"{moves.worse} of {moves.compared}"
+            rows.append([finding.place.entry.label, counts, *map(str.strip, cells), *[""] * (_FEW - len(cells))])
+        header = ["model", "worse on", "moved most", "second", "third"]
+        tables.append(Table(f"The {unit} that moved most against {base}, in {score}, and why", header, rows, 5))
+    if tables:
+        tables[-1].notes.append("For one pair in full, add --model NAME --model NAME.")
+    return tables
+
+
+def _pair(ranking: Ranking, finding: Finding) -> list[Table]:
+    score, base, name, tables = ranking.score.name, ranking.baseline.entry.name, finding.place.entry.name, []
+    for unit in _units([finding]):
+        moves = getattr(finding, unit)
+        rows = [
+            [
+                _name(move),
+                words(move.cause or "-"),
+                *(number(score, value) for value in (move.value, move.baseline)),
+                signed(score, move.value - move.baseline),
+                signed("J", move.cause_difference and -move.cause_difference),
+            ]
+            for move in (*moves.losses, *reversed(moves.gains[:_FEW]))
+        ]
+        title = f"{name} is worse than {base} on {moves.worse} of {moves.compared} {unit} and better on {moves.better}"
+        header = [unit[:-1], "main cause", name, base, f"{score} moved", "J moved by that cause"]
+        tables.append(Table(f"{title}. These moved most", header, rows, 2))
+    return tables
+
+
+def _units(moved: Sequence[Finding]) -> list[str]:
+    """Where every video has one track, the two tables would be the same."""
+    several = any(len(finding.losses.tracks.places) > len(finding.losses.videos.places) for finding in moved)
+    return ["videos", "tracks"][: bool(moved) + several]
+
+
+def _name(move: Move) -> str:
+    return move.video if move.track is None else f"{move.video}/{move.track}"
+
+
+def _subsets(ranking: Ranking) -> Table:
+    score, sign = ranking.score.name, -1 if ranking.score.lower_is_better else 1
+    hidden, rows = protocol_of(ranking.baseline.entry.run).scoring.hidden_subsets, []
+    shown = min(_FEW, len(ranking.places))
+    for subset in subsets_within(ranking):
+        changes = [
+            (value - place.value, value, place.entry.label)
+            for place in ranking.places
+            if place.value is not None and (value := place.entry.results["scores"][subset].get(score)) is not None
+        ]
+        if changes and subset not in hidden:
+            _, best, leader = max(changes, key=lambda change: sign * change[1])
+            falls = [f"{name} {signed(score, by)}" for by, _, name in sorted(changes, key=lambda one: sign * one[0])]
+            videos = len(set(ranking.baseline.entry.subsets[subset].tracks["video"]))
+            rows.append([subset, str(videos), f"{leader} {number(score, best)}", *[*falls, *[""] * shown][:shown]])
+    header = ["subset", "videos", "best", *["suffers most", "second", "third"][:shown]]
+    title = f"Who suffers on which subset: a model's {score} there, less its own on {ranking.subset}"
+    return Table(title, header, rows, len(header))

@@ -1,0 +1,78 @@
+"""The runs behind the folders that a user names: each is a run's, or a job's."""
+
+import csv
+import io
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from ray_eval import storage
+from ray_eval.errors import InputError
+from ray_eval.pipeline import run_folder
+from ray_eval.pipeline.jobs.job_file import SUMMARY
+from ray_eval.pipeline.run import Run, load
+from ray_eval.storage import text
+
+WHOLE_RUN = "every model"  # in the place of a name, where a job's run failed before it came to its models
+_CAUSE_NOT_KEPT = "the job's output gives the cause"
+
+
+@dataclass(frozen=True)
+class Source:
+    uri: str
+    run: Run | None  # None for a job's run in which every model failed
+    job: str | None = None
+    failed: Mapping[str, str] = field(default_factory=dict)  # the cause, by model
+
+    @property
+    def name(self) -> str:
+        return self.uri.rpartition("/")[2]
+
+
+def of_run(run: Run) -> Source:
+    return Source(run.uri, run, failed=run.failed)
+
+
+def open_sources(uris: Iterable[str]) -> list[Source]:
+    """A run that is named twice, or named beside its job, counts once."""
+    found: dict[str, Source] = {}
+    for uri in map(storage.absolute, uris):
+        is_job = not storage.stat(storage.join(uri, run_folder.SCORES)) and storage.stat(storage.join(uri, SUMMARY))
+        for source in _of_job(uri) if is_job else [of_run(load(uri))]:
+            if source.job or source.uri not in found:
+                found[source.uri] = source
+    if not any(source.run for source in found.values()):
+        failures = "; ".join(f"{', '.join(one.failed)} in {one.uri}" for one in found.values())
+        raise InputError(f"no model has scores. These failed: {failures or 'none'}. Mend them and run the job again.")
+    return list(found.values())
+
+
+def _of_job(uri: str) -> list[Source]:
+    sources = []
+    for name, statuses in _statuses(storage.join(uri, SUMMARY)).items():
+        folder = storage.join(uri, name)
+        failed = {model or WHOLE_RUN: _CAUSE_NOT_KEPT for model, status in statuses.items() if status == "failed"}
+        if {"ok", "partial"} & {*statuses.values()}:
+            run = load(folder)
+            failed = {model: cause for model, cause in failed.items() if model not in run.scores} | run.failed
+            sources.append(Source(folder, run, uri, failed))
+        elif failed:  # whatever scores the folder holds are not this job's
+            manifest = run_folder.read_manifest(folder)
+            causes = {model: record.failed for model, record in manifest.models.items()} if manifest else {}
+            sources.append(Source(folder, None, uri, {model: causes.get(model) or failed[model] for model in failed}))
+    return sources
+
+
+def _statuses(summary: str) -> dict[str, dict[str, str]]:
+    """By run and model."""
+    runs: dict[str, dict[str, str]] = {}
+    try:
+        for row in csv.DictReader(io.StringIO(text.decode(storage.read(summary), summary), newline=""), restval=""):
+            runs.setdefault(_as_typed(row["run"]), {})[_as_typed(row["model"])] = row["status"]
+    except (KeyError, csv.Error):
+        raise InputError(f"{summary} was not written by `ray-eval run`. Give a run's folder or a job's.") from None
+    return runs
+
+
+def _as_typed(cell: str) -> str:
+    """Without the apostrophe that was added to keep it from being a formula."""
+    return cell[1:] if cell.startswith("'") and text.csv_bytes([[cell[1:]]]) == text.csv_bytes([[cell]]) else cell

@@ -1,0 +1,99 @@
+"""`ray-eval report`: one HTML file with its data, scripts and pictures inside."""
+
+import base64
+import gzip
+import json
+import logging
+from collections.abc import Collection, Sequence
+from importlib import resources
+
+import jinja2
+
+from ray_eval import storage
+from ray_eval.errors import InputError
+from ray_eval.pipeline import run_folder
+from ray_eval.pipeline.run import Run
+from ray_eval.report.comparison.contests import gather
+from ray_eval.report.comparison.main_table import main_table
+from ray_eval.report.comparison.ranking import Ranking, rank_all
+from ray_eval.report.comparison.sources import Source, of_run
+from ray_eval.report.page.boards import Board, Detail, board_data
+from ray_eval.report.page.pictures import COLOURS, pictures_of
+from ray_eval.report.page.study import study
+from ray_eval.scores.causes import CAUSES
+from ray_eval.scores.differences import LEVEL
+from ray_eval.scores.sizes import SIZES
+from ray_eval.scores.subsets import PLAIN_SCORES
+from ray_eval.version import __version__
+
+log = logging.getLogger("ray_eval")
+
+_DATA_BYTES = 8_000_000  # with the libraries, the page stays under 10 MB
+_PICTURE_BYTES, _PICTURES, _PICTURES_PER_MODEL = 2_200_000, 300, 8
+_MOST_POINTS, _FEWEST_POINTS, _POINTS_IN_ALL, _TRACKS_IN_ALL = 600, 16, 4_000_000, 400_000
+_SCRIPTS = ("unpack", "dom", "leaderboard", "duel", "losses", "subsets", "tracks", "main")
+
+
+def write_report(runs: Sequence[Run], out: str | None = None) -> str:
+    """Returns the file's URI. By default it lies in the first run's folder."""
+    return write_page([of_run(run) for run in runs], out)
+
+
+def write_page(sources: Sequence[Source], out: str | None = None, models: Collection[str] = ()) -> str:
+    uri = _destination(storage.absolute(out) if out is not None else sources[0].job or sources[0].uri)
+    contests = gather(sources, models)
+    rankings = rank_all(contests)
+    entries = sum(len(ranking.places) for ranking in rankings)
+    boards = [_board(ranking, entries) for ranking in rankings]
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    page = environment.from_string(_asset("assets/page.html")).render(
+        title=", ".join(contest.title for contest in contests),
+        overview=main_table(contests, rankings) if len(contests) > 1 or len(rankings) > 1 else None,
+        colours=COLOURS,
+        version=__version__,
+        data=_fitted(boards),
+        style=_asset("assets/page.css"),
+        libraries=[(_asset(f"vendor/{name}.LICENSE"), _asset(f"vendor/{name}.min.js")) for name in ("d3", "plot")],
+        script="\n".join(_asset(f"assets/{name}.js") for name in _SCRIPTS),
+    )
+    storage.write(uri, page.encode(errors="backslashreplace"))
+    return uri
+
+
+def _destination(out: str) -> str:
+    if out.lower().endswith((".html", ".htm")):
+        return out
+    if storage.stat(out):
+        raise InputError(f"{out} is a file that a report must not replace. Give --out a folder or an .html file.")
+    return storage.join(out, run_folder.REPORT)
+
+
+def _board(ranking: Ranking, entries: int) -> Board:
+    studies, frame_names = study(ranking, min(max(_PICTURES // entries, 1), _PICTURES_PER_MODEL))
+    return Board(ranking, studies, frame_names, pictures_of(studies, _PICTURE_BYTES * len(studies) // entries))
+
+
+def _fitted(boards: Sequence[Board]) -> str:
+    """The data as compressed text. Until it fits, curves get coarser, and after that the easiest videos go."""
+    sizes = [(len(board.keys), len(board.studies)) for board in boards]
+    rows, most = sum(tracks * models for tracks, models in sizes), max(tracks for tracks, _ in sizes)
+    points = min(max(_POINTS_IN_ALL // rows, _FEWEST_POINTS), _MOST_POINTS)
+    detail = Detail(points, max(min(most, most * _TRACKS_IN_ALL // rows), 1))
+    words = {"causes": CAUSES, "sizes": SIZES, "plain": PLAIN_SCORES, "level": LEVEL}
+    while True:
+        data = json.dumps(words | {"boards": [board_data(board, detail) for board in boards]}, separators=(",", ":"))
+        packed = base64.b64encode(gzip.compress(data.encode(), 6, mtime=0)).decode()
+        if len(packed) <= _DATA_BYTES or detail.tracks == 1:
+            break
+        shrink = min(_DATA_BYTES / len(packed), 0.9) ** 2
+        if detail.points > _FEWEST_POINTS:
+            detail = Detail(max(int(detail.points * shrink), _FEWEST_POINTS), detail.tracks)
+        else:
+            detail = Detail(detail.points, max(int(detail.tracks * shrink), 1))
+    if detail.tracks < most:
+        log.warning("to stay under 10 MB, the report lists only the %d tracks of the hardest videos", detail.tracks)
+    return packed
+
+
+def _asset(path: str) -> str:
+    return resources.files(__name__).joinpath(path).read_text("utf-8")

@@ -1,0 +1,67 @@
+// Building blocks. Names only ever enter the page as text nodes and attribute values, never as markup.
+
+const BLUE = "#0072b2", ORANGE = "#d55e00", GREY = "#98a2b3";
+const CAUSE_COLOURS = {
+  missed: "#e69f00", ghost: "#cc79a7", wrong_thing: "#3b3f8f", too_much: ORANGE, too_little: "#f0d442",
+  no_file: "#222222", both_empty: "#56b4e9", out_of_time: "#009e73", other: GREY,
+};
+
+const byId = (id) => document.getElementById(id);
+const fill = (id, ...children) => byId(id).replaceChildren(...children.flat().filter(Boolean));
+const words = (cause) => (cause === "other" ? "not through J" : cause.replaceAll("_", " "));
+const trackName = ([video, track]) => `${video}/${track}`;
+const signOf = (board, score = board.score) => (board.lowerIsBetter[score] ? -1 : 1);
+const less = (first, second) => (first == null || second == null ? null : first - second);
+const shortened = (text) => (text.length > 30 ? `${text.slice(0, 14)}…${text.slice(-15)}` : text);
+const marginFor = (labels) => 16 + 7 * d3.max(labels, (label) => shortened(label).length);
+
+function element(tag, attributes = {}, ...children) {
+  const node = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name === "style") Object.assign(node.style, value);
+    else if (name.startsWith("on")) node[name] = value;
+    else if (value != null) node.setAttribute(name, value);
+  }
+  node.append(...children.flat().filter((child) => child != null));
+  return node;
+}
+
+function number(score, value) {
+  if (value == null) return "–";
+  return (score in report.plain ? value.toFixed(report.plain[score]) : (100 * value).toFixed(1)).replace("-", "−");
+}
+
+const signed = (score, value) => (value != null && value >= 0 ? "+" : "") + number(score, value);
+const cell = (content, kind) => element("td", { class: kind }, content);
+const nameCell = (name) => element("td", { class: "text", title: name }, name);
+const heading = (content, kind) => element("th", { class: kind }, content);
+const tick = (score) => (value) => d3.format("~g")(score in report.plain ? value : 100 * value);
+
+function sortingHeading(content, kind, order, onclick) {
+  return element("th", { class: kind, "aria-sort": order }, element("button", { onclick }, content));
+}
+
+function row(cells, chosen, choose) {
+  const onkeydown = (event) => event.key === "Enter" && choose();
+  return element("tr", { class: chosen ? "chosen" : null, tabindex: 0, onclick: choose, onkeydown }, cells);
+}
+
+function table(headings, rows, footer) {
+  const head = element("thead", {}, element("tr", {}, headings));
+  return element("table", {}, head, element("tbody", {}, rows), footer && element("tfoot", {}, element("tr", {}, footer)));
+}
+
+function legend(entries) {
+  const swatch = ([label, background]) => element("span", {}, element("i", { style: { background } }), label);
+  return element("div", { class: "legend" }, entries.map(swatch));
+}
+
+const causeLegend = (causes) => legend(causes.map((cause) => [words(cause), CAUSE_COLOURS[cause]]));
+
+/** A cell whose colour says how much better or worse than `usual` it is. */
+function heatCell(board, score, value, usual, largest) {
+  const change = less(value, usual), gain = signOf(board, score) * change;
+  const background = d3.color(gain < 0 ? ORANGE : BLUE).copy({ opacity: (0.55 * Math.abs(gain)) / (largest || 1) });
+  const title = change == null ? null : `${signed(score, change)} against its overall score`;
+  return element("td", { title, style: { background: String(background) } }, number(score, value));
+}
