@@ -1,7 +1,7 @@
 """The final task: it reads the planned shard files, never a glob, and writes the run's results."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -66,6 +66,8 @@ def aggregate(task: Aggregation) -> Aggregated:
     elif models:
         outcome.results = results_of(manifest.settings, manifest.split, task.grouping.names, models, outcome.failed)
         _write(task, outcome.results, tables, files, present)
+    else:
+        run_folder.tidy(task.out, (), _stems(manifest, outcome.failed))
     return outcome
 
 
@@ -165,10 +167,10 @@ def _write(
     files[run_folder.TRACKS] = arrow.parquet_bytes(pa.concat_tables(tables), ["model", "video", "track"])
     by_uri = {storage.join(task.out, path): data for path, data in files.items()}
     for_each(lambda uri: storage.write(uri, by_uri[uri]), list(by_uri))
-    stems = {
-        name: [shard_files.stem(name, key) for key in record.shards] for name, record in task.manifest.models.items()
-    }
-    scored = {present[stem] for name in results["models"] for stem in stems[name]}
-    unfinished = {stem for name in results["failed"] for stem in stems[name]}
-    run_folder.tidy(task.out, scored | files.keys(), unfinished)
+    scored = {present[stem] for stem in _stems(task.manifest, results["models"])}
+    run_folder.tidy(task.out, scored | files.keys(), _stems(task.manifest, results["failed"]))
     storage.write(storage.join(task.out, run_folder.SCORES), text.json_bytes(results))
+
+
+def _stems(manifest: Manifest, models: Iterable[str]) -> set[str]:
+    return {shard_files.stem(name, key) for name in models for key in manifest.models[name].shards}

@@ -5,14 +5,16 @@ import logging
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 
+from ray_eval import storage
 from ray_eval.errors import InputError, RayEvalError
 from ray_eval.masks.kernel_cache import is_compiled
 from ray_eval.pipeline import run_folder, shard_files
-from ray_eval.pipeline.aggregate import Aggregation, aggregate
+from ray_eval.pipeline.aggregate import Aggregated, Aggregation, aggregate
 from ray_eval.pipeline.batches import Work
 from ray_eval.pipeline.engines import Engine
+from ray_eval.pipeline.engines.stopping import RESUME
 from ray_eval.pipeline.plan import Plan, make_plan
 from ray_eval.pipeline.problems import Problems
 from ray_eval.pipeline.reduction import Grouping
@@ -51,29 +53,27 @@ def run(request: Request, engine: Engine, progress: Progress | None = None) -> R
         )
         announce_compiling()
         plan = make_plan(request, engine)
+        _require_readable(plan)
         grouping = _grouping(request, plan)
         for warning in (*plan.truth.warnings, *grouping.users.warnings):
             log.warning(warning)
         manifest = _planned(before, request, plan)
-        if not plan.models and (request.replace or not before.models):
+        if not plan.models and (request.replace or not before.sound):
             raise ModelsFailed(plan.failed)
         guard.check()
-        finished = set(run_folder.begin(request.out, manifest))
         counting = _Counting(request, plan, engine, guard, progress or (lambda done, total: None))
-        for _ in range(_ATTEMPTS):
-            failed = counting.count(finished, manifest)
-            records = {name: replace(manifest.models[name], failed=cause) for name, cause in failed.items()}
-            manifest = replace(manifest, models=manifest.models | records)
-            guard.check()
-            if failed:
-                run_folder.write_manifest(request.out, manifest)
-            outcome = engine.finish(aggregate, Aggregation(request.out, manifest, grouping, frozenset(plan.models)))
-            if not outcome.lost:
-                break
-            log.warning("%d files under frames/ are absent or damaged, and are counted again", len(outcome.lost))
-            finished -= set(outcome.lost)
-        else:
-            raise RayEvalError(f"files written to {request.out} keep vanishing or changing. Check that storage.")
+        try:
+            outcome = _complete(counting, manifest, grouping)
+        except InputError as error:
+            if not before.sound:  # faulty truth, say: a first attempt must not bind the folder to it
+                run_folder.write_manifest(request.out, manifest.failing(dict.fromkeys(plan.models, str(error))))
+            raise
+        except KeyboardInterrupt:
+            log.info(RESUME)
+            raise
+        for name in before.sound:
+            if name in outcome.failed and name not in request.dumps:
+                log.warning("%s has no scores: %s", name, outcome.failed[name])
         if outcome.results is None or not outcome.results["models"].keys() & request.dumps.keys():
             kept = Run(request.out, outcome.results) if outcome.results else None
             raise ModelsFailed({name: outcome.failed[name] for name in request.dumps}, kept)
@@ -83,6 +83,38 @@ def run(request: Request, engine: Engine, progress: Progress | None = None) -> R
     return Run(request.out, outcome.results)
 
 
+def _complete(counting: "_Counting", manifest: Manifest, grouping: Grouping) -> Aggregated:
+    """Counts and aggregates, and does so again if the aggregation finds files lost."""
+    out, named = counting.request.out, frozenset(counting.plan.models)
+    finished = set(run_folder.begin(out, manifest))
+    for _ in range(_ATTEMPTS):
+        failed = counting.count(finished, manifest)
+        manifest = manifest.failing(failed)
+        counting.guard.check()
+        if failed:
+            run_folder.write_manifest(out, manifest)
+        outcome = counting.engine.finish(aggregate, Aggregation(out, manifest, grouping, named))
+        if outcome.lost:
+            log.warning("%d files under frames/ are absent or damaged, and are counted again", len(outcome.lost))
+            finished -= set(outcome.lost)
+            continue
+        if outcome.results is None:
+            run_folder.write_manifest(out, manifest.failing(outcome.failed))
+        return outcome
+    raise RayEvalError(f"files written to {out} keep vanishing or changing. Check that storage.")
+
+
+def _require_readable(plan: Plan) -> None:
+    """A policy may allow listing a bucket and not reading it, which would show as a fault in every loose file."""
+    firsts = [
+        next((s.files for some in model.pairs.predictions for one in some for s in one.streams if s.files), None)
+        for model in plan.models.values()
+    ]
+    probes = [files.take(slice(0, 1)) for files in firsts if files and files.remote and files.source.kind == "loose"]
+    if len(probes) == len(firsts):
+        storage.raise_unless_separate([content for [content] in storage.fetch(probes)])
+
+
 def announce_compiling(last_kernel: str = "count_frames") -> None:
     if not is_compiled(last_kernel):
         log.info("compiling the kernels for this machine: about 15 seconds, once")
@@ -90,7 +122,7 @@ def announce_compiling(last_kernel: str = "count_frames") -> None:
 
 def require_same_settings(before: Manifest, request: Request) -> None:
     old, new = ({"truth": side.truth, **asdict(side.settings)} for side in (before, request))
-    if before.models and (changed := [f"{key} {old[key]}, not {new[key]}" for key in old if old[key] != new[key]]):
+    if before.sound and (changed := [f"{key} {old[key]}, not {new[key]}" for key in old if old[key] != new[key]]):
         raise _other_run(request, f"holds a run with {'; '.join(changed)}")
 
 
@@ -100,10 +132,11 @@ def _other_run(request: Request, difference: str) -> InputError:
 
 def _planned(before: Manifest, request: Request, plan: Plan) -> Manifest:
     """The models that were not named stay, unless the truth that they were counted against has changed."""
-    kept = {} if request.replace else dict(before.models)
+    sound = [] if request.replace else before.sound
+    kept = dict(before.models) if sound else {}
     layout, files = plan.truth.layout_digest, plan.truth.files_digest
-    unnamed = [name for name, record in kept.items() if name not in request.dumps and record.failed is None]
-    if any(record.failed is None for record in kept.values()) and before.truth_layout != layout:
+    unnamed = [name for name in sound if name not in request.dumps]
+    if sound and before.truth_layout != layout:
         raise _other_run(request, f"was scored on other videos or frames than {request.truth} has now")
     if unnamed and before.truth_files != files:
         raise _other_run(
@@ -115,7 +148,8 @@ def _planned(before: Manifest, request: Request, plan: Plan) -> Manifest:
             warnings = model.pairs.notes.messages(model.root)
             kept[name] = ModelRecord(uri, model.root, model.keys, model.timings, warnings)
         else:
-            kept[name] = ModelRecord(uri, uri, kept[name].shards if name in kept else [], failed=plan.failed[name])
+            shards = before.models[name].shards if name in before.models else []
+            kept[name] = ModelRecord(uri, uri, shards, failed=plan.failed[name])
     return Manifest(request.settings, request.truth, plan.truth.catalogue.split, layout, files, kept)
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 from urllib.parse import quote
 
@@ -19,7 +19,7 @@ MANIFEST, SCORES, TRACKS, REPORT = "run.json", "scores.json", "tracks.parquet", 
 _PARKED = "work/parked"  # finished shards of failed models, which frames/ must not show
 _WRITER = "ray-eval"
 # What a killed run may leave before its run.json exists, and what file managers leave anywhere.
-_HARMLESS = re.compile(r"work/lock|\.run\.json.*\.tmp|\.DS_Store|Thumbs\.db|\.gitkeep|\.gitignore")
+_HARMLESS = re.compile(r"work/lock|\.[0-9a-f]{16}\.tmp|\.DS_Store|Thumbs\.db|\.gitkeep|\.gitignore")
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,15 @@ class Manifest:
     truth_layout: str = ""
     truth_files: str = ""
     models: dict[str, ModelRecord] = field(default_factory=dict)
+
+    @property
+    def sound(self) -> list[str]:
+        """The models that have scores or are on their way to them. A folder without any is bound to nothing."""
+        return [name for name, record in self.models.items() if record.failed is None]
+
+    def failing(self, causes: dict[str, str]) -> "Manifest":
+        failed = {name: replace(self.models[name], failed=cause) for name, cause in causes.items()}
+        return replace(self, models=self.models | failed)
 
 
 def read_manifest(out: str) -> Manifest | None:
@@ -102,7 +111,7 @@ def claim(out: str, settings: Settings, truth: str) -> Iterator[tuple[Manifest, 
             yield manifest or Manifest(settings, truth), guard
         except InputError:
             paths = storage.walk(out)
-            if manifest is None and not shard_files.by_stem(paths):
+            if manifest is None and not any(path.endswith(".parquet") for path in paths):
                 ours = [path for path in paths if path.startswith("work/") and path != "work/lock"]
                 storage.remove(storage.join(out, path) for path in (*ours, MANIFEST))
             raise
@@ -111,9 +120,9 @@ def claim(out: str, settings: Settings, truth: str) -> Iterator[tuple[Manifest, 
 def begin(out: str, manifest: Manifest) -> dict[str, str]:
     """Marks the run as unfinished and records its plan. Returns the shard files that are there, by stem."""
     storage.remove([storage.join(out, SCORES)])
-    storage.remove([storage.join(out, REPORT)])
+    storage.remove(storage.join(out, name) for name in (REPORT, TRACKS))
     write_manifest(out, manifest)
-    wanted = {shard_files.stem(name, key) for name, model in manifest.models.items() for key in model.shards}
+    wanted = {shard_files.stem(name, key) for name in manifest.sound for key in manifest.models[name].shards}
     for stem, path in shard_files.by_stem(storage.walk(storage.join(out, _PARKED))).items():
         if stem in wanted:
             _move(storage.join(out, _PARKED, path), storage.join(out, path))
@@ -127,11 +136,12 @@ def finished_shards(out: str) -> dict[str, str]:
 def tidy(out: str, results: Collection[str], unfinished: Collection[str]) -> None:
     """Leaves only `results` in frames/ and official/. Shards whose stems are `unfinished` are kept aside."""
     paths = storage.walk(out)
-    parked = {path for stem, path in shard_files.by_stem(paths).items() if stem in unfinished}
-    for path in parked:
+    shards = shard_files.by_stem(path.removeprefix(f"{_PARKED}/") for path in paths)
+    parked = {path for stem, path in shards.items() if stem in unfinished}
+    for path in parked & paths.keys():
         _move(storage.join(out, path), storage.join(out, _PARKED, path))
     stale = [path for path in paths if path.startswith(("frames/", "official/", f"{_PARKED}/")) and path not in results]
-    stale += [path for path in paths if re.fullmatch(r"(work/converted/)?\.[^/]*\.tmp", path)]
+    stale += [path for path in paths if re.fullmatch(r"(work/converted/)?\.[0-9a-f]{16}\.tmp", path)]
     storage.remove(storage.join(out, path) for path in stale if path.removeprefix(f"{_PARKED}/") not in parked)
 
 

@@ -7,13 +7,16 @@ from ray_eval.storage.lock import Guard, hold
 from ray_eval.storage.objects import create, exists, read, remove, stat, stream, walk, write
 from ray_eval.storage.opening import open_tree
 from ray_eval.storage.patterns import expand
+from ray_eval.storage.reading import CredentialsError, Refused, raise_unless_separate
 from ray_eval.storage.tree import Tree
 from ray_eval.storage.uris import absolute, is_remote, join
 
 __all__ = [
+    "CredentialsError",
     "Files",
     "Guard",
     "Listing",
+    "Refused",
     "Stat",
     "Tree",
     "absolute",
@@ -26,6 +29,7 @@ __all__ = [
     "is_remote",
     "join",
     "open_tree",
+    "raise_unless_separate",
     "read",
     "remove",
     "stat",

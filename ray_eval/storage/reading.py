@@ -1,6 +1,6 @@
 """Reading listed files, so that one that cannot be had gives an error in its place and spares the rest."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
@@ -18,6 +18,18 @@ _WASTE_PER_WANTED_BYTE = 8
 
 class CredentialsError(InputError):
     """No file can be read until the user acts, so no single file or model is to blame."""
+
+
+class Refused(InputError):
+    """The store denies access, or has no such bucket. One dump may be at fault, or the credentials."""
+
+
+def raise_unless_separate(outcomes: Collection[object]) -> None:
+    """Given each model's result or error, raise one that is no model's own: bad credentials, or a refusal of all."""
+    refused = all(isinstance(outcome, Refused) for outcome in outcomes)
+    for outcome in outcomes:
+        if isinstance(outcome, CredentialsError) or (refused and isinstance(outcome, Refused)):
+            raise outcome
 
 
 def is_large(table: Table) -> np.ndarray:
@@ -95,4 +107,5 @@ def read_carefully(files: Files, index: int) -> Content:
 
 def blame(where: str, error: InputError) -> InputError:
     """The error without its traceback, naming the file even if the fault is its archive's."""
-    return InputError(str(error) if where in str(error) else f"cannot read {where}: {error}")
+    kind = Refused if isinstance(error, Refused) else InputError
+    return kind(str(error) if where in str(error) else f"cannot read {where}: {error}")

@@ -15,7 +15,7 @@ from botocore import exceptions as boto
 from botocore.parsers import ResponseParserError
 
 from ray_eval.errors import InputError, RayEvalError
-from ray_eval.storage.reading import CredentialsError
+from ray_eval.storage.reading import CredentialsError, Refused
 from ray_eval.storage.uris import bucket_and_key
 
 T = TypeVar("T")
@@ -99,14 +99,14 @@ def _passing_cause(uri: str, error: boto.ClientError, expect: tuple[int, ...]) -
     if code == "InvalidObjectState":
         raise InputError(f"{uri} is in cold storage. Restore it first.") from None
     if status in (401, 403):
-        raise InputError(
+        raise Refused(
             f"access to {uri} was denied. Check which credentials are in use, and that their policy allows this."
         ) from None
     raise RayEvalError(f"the store refused {error.operation_name} for {uri} ({answer}).") from None
 
 
 def no_bucket(uri: str) -> InputError:
-    return InputError(f"the bucket {bucket_and_key(uri)[0]} does not exist. Check its name and AWS_ENDPOINT_URL.")
+    return Refused(f"the bucket {bucket_and_key(uri)[0]} does not exist. Check its name and AWS_ENDPOINT_URL.")
 
 
 def misconfigured(uri: str, error: Exception) -> InputError:

@@ -113,7 +113,7 @@ def _run(options: dict[str, Any], out: str) -> JobRun:
     if pack and (unused := [key for key in ("missing", "subsets", "vocabulary") if key in options]):
         raise InputError(f"a run with `pack: true` scores nothing, so it does not take `{unused[0]}`. Drop it.")
     name = name or settings.folder_name()
-    if re.search(r"^\.|[/\\]", name) or not name.isprintable() or name == SUMMARY:
+    if re.search(r"^\.|[/\\]", name) or not name.isprintable() or len(name.encode()) > 200 or name.lower() == SUMMARY:
         raise InputError(f"{name!r} cannot be the name of a folder in `out`. Choose a plain `name`.")
     return JobRun(name, storage.join(out, name), options, pack)
 

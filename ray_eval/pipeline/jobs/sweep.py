@@ -1,7 +1,7 @@
 """Running a job. A run or a model with bad input is recorded as failed, and the rest go on."""
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
 
 from ray_eval import storage
@@ -14,6 +14,7 @@ from ray_eval.pipeline.request import Request, make_request
 from ray_eval.pipeline.run import Run
 from ray_eval.pipeline.survey import survey
 from ray_eval.storage import text
+from ray_eval.storage.objects import backend
 
 COLUMNS = ("run", "model", "subset", "score", "value", "status", "signature")
 ProgressFor = Callable[[str], AbstractContextManager[driver.Progress | None]]
@@ -34,6 +35,8 @@ def requests_of(job: Job) -> dict[str, Request | InputError]:
     for run in job.runs:
         try:
             requests[run.name] = make_request(**run.options, out=run.out)
+        except storage.CredentialsError:
+            raise
         except InputError as error:
             requests[run.name] = error
     return requests
@@ -47,15 +50,21 @@ def obstacles(requests: dict[str, Request | InputError]) -> list[str]:
             found.append(f"{name}: {request}")
             continue
         uris = filter(None, [request.truth, *request.dumps.values(), request.subsets, request.vocabulary])
-        found += [f"{name}: {uri} does not exist. Check the path." for uri in uris if _is_absent(uri)]
+        found += dict.fromkeys(f"{name}: {cause}" for cause in map(_obstacle, uris) if cause)
     return found
 
 
-def _is_absent(uri: str) -> bool:
+def _obstacle(uri: str) -> str | None:
     try:
-        return not storage.exists(uri)
-    except InputError:
-        return False  # denied, perhaps only to this kind of request: opening it will tell
+        # A folder first: a policy may allow all below a prefix, yet deny a look at the prefix itself.
+        with suppress(storage.Refused):
+            if backend(uri).is_folder(uri):
+                return None
+        return None if storage.stat(uri) else f"{uri} does not exist. Check the path."
+    except storage.CredentialsError:
+        raise
+    except InputError as error:
+        return str(error)
 
 
 def run_job(job: Job, engine: Engine, progress_for: ProgressFor) -> list[RunOutcome]:
@@ -94,6 +103,8 @@ def _attempt(run: JobRun, request: Request | InputError, engine: Engine, progres
             scored = driver.run(request, engine, progress)
         failed = {model: cause for model, cause in scored.failed.items() if model in request.dumps}
         return RunOutcome(run.name, scored, failed=failed, succeeded=True)
+    except storage.CredentialsError:
+        raise
     except driver.ModelsFailed as error:
         return RunOutcome(run.name, error.kept, failed=error.causes)
     except InputError as error:
@@ -118,6 +129,8 @@ def _pack(name: str, request: Request, engine: Engine) -> RunOutcome:
                 if checked.findings.faults:
                     raise InputError(checked.findings.faults.message(checked.root))
                 outcome.packed[model], outcome.succeeded = archive, True
+            except storage.CredentialsError:
+                raise
             except InputError as error:
                 outcome.failed[model] = str(error)
                 storage.remove({archive} - {request.truth, *request.dumps.values()})
