@@ -54,13 +54,14 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None] | None]:
         progress.TextColumn("{task.fields[state]}"),
         progress.TimeRemainingColumn(),
     )
-    with progress.Progress(
-        *columns, console=console.Console(stderr=True), transient=True, redirect_stdout=False
-    ) as bar:
+    # Without a thread to refresh it, which would keep the engine from forking.
+    screen = console.Console(stderr=True)
+    with progress.Progress(*columns, console=screen, auto_refresh=False, transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(printable(label), total=None, state="listing files")
 
         def advance(done: int, total: int) -> None:
             bar.update(task, completed=done, total=total)
-            bar.update(task, state=f"{done} of {total} masks, {bar.tasks[0].speed or 0:.0f} a second, time left")
+            rate = bar.tasks[0].speed or 0
+            bar.update(task, state=f"{done} of {total} masks, {rate:.0f} a second, time left", refresh=True)
 
         yield advance

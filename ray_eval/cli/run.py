@@ -25,14 +25,17 @@ def run(job_file: str, dry_run: bool, **given: Any) -> None:
     from ray_eval.report.job_table import job_table, plan_text
 
     job = read_job(job_file)
-    compute = Compute(**job.compute | options.take_compute(given))
+    chosen = options.take_compute(given)
+    if chosen.get("engine") == "local":
+        chosen.setdefault("address", None)  # a job meant for a cluster can be tried without one
+    compute = Compute(**job.compute | chosen)
     if dry_run:
         requests = sweep.requests_of(job)
         console.result(plan_text(job, requests))
         if obstacles := sweep.obstacles(requests):
             raise InputError("\n".join(obstacles))
         return
-    with Engine(compute) as engine:
+    with Engine(compute, owns_process=True) as engine:
         outcomes = sweep.run_job(job, engine, console.progress_bar)
     console.result(f"{job_table(outcomes)}\n\nwritten to {storage.join(job.out, SUMMARY)}")
     if any(outcome.failed for outcome in outcomes):

@@ -42,7 +42,7 @@ def score(**given: Any) -> None:
 
     compute = Compute(**options.take_compute(given))
     request = make_request(**given)
-    with Engine(compute) as engine, console.progress_bar(request.settings.benchmark) as progress:
+    with Engine(compute, owns_process=True) as engine, console.progress_bar(request.settings.benchmark) as progress:
         run = driver.run(request, engine, progress)
     console.result(f"{score_table(run)}\nwritten to {run.uri}")
     failed = [name for name in request.dumps if name in run.failed]

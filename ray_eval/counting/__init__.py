@@ -6,9 +6,17 @@ import numpy as np
 
 from ray_eval.counting.columns import COLUMNS
 from ray_eval.counting.disks import Tolerance
+from ray_eval.masks.png import decode_pngs
 from ray_eval.masks.runs import Masks
 
-__all__ = ["COLUMNS", "Tolerance", "count"]
+__all__ = ["COLUMNS", "Tolerance", "count", "load_kernels"]
+
+
+def load_kernels() -> None:
+    """Loads or compiles those that every run needs, by counting an empty mask."""
+    nothing = Masks.of([decode_pngs([b""]).masks.runs], [(1, 1)])
+    nothing.summary()
+    count(nothing, nothing, np.array([[1, 1]]), Tolerance.DAVIS)
 
 
 def count(truth: Masks, pred: Masks, pairs: np.ndarray, tolerance: Tolerance, device: str = "cpu") -> np.ndarray:

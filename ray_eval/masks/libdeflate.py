@@ -4,9 +4,9 @@ import ctypes
 import functools
 import threading
 import weakref
+import zlib
 from typing import Any
 
-import deflate
 from deflate import _deflate
 
 BAD_DATA, SHORT_OUTPUT, TOO_MUCH_OUTPUT = 1, 2, 3
@@ -22,11 +22,11 @@ class _Decompressor:
         weakref.finalize(self, library.libdeflate_free_decompressor, self.address).atexit = False
 
 
-def entry_points() -> tuple[int, int, int]:
-    """The addresses of crc32, zlib_decompress and this thread's decompressor."""
+def entry_points() -> tuple[int, ...]:
+    """The addresses of crc32, adler32, deflate_decompress_ex and this thread's decompressor."""
     library = _library()
     if library is None:
-        return _address(_crc32), _address(_zlib_decompress), 0
+        return _address(_crc32), _address(_adler32), _address(_decompress), 0
     if not hasattr(_thread, "decompressor"):
         _thread.decompressor = _Decompressor(library)
     return *_exported(library), _thread.decompressor.address
@@ -34,7 +34,7 @@ def entry_points() -> tuple[int, int, int]:
 
 @functools.cache
 def _library() -> Any:
-    """None where the wheel does not export libdeflate's functions: then Python callbacks stand in for them."""
+    """None where the wheel does not export libdeflate's functions: then callbacks into zlib stand in for them."""
     try:
         library = ctypes.CDLL(_deflate.__file__)
         library.libdeflate_alloc_decompressor.restype = ctypes.c_void_p
@@ -46,8 +46,8 @@ def _library() -> Any:
 
 
 @functools.cache
-def _exported(library: Any) -> tuple[int, int]:
-    return _address(library.libdeflate_crc32), _address(library.libdeflate_zlib_decompress)
+def _exported(library: Any) -> tuple[int, ...]:
+    return tuple(_address(library[f"libdeflate_{name}"]) for name in ("crc32", "adler32", "deflate_decompress_ex"))
 
 
 def _address(function: Any) -> int:
@@ -56,14 +56,23 @@ def _address(function: Any) -> int:
 
 @ctypes.CFUNCTYPE(ctypes.c_uint32, *[ctypes.c_size_t] * 3)
 def _crc32(start: int, data: int, size: int) -> int:
-    return deflate.crc32(ctypes.string_at(data, size), start)
+    return zlib.crc32(ctypes.string_at(data, size), start)
 
 
-@ctypes.CFUNCTYPE(ctypes.c_uint32, *[ctypes.c_size_t] * 6)
-def _zlib_decompress(decompressor: int, data: int, size: int, out: int, wanted: int, written: int) -> int:
+@ctypes.CFUNCTYPE(ctypes.c_uint32, *[ctypes.c_size_t] * 3)
+def _adler32(start: int, data: int, size: int) -> int:
+    return zlib.adler32(ctypes.string_at(data, size), start)
+
+
+@ctypes.CFUNCTYPE(ctypes.c_uint32, *[ctypes.c_size_t] * 7)
+def _decompress(decompressor: int, data: int, size: int, out: int, wanted: int, consumed: int, written: int) -> int:
+    inflater = zlib.decompressobj(-zlib.MAX_WBITS)
     try:
-        inflated = bytes(deflate.zlib_decompress(ctypes.string_at(data, size), wanted))
-    except (deflate.DeflateError, MemoryError):
+        inflated = inflater.decompress(ctypes.string_at(data, size), wanted + 1)
+    except (zlib.error, MemoryError):
         return BAD_DATA
-    ctypes.memmove(out, inflated, len(inflated))
-    return 0 if len(inflated) == wanted else SHORT_OUTPUT
+    if len(inflated) != wanted or not inflater.eof:
+        return TOO_MUCH_OUTPUT if len(inflated) > wanted else SHORT_OUTPUT if inflater.eof else BAD_DATA
+    ctypes.memmove(out, inflated, wanted)
+    ctypes.c_size_t.from_address(consumed).value = size - len(inflater.unused_data)
+    return 0

@@ -23,7 +23,7 @@ STREAM, TEXT = zlib.compress(LINES), (b"tEXt", b"Software\0a model")
 def inflater(request, monkeypatch):
     if request.param == "callbacks":
         monkeypatch.setattr(libdeflate, "_library", lambda: None)
-        assert libdeflate.entry_points()[2] == 0
+        assert libdeflate.entry_points()[-1] == 0
     return request.param
 
 
@@ -174,8 +174,6 @@ DAMAGE = {
 
 @pytest.mark.parametrize(("file", "cause"), DAMAGE.values(), ids=DAMAGE)
 def test_damage_gets_its_cause_and_spares_the_batch(file, cause, inflater):
-    if inflater == "callbacks" and "more data" in cause:
-        cause = "compressed pixels are damaged"  # the Python binding does not tell the two apart
     decoded = decode_pngs([SOUND, file, SOUND])
     assert list(decoded.faults) == [1]
     assert cause in decoded.faults[1].detail

@@ -3,6 +3,7 @@
 Wide loads and stores take a byte array and an index. Under NUMBA_BOUNDSCHECK=1 they are checked like any other access.
 """
 
+import contextlib
 from collections.abc import Callable
 from typing import Any
 
@@ -23,9 +24,14 @@ def kernel(function: Callable[..., Any]) -> Any:
     folder, users_folder = cache_folder(), numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(folder or "")
     try:
-        return numba.njit(cache=folder is not None, **_OPTIONS)(function)
+        compiled = numba.njit(cache=folder is not None, **_OPTIONS)(function)
     finally:
         numba.config.CACHE_DIR = users_folder
+    # Before it loads a cached function, Numba imports its whole compiler and SciPy: a third of a small run's time.
+    # These kernels call none of its runtime, so that step is skipped where Numba's insides are as expected.
+    with contextlib.suppress(AttributeError):
+        compiled._cache.load_overload = compiled._cache._load_overload
+    return compiled
 
 
 def helper(function: Callable[..., Any]) -> Any:

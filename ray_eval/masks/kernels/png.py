@@ -30,6 +30,7 @@ _SIGNATURE = np.uint64(int.from_bytes(b"\x89PNG\r\n\x1a\n", "little"))
 _IHDR, _IDAT, _IEND, _FCTL, _FDAT = (int.from_bytes(name) for name in (b"IHDR", b"IDAT", b"IEND", b"fcTL", b"fdAT"))
 _NONE, _SUB, _UP, _AVERAGE, _PAETH = range(5)
 _MARGIN = 128
+_ADLER_BASE = 65521
 _BEST_COMPRESSION = 1032
 # Adam7: the first column, the first row and the steps of each pass.
 _PASSES = np.array([[0, 0, 8, 8], [4, 0, 8, 8], [0, 4, 4, 8], [2, 0, 4, 4], [0, 2, 2, 4], [1, 0, 2, 2], [0, 1, 1, 2]])
@@ -40,7 +41,7 @@ def decode_batch(
     data: np.ndarray,
     offsets: np.ndarray,
     first: int,
-    libdeflate: tuple[int, int, int],
+    libdeflate: tuple[int, int, int, int],
     scratch: np.ndarray,
     headers: np.ndarray,
     runs: np.ndarray,
@@ -50,7 +51,7 @@ def decode_batch(
 
     If it stopped early and the scratch was enough, `runs` was too small.
     """
-    crc32, inflate, decompressor = libdeflate
+    crc32, adler32, inflate, decompressor = libdeflate
     for file in range(first, len(offsets) - 1):
         header, count = headers[file], starts[file]
         starts[file + 1] = count
@@ -69,16 +70,23 @@ def decode_batch(
         if stream + packed > len(scratch):
             return file, stream + packed
         _join_stream(data, begin, scratch[stream:])
-        source, target = address_of(scratch, stream, packed), address_of(scratch, rows, size)
-        result = call_c(inflate, (decompressor, source, packed, target, size, 0))
-        if result:
-            too_few, too_many = result == SHORT_OUTPUT, result == TOO_MUCH_OUTPUT
-            header[STATUS] = TOO_FEW_ROWS if too_few else TOO_MANY_ROWS if too_many else CORRUPT
-        elif header[STATUS] == DECODED:
-            count = _scan(scratch, rows, pitch, header, runs, count)
+        failure, checksum = _inflate(scratch, stream, packed, rows, size, inflate, decompressor)
+        if failure:
+            header[STATUS] = failure
+            continue
+        plain = False
+        if header[STATUS] == DECODED:
+            count, plain = _scan(scratch, rows, pitch, header, runs, count)
             if count < 0:
                 return file, 0
+        if plain and bits == 8:
+            found = _adler32_of_runs(runs[starts[file] : count], width + 1, size)
+        else:
+            found = call_c(adler32, (1, address_of(scratch, rows, size), size))
+        if found == checksum:
             starts[file + 1] = count
+        else:
+            header[STATUS] = CORRUPT
     return len(offsets) - 1, 0
 
 
@@ -164,19 +172,52 @@ def _join_stream(data: np.ndarray, begin: int, out: np.ndarray) -> None:
 
 
 @helper
-def _scan(scratch: np.ndarray, rows: int, pitch: int, header: np.ndarray, runs: np.ndarray, first: int) -> int:
-    """Scratch holds a row of zeros, two rows to unfilter into by turns, and from `rows` on the filtered image."""
+def _inflate(
+    scratch: np.ndarray, stream: int, packed: int, rows: int, size: int, inflate: int, decompressor: int
+) -> tuple[int, int]:
+    """Returns 0 or a status, and the Adler-32 that the zlib stream ends with. Verifying that is left to the caller."""
+    if packed < 6:
+        return CORRUPT, 0
+    method, flags = np.int64(scratch[stream]), np.int64(scratch[stream + 1])
+    if method & 15 != 8 or method >> 4 > 7 or flags & 32 or (method << 8 | flags) % 31:
+        return CORRUPT, 0
+    source, target = address_of(scratch, stream + 2, packed - 6), address_of(scratch, rows, size)
+    result = call_c(inflate, (decompressor, source, packed - 6, target, size, address_of(scratch, 0, 8), 0))
+    if result:
+        return TOO_FEW_ROWS if result == SHORT_OUTPUT else TOO_MANY_ROWS if result == TOO_MUCH_OUTPUT else CORRUPT, 0
+    return 0, _number(scratch, stream + 2 + np.int64(load_word(scratch, 0)))
+
+
+@helper
+def _adler32_of_runs(runs: np.ndarray, pitch: int, size: int) -> int:
+    """Unfiltered bytes are zero outside their runs, so the checksum follows from those: a sixth of the decoding."""
+    total, weighted = 1, size
+    for run in runs:
+        length, to_end = np.int64(run[2] - run[1]), size - (run[0] * pitch + 1 + run[1])
+        total += run[3] * length
+        weighted += np.int64(np.uint64(run[3] * (length * (2 * to_end - length + 1) >> 1)) % np.uint64(_ADLER_BASE))
+    return weighted % _ADLER_BASE << 16 | total % _ADLER_BASE
+
+
+@helper
+def _scan(
+    scratch: np.ndarray, rows: int, pitch: int, header: np.ndarray, runs: np.ndarray, first: int
+) -> tuple[int, bool]:
+    """Returns the count of runs, or -1 if they do not fit; and whether no row was filtered.
+
+    Scratch holds a row of zeros, two rows to unfilter into by turns, and from `rows` on the filtered image.
+    """
     width, depth, colour, length = header[WIDTH], header[DEPTH], header[COLOUR], pitch - _MARGIN
     step = max(depth * _channels(colour) // 8, 1)
     used = step - (depth // 8 if colour >= GREY_ALPHA else 0)
-    zeros, above, count = _MARGIN, _MARGIN, first
+    zeros, above, count, plain = _MARGIN, _MARGIN, first, True
     scratch[: _MARGIN + pitch] = 0
     for y in range(header[HEIGHT]):
         row = rows + y * (length + 1) + 1
         method, spare = scratch[row - 1], zeros + pitch * (1 + (y & 1))
         if method > _PAETH:
             header[STATUS] = CORRUPT
-            return first
+            return first, False
         if method == _UP:
             for x in range(0, length, 64):
                 add_blocks(scratch, spare + x, row + x, above + x)
@@ -185,16 +226,16 @@ def _scan(scratch: np.ndarray, rows: int, pitch: int, header: np.ndarray, runs: 
         elif method != _NONE:
             # Sub is Paeth below a row of zeros.
             _undo_paeth(scratch, spare, row, zeros if method == _SUB else above, zeros, length, step)
-        above = row if method == _NONE else spare
+        above, plain = row if method == _NONE else spare, plain and method == _NONE
         if count + width + 1 > len(runs):
-            return -1
+            return -1, False
         if depth < 8:
             count = scan_packed(scratch, above, width, depth, y, runs, count)
         elif step == 1:
             count = scan_bytes(scratch, above, width, y, runs, count)
         else:
             count = scan_wide(scratch, above, width, step, used, y, runs, count)
-    return count
+    return count, plain
 
 
 @helper

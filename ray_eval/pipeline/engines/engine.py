@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from ray_eval.errors import RayEvalError
 from ray_eval.pipeline.engines.compute import Compute, usable_cores
+from ray_eval.pipeline.engines.forks import can_fork, in_forks
 from ray_eval.pipeline.engines.process import undoing_changes, unwinding_on_sigterm
 from ray_eval.pipeline.engines.stopping import RESUME, stall_seconds
 from ray_eval.pipeline.engines.threads import in_threads
@@ -18,19 +19,22 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 SECONDS_PER_PAIR = 300e-6
-CORES_THREADS_CAN_USE = 8  # about a tenth of a pair's time holds the GIL
+FEWEST_TO_FORK = 4
+CORES_THREADS_CAN_USE = 5  # about a fifth of a pair's time holds the GIL
 RAY_START_SECONDS = 5.0  # with the workers' own imports, rounded up
 WAITING_THREADS = 16
 
 
 class Engine:
-    """Runs a whole job's functions, in threads or on Ray, which it starts or joins at first need.
+    """Runs a whole job's functions, in threads, in forks or on Ray, which it starts or joins at first need.
 
     A function is importable and idempotent; its items and results pickle. What it raises is raised here as it was.
     Leaving the context, also by Ctrl-C or SIGTERM, ends every task and every process that the engine started.
     """
 
-    def __init__(self, compute: Compute) -> None:
+    def __init__(self, compute: Compute, *, owns_process: bool = False) -> None:
+        """Only the command line `owns_process` and may fork it: a caller's could hold CUDA or anything else."""
+        self._owns_process = owns_process
         self._compute = compute
         self._stall = stall_seconds()
         self._exits = ExitStack()
@@ -63,6 +67,8 @@ class Engine:
         items = list(items)
         if items and (cluster := self._ray()):
             results = dict(cluster.map(function, items))
+        elif len(items) >= FEWEST_TO_FORK and not waits and self._forks():
+            results = dict(self._in_forks(function, items))
         elif waits:
             results = dict(in_threads(function, items, self._compute.capped(WAITING_THREADS), self._stall))
         else:
@@ -71,14 +77,16 @@ class Engine:
 
     def expect(self, frame_pairs: int) -> None:
         """Say how much counting follows, so that the engine `auto` can move to Ray if that repays its start."""
-        if self._compute.engine == "auto" and not self._joins and ray_repays_start(frame_pairs, self.workers):
-            self._embeds = True
+        if self._compute.engine == "auto" and not self._joins and not self._forks():
+            self._embeds |= ray_repays_start(frame_pairs, self.workers)
 
     def count(self, function: Callable[[Item, str], Result], items: Iterable[Item]) -> Generator[Result, None, None]:
         """Yield `function(item, device)` for each item as it finishes. Closing the generator cancels the rest."""
         finishing: Generator[tuple[int, Any], None, None]
         if cluster := self._ray():
             finishing = cluster.count(function, items)
+        elif self._forks():
+            finishing = self._in_forks(lambda item: function(item, "cpu"), list(items))
         else:
             device = "gpu" if self._compute.device == "gpu" else "cpu"
             finishing = in_threads(lambda item: function(item, device), items, self.workers, self._stall)
@@ -100,6 +108,20 @@ class Engine:
             paths = local_inputs(uris) + self._exits.enter_context(marked_output(out))
             if paths:
                 cluster.require_shared(paths)
+
+    def _forks(self) -> bool:
+        return self._owns_process and self._compute.device != "gpu" and self.workers > 1 and can_fork()
+
+    def _in_forks(
+        self, function: Callable[[Item], Result], items: list[Item]
+    ) -> Generator[tuple[int, Result], None, None]:
+        # Loaded once here, and not by every worker.
+        import pyarrow.parquet  # noqa: F401
+
+        from ray_eval.counting import load_kernels
+
+        load_kernels()
+        return in_forks(function, items, self.workers, self._stall)
 
     def _ray(self) -> "Cluster | None":
         """The cluster, started or joined if this is the first need; None when the work stays in this process."""

@@ -1,0 +1,194 @@
+"""Each benchmark's CPU time per predicted PNG, beside davis17's at the same size; and the largest index files.
+
+python perf/benchmarks.py
+"""
+
+import argparse
+import functools
+import json
+import logging
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from generated import SD, encoded, late, save, video, write
+from timing import command, cpu_seconds
+
+from ray_eval.masks import polygons
+from ray_eval.pipeline.engines import Compute, Engine
+from ray_eval.pipeline.plan import make_plan
+from ray_eval.pipeline.request import make_request
+
+MASKS = 6000  # predicted ones per benchmark, roughly
+
+
+@functools.cache
+def scene(seed, frames, objects=2):
+    """A video's ids, their files, and each object's binary files."""
+    ids = video(seed, SD, frames, objects)
+    return ids, encoded(ids), [encoded(ids == label) for label in range(1, objects + 1)]
+
+
+def videos(frames, masks_per_frame=1):
+    return {f"v{n}": scene(n % 4, frames) for n in range(MASKS // frames // masks_per_frame)}
+
+
+def rle(mask):
+    flat = mask.T.ravel()
+    counts, text = np.diff([0, *np.flatnonzero(np.diff(flat, prepend=False)), flat.size]).tolist(), []
+    for at, count in enumerate(counts):
+        number, more = count - (counts[at - 2] if at > 2 else 0), True
+        while more:
+            number, group = divmod(number, 32)
+            more = number != (-1 if group & 16 else 0)
+            text.append(chr(48 + group + 32 * more))
+    return {"size": list(mask.shape), "counts": "".join(text)}
+
+
+def with_ids(root, truth="Annotations/480p", prefixes=("",), binary=False, proposals=False):
+    some = videos(68, len(prefixes))
+    for name, (_, files, objects) in some.items():
+        save(root / "truth" / truth / name, objects[0] if binary else files)
+        for prefix in prefixes:
+            pred = twenty_proposals(int(name[1:]) % 4) if proposals else late(objects[0] if binary else files)
+            save(root / "pred" / prefix / name, pred)
+    for year in ("2016", "2017") if "480p" in truth else ():
+        write(root / f"truth/ImageSets/{year}/val.txt", "\n".join(some))
+    write(root / "truth/meta_valid.json", {"videos": {name: {"objects": [1, 2]} for name in some}})
+
+
+@functools.cache
+def twenty_proposals(seed):
+    ids, others = np.array(late(scene(seed, 68)[0])), video(seed + 9, SD, 68, 18, scale=0.6)
+    return encoded(np.where(others, others + 2, ids))
+
+
+def referring(root, form, frames, split="valid"):
+    """Four expressions a video: two for each object."""
+    index, mask_dict, base = {}, {}, root / "truth" / split
+    encode = functools.cache(lambda seed, label: [rle(mask == label) for mask in scene(seed, frames)[0]])
+    for number, (name, (_, files, objects)) in enumerate(videos(frames, 4).items()):
+        index[name] = {"frames": [f"{t:05}" for t in range(frames)], "expressions": {}}
+        for key in range(4):
+            save(root / "pred" / name / str(key), late(objects[key // 2]))
+            entry = index[name]["expressions"][str(key)] = {"obj_id": 1 + key // 2}
+            if form == "folders":
+                save(base / "Annotations" / name / str(key), objects[key // 2])
+            elif form == "rle":
+                entry["anno_id"] = [f"{name}-{key // 2}"]
+                mask_dict[f"{name}-{key // 2}"] = encode(number % 4, 1 + key // 2)
+        if form == "ids":
+            save(base / "Annotations" / name, files)
+    write(base / "meta_expressions.json", {"videos": index})
+    write(base / "mask_dict.json", mask_dict)
+
+
+def ref_avs(root, rows=MASKS // 10, link=False):
+    """As in the real index, about three rows share each true folder, and a fifth are null."""
+    lines, masks = ["vid,uid,split,fid,exp"], scene(0, 10)[2][0]
+    for row in range(rows):
+        name, split = f"v{row // 3}", "test_n" if row // 3 % 5 == 4 else ("test_s", "test_u")[row // 3 % 2]
+        lines.append(f"{name},{name}_cat_{row},{split},0,the loud one")
+        if link and row:
+            (root / f"pred/{name}_cat_{row}").symlink_to("v0_cat_0")
+        else:
+            save(root / f"pred/{name}_cat_{row}", late(masks))
+        if row % 3 == 0:
+            save(root / f"truth/gt_mask/{name}/fid_0", masks)
+    write(root / "truth/metadata.csv", "\n".join(lines))
+
+
+def phrasecut(root):
+    """Six phrases an image, each with two polygons of 40 points. Returns what drawing those costs per mask."""
+    rng, turns, masks = np.random.default_rng(0), np.linspace(0, 2 * np.pi, 40), scene(0, 68)[2][0]
+    outline = np.stack([np.cos(turns), np.sin(turns)], 1)
+    structure = {"name": "cat", "attributes": ["black"], "relation_descriptions": [], "type": "attribute"}
+    tasks = []
+    (root / "pred").mkdir(parents=True)
+    for n in range(MASKS):
+        shapes = [[(rng.uniform(120, 360, 2) + outline * rng.uniform(70, 90, (40, 1))).round(2).tolist()] for _ in "ab"]
+        task = {"task_id": f"{n // 6}__{n}", "image_id": n // 6, "Polygons": shapes, "instance_boxes": [[0] * 4] * 2}
+        tasks.append(task | {"phrase_structure": structure})
+        (root / f"pred/{n // 6}__{n}.png").write_bytes(masks[n % len(masks)])
+    write(root / "truth/refer_test.json", tasks)
+    images = [{"image_id": n, "height": SD[0], "width": SD[1], "coco_id": None} for n in range(MASKS // 6)]
+    write(root / "truth/image_data_split.json", images)
+    write(root / "truth/name_att_rel_count.json", {"cat": [["cat", 9]], "att": [["black", 9]]})
+    start = time.process_time()
+    parsed = json.loads((root / "truth/refer_test.json").read_text())
+    records = [polygons.record(shape for [shape] in task["Polygons"]) for task in parsed]
+    for first in range(0, MASKS, 6):
+        polygons.draw(records[first : first + 6], *SD)
+    return (time.process_time() - start) / MASKS
+
+
+UNSUPERVISED, MOSE = "Annotations_unsupervised/480p", "valid/Annotations"
+ROUNDS = [f"round_{k}" for k in range(1, 9)]
+CASES = {
+    "davis17": with_ids,
+    "davis16": lambda root: with_ids(root, binary=True),
+    "davis17-unsupervised": lambda root: with_ids(root, UNSUPERVISED),
+    "davis17-unsupervised, 20 proposals": lambda root: with_ids(root, UNSUPERVISED, proposals=True),
+    "davis17-interactive": lambda root: with_ids(root, prefixes=ROUNDS),
+    "mosev2": lambda root: with_ids(root, MOSE),
+    "mosev2-unsupervised, 20 proposals": lambda root: with_ids(root, MOSE, proposals=True),
+    "mosev2-interactive": lambda root: with_ids(root, MOSE, ROUNDS),
+    "ref-davis17": lambda root: with_ids(root, UNSUPERVISED, [f"anno_{k}" for k in range(4)]),
+    "ref-davis17-expressions": lambda root: referring(root, "ids", 68),
+    "ref-ytvos, truth of ids": lambda root: referring(root, "ids", 27),
+    "ref-ytvos, binary truth": lambda root: referring(root, "folders", 27),
+    "mevis": lambda root: referring(root, "rle", 68, "valid_u"),
+    "ref-avs": ref_avs,
+    "phrasecut": phrasecut,
+    "vos": lambda root: with_ids(root, ""),
+}
+
+
+def per_mask():
+    print("CPU time per predicted 480p PNG, on one worker")
+    baseline = None
+    for case, build in CASES.items():
+        with tempfile.TemporaryDirectory() as scratch:
+            root, benchmark = Path(scratch), case.partition(",")[0]
+            drawing = build(root)
+            masks = len(list((root / "pred").rglob("*.png")))
+            masks *= 66 / 68 if benchmark in ("davis16", "davis17", "mosev2", "vos") else 1  # their ends are not read
+            seconds = cpu_seconds(benchmark, root / "truth", root / "pred", root / "out", runs=3) / masks
+        baseline = baseline or seconds
+        remark = f", of which the polygons {drawing * 1e6:.0f} µs" if drawing else ""
+        print(f"  {case:36}{seconds * 1e6:5.0f} µs  {seconds / baseline:.2f} times davis17{remark}", flush=True)
+
+
+def large_indexes():
+    with tempfile.TemporaryDirectory() as scratch:
+        root, frames = Path(scratch), [f"{t:05}" for t in range(68)]
+        masks = json.dumps([rle(mask == 1) for mask in scene(0, 68)[0]])
+        names = [f"v{n}" for n in range(10**9 // len(masks))]
+        index = {name: {"frames": frames, "expressions": {"0": {"anno_id": [name]}}} for name in names}
+        write(root / "truth/valid_u/meta_expressions.json", {"videos": index})
+        entry = f'{{"0": {{"frames": {json.dumps(frames)}, "prediction_masks": {masks}}}}}'
+        for path, value in (("truth/valid_u/mask_dict.json", masks), ("results.json", entry)):
+            with open(root / path, "w") as file:
+                file.writelines(f'{"," if n else "{"}"{name}": {value}' for n, name in enumerate(names))
+                file.write("}")
+        timed = command("score", "mevis", "--truth", root / "truth", "--pred", root / "results.json", out=root / "out")
+        print(f"1 GB of mask_dict.json and 1 GB of results.json, {68 * len(names)} masks each:")
+        print(f"  {timed.seconds:.0f} s, and {timed.megabytes:.0f} MB in the largest process")
+    with tempfile.TemporaryDirectory() as scratch, Engine(Compute("local")) as engine:
+        root = Path(scratch)
+        ref_avs(root, 4972, link=True)
+        start = time.perf_counter()
+        make_plan(make_request("ref-avs", root / "truth", root / "pred", out=root / "out"), engine)
+        print(f"Planning 4,972 rows of Ref-AVS, as many as its test split has: {time.perf_counter() - start:.1f} s")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--only", choices=["masks", "indexes"])
+    only = parser.parse_args().only
+    logging.disable()
+    if only != "indexes":
+        per_mask()
+    if only != "masks":
+        large_indexes()
