@@ -46,6 +46,7 @@ class Clip:
     values: Literal["ids", "binary"]  # what the sources hold
     targets: tuple[Target, ...]
     objects: tuple[int, ...] | None = ()  # None: the ids that the scored true frames show
+    end_ids: tuple[int, ...] = ()  # with `objects` None: those of the first and last frames, where they count too
     white_is_object: bool = False  # the only object is drawn as 255
     ends: tuple[str, ...] = ()  # the first and last frames, where they were cut off as not scored
     withheld: bool = False  # the truth is not public: `sources` has at most the first frame

@@ -1,9 +1,11 @@
 """A video whose truth is a folder of PNG files, one per frame."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from ray_eval.benchmarks.accents import list_folder, spellings
 from ray_eval.benchmarks.clips import Clip, Target, TruthError
 from ray_eval.benchmarks.frame_names import frame_numbers, masks_among, natural_key
 from ray_eval.errors import InputError
@@ -21,15 +23,16 @@ class LabelVideo:
     name: str
     folder: str
     targets: tuple[Target, ...]
-    objects: tuple[int, ...] | Literal["binary", "first frame", "any frame"]
+    objects: tuple[int, ...] | Literal["binary", "first frame", "any frame", "scored frames"]
     joined_frames: str = ""
 
     @property
     def folders(self) -> list[str]:
-        return [self.folder]
+        return spellings(self.folder)
 
     def clips(self, tree: Tree) -> list[Clip]:
         files, stems = true_frames(tree, self.folder)
+        refuse_strays(files, stems, self.folder)
         clip = Clip(self.name, "/".join(stems), (files,), "ids", self.targets, withheld=len(stems) == 1)
         if self.joined_frames and clip.withheld:
             clip = replace(clip, joined_frames=self.joined_frames, withheld="/" in self.joined_frames)
@@ -37,8 +40,11 @@ class LabelVideo:
             listed_frames(files, stems, self.joined_frames.split("/"), self.folder)
         if self.objects == "binary":
             return [replace(clip, values="binary")]
-        if self.objects == "any frame":
+        if self.objects == "scored frames":
             return [replace(clip, objects=None)]
+        if self.objects == "any frame":
+            ids = set[int]().union(*_ids_by_frame(files.take([0, len(files) - 1]), self.folder))
+            return [replace(clip, objects=None, end_ids=tuple(sorted(ids)))]
         if self.objects == "first frame":
             highest = max(next(_ids_by_frame(files, self.folder)) - {WHITE}, default=0)
             white = not highest and only_white(files, self.folder)
@@ -49,18 +55,26 @@ class LabelVideo:
 
 def true_frames(tree: Tree, folder: str) -> tuple[Files, list[str]]:
     """A folder's masks in time order, and their stems."""
-    listing = tree.list(folder)
+    listing = list_folder(tree, folder)
     files, stems = masks_among(listing.files) if listing else (None, [])
     if files is None or not stems:
-        raise TruthError("listed, but without true masks", RESTORE, folder)
+        raise TruthError("videos without true masks", RESTORE, folder)
     if len(set(map(len, stems))) > 1:
         order = sorted(range(len(stems)), key=lambda index: natural_key(stems[index]))
         files, stems = files.take(order), [stems[index] for index in order]
     keys = [stem if number is None else number for stem, number in zip(stems, frame_numbers(stems), strict=True)]
     if len(set(keys)) < len(keys):
-        twice = [name for name, key in zip(files.names, keys, strict=True) if keys.count(key) > 1]
+        counts = Counter(keys)
+        twice = [name for name, key in zip(files.names, keys, strict=True) if counts[key] > 1]
         raise TruthError("two files for one frame", "Remove one of each pair.", folder, twice)
     return files, stems
+
+
+def refuse_strays(files: Files, stems: list[str], folder: str) -> None:
+    """Where no index lists the frames, a preview among numbered masks would pass for the first or the last."""
+    strays = [index for index, stem in enumerate(stems) if not stem.isdigit()]
+    if 0 < len(strays) < len(stems) / 2:
+        raise TruthError("PNG files that are no numbered frame", "Move them away.", folder, files.take(strays).names)
 
 
 def listed_frames(files: Files, stems: list[str], frames: Sequence[str], folder: str) -> Files:

@@ -1,12 +1,14 @@
 """Finding a data set's parts below the folder or archive that was given as the truth."""
 
 import re
+import reprlib
 from collections.abc import Collection, Iterable, Sequence
 
 from ray_eval.benchmarks.frame_names import is_mask, natural_key
 from ray_eval.errors import InputError
 from ray_eval.storage import Tree, join
 
+_MASK_FOLDERS = ("Annotations", "Annotations_6fps", "480p")  # the second is SA-V's
 _WRAPPER_BREADTH = 8  # a folder with more subfolders holds data, and is no wrapper
 
 
@@ -33,15 +35,20 @@ def folder_of_videos(tree: Tree, object_folders: bool = False) -> Tree:
     """Steps through wrappers. With `object_folders`, a lone folder of numbered folders is a video."""
     for _ in range(32):
         folders, _files = names_in(tree)
-        step: str | None = next((name for name in ("Annotations", "480p") if name in folders), None)
-        if step is None and len(folders) == 1:
-            inner, files = names_in(tree, folders[0])
-            is_video = any(map(is_mask, files)) or (object_folders and inner and all(map(str.isdigit, inner)))
-            step = None if is_video or not inner else folders[0]
+        step = next((name for name in _MASK_FOLDERS if name in folders), None)
+        if step is None and len(folders) == 1 and _is_wrapper(tree.subtree(folders[0]), object_folders):
+            step = folders[0]
         if step is None:
             break
         tree = tree.subtree(step)
     return tree
+
+
+def _is_wrapper(tree: Tree, object_folders: bool) -> bool:
+    folders, files = names_in(tree)
+    if not folders or any(map(is_mask, files)):
+        return False
+    return not (object_folders and all(map(str.isdigit, folders)) and any(map(is_mask, names_in(tree, folders[0])[1])))
 
 
 def every_video(tree: Tree) -> list[str]:
@@ -75,7 +82,7 @@ def plain_name(name: object, place: str) -> str:
     """A video's, track's or frame's name from an index. It becomes one part of a path."""
     text = str(name) if type(name) in (str, int) else ""
     if not text or text.startswith(".") or "/" in text or "\\" in text or not text.isprintable():
-        raise InputError(f"{place}: {name!r} cannot be the name of a file or folder. Correct the entry.")
+        raise InputError(f"{place}: {reprlib.repr(name)} cannot be the name of a file or folder. Correct the entry.")
     return text
 
 
@@ -96,6 +103,7 @@ def frame_stems(names: Sequence[object], place: str) -> str:
 
 def object_ids(ids: Sequence[object], place: str) -> tuple[int, ...]:
     for value in ids:
-        if not re.fullmatch("[0-9]{1,5}", str(value)) or not 0 < int(str(value)) < 1 << 16:
-            raise InputError(f"{place}: {value!r} is not an object id from 1 to 65535. Correct the entry.")
+        digits = str(value) if type(value) in (str, int) else ""
+        if not re.fullmatch("[0-9]{1,5}", digits) or not 0 < int(digits) < 1 << 16:
+            raise InputError(f"{place}: {reprlib.repr(value)} is not an object id from 1 to 65535. Correct the entry.")
     return tuple(sorted({int(str(value)) for value in ids}))

@@ -29,7 +29,7 @@ def read(tree: Tree, selection: Selection) -> Catalogue:
     videos = [
         _video(layout.plain_name(name, where), entry, f"{where}, video {name}") for name, entry in entries.items()
     ]
-    return Catalogue(masks, videos, split, images=images)
+    return Catalogue(masks, videos, None if meta == "meta.json" else split, images=images)
 
 
 def _video(name: str, entry: Any, place: str) -> LabelVideo:

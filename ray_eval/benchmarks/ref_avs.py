@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ray_eval.benchmarks import layout
+from ray_eval.benchmarks.accents import spellings
 from ray_eval.benchmarks.clips import Catalogue, Clip, Selection, Target, TrackKey
 from ray_eval.benchmarks.label_video import listed_frames, true_frames
 from ray_eval.benchmarks.protocol import Benchmark, Manual, Scoring
@@ -28,7 +29,8 @@ class SoundingVideo:
 
     @property
     def folders(self) -> list[str]:
-        return list(dict.fromkeys(folder.partition("/")[0] for folder in self.targets if folder))
+        videos = dict.fromkeys(folder.partition("/")[0] for folder in self.targets if folder)
+        return [spelling for video in videos for spelling in spellings(video)]
 
     def clips(self, tree: Tree) -> list[Clip]:
         clips = []
@@ -72,7 +74,8 @@ def _splits(asked: str | None, present: set[str], where: str) -> list[str]:
 
 def _subsets(tracks: Columns, members: dict[str, np.ndarray]) -> list[Subset]:
     """A subset of the user's own is scored within each of the benchmark's, as `seen/<name>`."""
-    own = {name: rows for name, rows in members.items() if name in _SUBSETS.values()}
+    users = {name for tags in tracks["subsets"] for name in tags[1:]}
+    own = {name: rows for name, rows in members.items() if name in _SUBSETS.values() and name not in users}
     within = {
         f"{part}/{name}": common
         for name, rows in members.items()

@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from ray_eval.benchmarks import davis, layout, official, referring
+from ray_eval.benchmarks.accents import composed
 from ray_eval.benchmarks.clips import Catalogue, Selection, Target
 from ray_eval.benchmarks.label_video import LabelVideo
 from ray_eval.benchmarks.protocol import DAVIS, REFERRING, Benchmark, Manual, SubsetScores
@@ -35,10 +36,17 @@ def read_expressions(tree: Tree, selection: Selection) -> Catalogue:
         return _read_converted(root, selection.split or "", "Annotations" in folders)
     found, names = davis.find_videos(root, selection.split, "Annotations")
     expressions = _read_text_files(root.subtree(_TEXT_FOLDER))
-    if lacking := [name for name in names if name not in expressions]:
-        raise InputError(f"{root.where(_TEXT_FOLDER)} has no expression for {', '.join(lacking[:5])}. Copy it again.")
-    videos = [ReferredVideo(name, "", tuple(map(_expression, sorted(expressions[name])))) for name in names]
+    videos = [_video(name, expressions.get(composed(name), set()), root.subtree(_TEXT_FOLDER)) for name in names]
     return replace(found, videos=videos, subsets=_SUBSETS)
+
+
+def _video(name: str, numbers: set[int], folder: Tree) -> ReferredVideo:
+    """An object that one of the files describes must be in all four."""
+    wanted = {number // 4 * 4 + k for number in numbers or [0] for k in range(4)}
+    for number in sorted(wanted - numbers):
+        where = folder.where(_TEXT_FILES[number % 4])
+        raise InputError(f"{where} has no expression for object {number // 4 + 1} of {name}. Copy the file again.")
+    return ReferredVideo(name, "", tuple(map(_expression, sorted(numbers))))
 
 
 def _expression(number: int) -> Expression:
@@ -49,11 +57,11 @@ def _read_text_files(folder: Tree) -> dict[str, set[int]]:
     expressions = defaultdict(set)
     for k, name in enumerate(_TEXT_FILES):
         # Two of the files are Latin-1, and the phrases themselves are not needed.
-        for number, line in enumerate(text.decode(folder.read(name), name, "replace").split("\n"), 1):
+        for number, line in enumerate(re.split(r"\r\n?|\n", text.decode(folder.read(name), name, "replace")), 1):
             if found := re.match(r"\s*(\S+)\s+([1-9][0-9]{0,3})\s+\S", line):
-                expressions[_MISSPELT.get(found[1], found[1])].add(4 * (int(found[2]) - 1) + k)
+                expressions[_MISSPELT.get(found[1], composed(found[1]))].add(4 * (int(found[2]) - 1) + k)
             elif line.strip():
-                raise InputError(f'{folder.where(name)}, line {number}: expected <video> <object id> "<text>".')
+                raise InputError(f'{folder.where(name)}, line {number}: expected <video> <id> "<text>". Correct it.')
     return expressions
 
 
@@ -63,14 +71,18 @@ def _read_converted(root: Tree, split: str, davis_layout: bool) -> Catalogue:
     folders = [prefix + name for name in splits for prefix in ("", "meta_expressions/")]
     index = layout.first_file(root, [*(f"{at}/meta_expressions.json" for at in folders), "meta_expressions.json"])
     if index is None:
+        if known := referring.indexed_splits(root):
+            raise layout.unknown_split(split, known, root.uri)
         raise InputError(
-            f"{root.uri} has neither {_TEXT_FOLDER}/ nor a meta_expressions.json for the split {split!r}. "
+            f"{root.uri} has neither {_TEXT_FOLDER}/ nor a meta_expressions.json. "
             "Give --truth the data set's root, with the expressions unpacked there."
         )
     videos = referring.read_index(root, index)
     for at, video in enumerate(videos):
         if odd := [one.name for one in video.expressions if not re.fullmatch("[0-9]{1,4}", one.name)]:
-            raise InputError(f"{root.where(index)}, video {video.name}: the expression id {odd[0]} is not a number.")
+            raise InputError(
+                f"{root.where(index)}, video {video.name}: the expression id {odd[0]} is no number. Correct it."
+            )
         chosen = (
             one if one.objects else replace(_expression(int(one.name)), name=one.name) for one in video.expressions
         )

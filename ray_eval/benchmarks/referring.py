@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ray_eval.benchmarks import layout
+from ray_eval.benchmarks.accents import list_folder, spellings
 from ray_eval.benchmarks.clips import Catalogue, Clip, Selection, Target, TruthError
 from ray_eval.benchmarks.frame_names import masks_among, natural_key
-from ray_eval.benchmarks.label_video import RESTORE, listed_frames, only_white, true_frames
+from ray_eval.benchmarks.label_video import RESTORE, listed_frames, only_white, refuse_strays, true_frames
 from ray_eval.benchmarks.protocol import REFERRING, Benchmark, Manual
 from ray_eval.benchmarks.rle_files import open_mask_dict
+from ray_eval.errors import InputError
 from ray_eval.storage import Tree, text
 
 # The challenge file wins: the older one also lists the test videos.
@@ -37,12 +39,12 @@ class ReferredVideo:
     def folders(self) -> list[str]:
         if self.in_mask_dict:
             return list(dict.fromkeys(key for expression in self.expressions for key in expression.annotations or ()))
-        return [self.name]
+        return spellings(self.name)
 
     def clips(self, tree: Tree) -> list[Clip]:
         if self.in_mask_dict:
             return [self._from_mask_dict(tree)]
-        listing = tree.list(self.name)
+        listing = list_folder(tree, self.name)
         if listing is None:
             targets = tuple(self._target(expression, sources=()) for expression in self.expressions)
             return [Clip(self.name, self.joined_frames, (), "binary", targets, withheld=True)]
@@ -55,6 +57,7 @@ class ReferredVideo:
         return [self._from_folder(tree, expression) for expression in expressions]
 
     def _from_ids(self, tree: Tree) -> Clip:
+        self._require(lambda expression: expression.annotations is None, "`anno_id` needs a mask_dict.json")
         self._require(lambda expression: expression.objects is not None, "the key `obj_id` is missing")
         targets = tuple(self._target(expression, ids=expression.objects) for expression in self.expressions)
         objects = tuple(sorted({number for target in targets for number in target.ids}))
@@ -68,7 +71,9 @@ class ReferredVideo:
     def _clip(self, tree: Tree, folder: str, targets: tuple[Target, ...]) -> Clip:
         files, stems = true_frames(tree, folder)
         clip = Clip(self.name, self.joined_frames or "/".join(stems), (files,), "binary", targets)
-        if len(stems) == 1 and len(clip) > 1:
+        if not self.joined_frames:
+            refuse_strays(files, stems, folder)
+        if len(stems) == 1 and (len(clip) > 1 or not self.joined_frames):
             return replace(clip, withheld=True)
         return replace(clip, sources=(listed_frames(files, stems, clip.frames, folder),))
 
@@ -119,12 +124,16 @@ def find_index(root: Tree, split: str) -> str:
     paths = [f"{folder}/{name}" for name in INDEXES for folder in (split, f"meta_expressions/{split}")]
     index = layout.first_file(root, [*paths, *INDEXES])
     if index is None:
-        known = {
-            *layout.folders_holding(root, INDEXES),
-            *layout.folders_holding(root.subtree("meta_expressions"), INDEXES),
-        }
-        raise layout.unknown_split(split, known or ["none, as there is no meta_expressions.json"], root.uri)
+        if known := indexed_splits(root):
+            raise layout.unknown_split(split, known, root.uri)
+        raise InputError(
+            f"{root.uri} has no meta_expressions.json. Put it in {split}/ or in meta_expressions/{split}/."
+        )
     return index
+
+
+def indexed_splits(root: Tree) -> set[str]:
+    return {split for at in ("", "meta_expressions") for split in layout.folders_holding(root.subtree(at), INDEXES)}
 
 
 def read_index(root: Tree, path: str) -> list[ReferredVideo]:

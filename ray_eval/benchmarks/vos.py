@@ -1,8 +1,9 @@
 """Any two folders, by the rules of vos-benchmark and the SA-V evaluator."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from ray_eval.benchmarks import layout, official
+from ray_eval.benchmarks.accents import list_folder, spellings
 from ray_eval.benchmarks.clips import Catalogue, Clip, Selection, Target
 from ray_eval.benchmarks.frame_names import masks_among, natural_key
 from ray_eval.benchmarks.label_video import LabelVideo
@@ -16,16 +17,15 @@ class AnyVideo:
 
     @property
     def folders(self) -> list[str]:
-        return [self.name]
+        return spellings(self.name)
 
     def clips(self, tree: Tree) -> list[Clip]:
-        listing = tree.list(self.name)
-        parts = [LabelVideo(self.name, self.name, (Target(self.name),), "any frame")]
+        listing = list_folder(tree, self.name)
+        parts = [LabelVideo(self.name, self.name, (Target(self.name),), "scored frames")]
         if listing and listing.folders and not masks_among(listing.files)[1]:
             folders = {track: f"{self.name}/{track}" for track in sorted(listing.folders, key=natural_key)}
             parts = [LabelVideo(self.name, at, (Target(at, track),), "binary") for track, at in folders.items()]
-        # There is no server that could hold the rest: a video of one frame is just that.
-        return [replace(clip, withheld=False) for part in parts for clip in part.clips(tree)]
+        return [clip for part in parts for clip in part.clips(tree)]
 
 
 def read(tree: Tree, selection: Selection) -> Catalogue:

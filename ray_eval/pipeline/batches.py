@@ -106,7 +106,7 @@ def _batch_lengths(clips: Sequence[Clip]) -> list[int]:
 def _find_objects(clip: Clip, parts: list[Clip], protocol: Benchmark) -> tuple[Clip, dict[int, Masks]]:
     """A first pass over the truth. What it decoded is kept for the second, as far as memory allows."""
     sources = [source for part in parts for source in part.sources if isinstance(source, Files)]
-    ids, kept, room = set[int](), {}, _KEPT_BYTES
+    ids, kept, room = set(clip.end_ids), {}, _KEPT_BYTES
     for index, (source, contents) in enumerate(zip(sources, storage.fetch(sources), strict=True)):
         stop_if_cancelled()
         masks = read_source(source, contents, clip, protocol)

@@ -1,10 +1,12 @@
 """Opening one model's predictions, and finding where in them the videos lie."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from ray_eval import storage
 from ray_eval.benchmarks import Benchmark, rle_files
+from ray_eval.benchmarks.accents import composed
+from ray_eval.benchmarks.clips import Clip
 from ray_eval.benchmarks.frame_names import is_mask
 from ray_eval.errors import InputError
 from ray_eval.pipeline.request import Settings
@@ -32,7 +34,7 @@ def open_dump(task: tuple[str, frozenset[str], Settings, str]) -> Dump | InputEr
             tree = rle_files.open_results(uri, work)
         else:
             raise InputError(f"{uri}: {protocol.name} takes PNG files, not JSON. Give a folder or an archive.")
-        root = _find_root(tree, ROOT_NAMES if protocol.has_rounds else expected, protocol)
+        root = _find_root(tree, ROOT_NAMES if protocol.has_rounds else set(map(composed, expected)), protocol)
         return Dump(root, read_rounds(tree, root) if protocol.has_rounds else None)
     except InputError as error:
         return error
@@ -45,7 +47,7 @@ def _find_root(tree: Tree, expected: Collection[str], protocol: Benchmark) -> Tr
         deeper = []
         for folder, (folders, files) in zip(level, tree.names_many(level), strict=True):
             names = [name[:-4] for name in files if is_mask(name)] if protocol.frames_are_tracks else folders
-            matches = [name for name in names if name in expected]
+            matches = [name for name in names if composed(name) in expected]
             has_masks = protocol.frames_are_tracks or _holds_masks(tree, [join(folder, name) for name in matches])
             # Inside a root, an unscored video's numbered folders may happen to be named like a few videos.
             outer = max(
@@ -53,7 +55,8 @@ def _find_root(tree: Tree, expected: Collection[str], protocol: Benchmark) -> Tr
             )
             if len(matches) >= outer and has_masks:
                 roots[folder] = len(matches)
-            deeper += [join(folder, name) for name in folders if folder not in roots or name not in expected]
+            videos = set(matches if folder in roots else ())
+            deeper += [join(folder, name) for name in folders if name not in videos]
             seen = max(seen, names, key=len)
         if len(roots) > 1:
             first, second, *_ = map(tree.where, roots)
@@ -61,12 +64,38 @@ def _find_root(tree: Tree, expected: Collection[str], protocol: Benchmark) -> Tr
         if not (level := deeper):
             break
     if not roots:
-        raise InputError(
-            f"{tree.uri} has no PNG masks under a name that the truth has.\n"
-            f"  expected: {samples(sorted(expected))}\n  found:    {samples(seen or tree.names_many([''])[0][1])}\n"
-            f"Check --split, or rename them: `ray-eval benchmarks {protocol.name}` shows the layout."
-        )
+        wanted = ["start_1", "round_1"] if protocol.has_rounds else sorted(expected)
+        raise InputError(_no_names(tree.uri, wanted, seen or tree.names_many([""])[0][1], protocol))
     return tree.subtree(next(iter(roots)))
+
+
+def nothing_matches(dump: Dump, clips: Sequence[Clip], protocol: Benchmark) -> str:
+    """The message for a dump whose root was found, but no frame below it: the names where the two sides part."""
+    wanted = [
+        join(target.folder, f"{frame}.png").split("/")
+        for clip in clips
+        for target in (dump.rounds.targets(clip.video) if dump.rounds else clip.targets)
+        for frame in clip.frames[:5]
+    ]
+    tree = dump.tree
+    while True:
+        [(folders, files)] = tree.names_many([""])
+        present = set(folders)
+        step = next((parts[0] for parts in wanted if len(parts) > 1 and parts[0] in present), None)
+        if step is None:
+            return _no_names(tree.uri, list(dict.fromkeys(parts[0] for parts in wanted)), folders + files, protocol)
+        tree, wanted = tree.subtree(step), [parts[1:] for parts in wanted if parts[0] == step]
+
+
+def _no_names(where: str, expected: Sequence[str], found: Sequence[str], protocol: Benchmark) -> str:
+    has_json = protocol.takes_json and any(name.lower().endswith(".json") for name in found)
+    return (
+        f"{where} has no PNG masks under a name that the truth has.\n"
+        f"  expected: {samples(expected)}\n  found:    {samples(found)}\n"
+        f"Check --split, or rename them: `ray-eval benchmarks {protocol.name}` shows the layout."
+        + " For predictions in JSON, give --pred that file itself."
+        * has_json
+    )
 
 
 def _holds_masks(tree: Tree, folders: list[str], depth: int = 4) -> bool:

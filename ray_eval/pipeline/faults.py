@@ -15,11 +15,6 @@ SHIFTED = Fault(
     "Each frame would be scored against its neighbour. Number the files as the truth does.",
 )
 UNTIMED = Fault("rounds without a row in timings.csv", "", "Add their times, or remove the file to score without.")
-WHITE_FOR_SEVERAL = Fault(
-    "binary masks, 0 and 255, where the video has several objects",
-    "",
-    "Save each object's id as its pixel value, or one folder per object.",
-)
 WHITE_AND_ONE = Fault("videos whose one object is 255 on one side and an id on the other, read as the same", "", "")
 
 
@@ -45,6 +40,14 @@ def id_without_object(found: int, objects: Sequence[int]) -> Fault:
         "masks with an id that is no object",
         f"id {found}, but the video's highest is {max(objects)}",
         "Use the ids of the first true frame. For proposals, choose the unsupervised benchmark.",
+    )
+
+
+def white_for_several(objects: Sequence[int]) -> Fault:
+    return Fault(
+        "binary masks, 0 and 255, where the video has several objects",
+        f"it has {len(objects)}, with ids up to {max(objects)}",
+        "Save each object's id as its pixel value, or one folder per object.",
     )
 
 

@@ -63,7 +63,14 @@ def _default_names(uris: list[str]) -> dict[str, str]:
         paths = [_ARCHIVE.sub("", uri).split("/") for uri in rivals]
         if len({*map(tuple, paths)}) < len(paths):
             paths = [uri.split("/") for uri in rivals]
-        shared = set.intersection(*map(set, paths))
-        for uri, parts in zip(rivals, paths, strict=True):
-            names[uri] = "-".join(part for part in parts if part not in shared) or stem
+        for uri, parts in zip(rivals, _differing(paths), strict=True):
+            names[uri] = "-".join(parts) or stem
     return names
+
+
+def _differing(paths: list[list[str]]) -> list[list[str]]:
+    """Paths of one depth are compared place by place, as 1/2 and 2/1 have the same parts."""
+    if len(set(map(len, paths))) == 1:
+        return [[part for at, part in enumerate(path) if any(other[at] != part for other in paths)] for path in paths]
+    shared = set.intersection(*map(set, paths))
+    return [[part for part in path if part not in shared] for path in paths]

@@ -9,12 +9,13 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from ray_eval.benchmarks.accents import composed, list_folder, spellings
 from ray_eval.benchmarks.clips import Clip, Target
-from ray_eval.benchmarks.frame_names import frame_numbers, masks_among
+from ray_eval.benchmarks.frame_names import masks_among
 from ray_eval.errors import InputError
-from ray_eval.masks.decoded import Fault
 from ray_eval.pipeline import faults
 from ray_eval.pipeline.dumps import Dump
+from ray_eval.pipeline.frame_matching import Places, match_frames, match_names, places_by_name
 from ray_eval.pipeline.problems import Problems
 from ray_eval.pipeline.request import Settings
 from ray_eval.scores.matching import MAX_PROPOSALS
@@ -58,12 +59,14 @@ class Pairs:
     stamps: list[bytes] = field(default_factory=list)
     faults: Problems = field(default_factory=Problems)
     notes: Problems = field(default_factory=Problems)
+    any_match: bool = False  # whether any file is named like a true frame
 
     def update(self, more: "Pairs") -> None:
         self.predictions += more.predictions
         self.stamps += more.stamps
         self.faults.update(more.faults)
         self.notes.update(more.notes)
+        self.any_match |= more.any_match
 
 
 def targets_of(clip: Clip, dump: Dump) -> tuple[Target, ...]:
@@ -73,7 +76,8 @@ def targets_of(clip: Clip, dump: Dump) -> tuple[Target, ...]:
 def folders_of(clips: Sequence[Clip], dump: Dump) -> list[str]:
     """One per video where there are several below it: on S3 each costs a request."""
     targets = [(clip.video, target.folder) for clip in clips for target in targets_of(clip, dump)]
-    return list(dict.fromkeys(video if folder.startswith(f"{video}/") else folder for video, folder in targets))
+    folders = dict.fromkeys(video if folder.startswith(f"{video}/") else folder for video, folder in targets)
+    return [spelling for folder in folders for spelling in spellings(folder)]
 
 
 def pair(task: tuple[Sequence[Clip], Dump, Settings]) -> Pairs | InputError:
@@ -113,7 +117,7 @@ def _require_times(clips: Sequence[Clip], pairs: Pairs, timings: dict[str, list[
     for clip, predictions in zip(clips, pairs.predictions, strict=True):
         for prediction in predictions:
             start, round_name, _ = prediction.target.prefix.split("/")
-            times = timings.get(f"{clip.video}/{start}", [0.0])
+            times = timings.get(f"{composed(clip.video)}/{start}", [0.0])
             if math.isnan(times[int(round_name.removeprefix("round_")) - 1]) and prediction.streams[0].files:
                 pairs.faults.add(faults.UNTIMED, prediction.target.folder)
 
@@ -129,7 +133,7 @@ class _Pairer:
     def __init__(self, tree: Tree, settings: Settings) -> None:
         self.pairs = Pairs()
         self._tree, self._settings, self._protocol = tree, settings, settings.protocol
-        self._by_name: dict[str | int | None, list[int]] | None = None
+        self._by_name: Places = {}
         self._root: _Folder | None = None
 
     def find(self, clip: Clip, target: Target) -> Prediction:
@@ -172,7 +176,7 @@ class _Pairer:
     def _list(self, path: str) -> _Folder:
         if not path and self._root:
             return self._root
-        listing = self._tree.list(path)
+        listing = list_folder(self._tree, path)
         if listing is None:
             return _Folder(None, [], {})
         numbered = defaultdict(list)
@@ -181,15 +185,16 @@ class _Pairer:
                 numbered[int(name)].append(name)
         folder = _Folder(*masks_among(listing.files), numbered)
         if not path:  # every image's phrases are in this one
-            self._root, self._by_name = folder, _places(folder.stems)
+            self._root, self._by_name = folder, places_by_name(folder.stems)
         return folder
 
     def _stream(self, clip: Clip, path: str, folder: _Folder, label: int = 0) -> Stream:
         frames, every = clip.frames, [*clip.ends[:1], *clip.frames, *clip.ends[1:]]
         if folder.files and folder.stems in (every, frames):
+            self.pairs.any_match = True
             files = folder.files if folder.stems == frames else folder.files.take(slice(1, -1))
             return Stream(path, files, b"\1" * len(frames), label)
-        found = self._match(path, folder, every, slice(1, -1) if clip.ends else slice(None))
+        found = self._match(path, folder, every)[slice(1, -1) if clip.ends else slice(None)]
         if absent := [f"{frame}.png" for frame, places in zip(frames, found, strict=True) if not places]:
             problems = self.pairs.faults if self._settings.missing == "error" else self.pairs.notes
             problems.add(faults.missing(self._settings.missing, not folder.stems and bool(path)), path, absent)
@@ -201,45 +206,10 @@ class _Pairer:
             path, folder.files.take([places[0] for places in found if places]), bytes(map(bool, found)), label
         )
 
-    def _match(self, path: str, folder: _Folder, every: list[str], scored: slice) -> list[list[int]]:
-        """For each scored frame, the files that claim to be it."""
-        if self._by_name is not None and not path:
-            return [self._by_name.get(frame, []) for frame in every]
-        numbers = frame_numbers(every)
-        if None in numbers or len(set(numbers)) < len(numbers):
-            by_name = _places(folder.stems)
-            return [by_name.get(frame, []) for frame in every[scored]]
-        # A name that the truth has means that frame, whatever the other names in the folder suggest.
-        known = dict(zip(every, numbers, strict=True))
-        theirs = [
-            known.get(stem, number) for stem, number in zip(folder.stems, frame_numbers(folder.stems), strict=True)
-        ]
-        by_number = _places(theirs)
-        if folder.files and (shifted := _shifted([n or 0 for n in numbers], by_number)) is not None:
-            self.pairs.faults.add(_shift_fault(every), path, folder.files.take(by_number[shifted]).names)
-        return [by_number.get(number, []) for number in numbers[scored]]
-
-
-def _places(keys: Sequence[str | int | None]) -> dict[str | int | None, list[int]]:
-    places = defaultdict(list)
-    for index, key in enumerate(keys):
-        places[key].append(index)
-    return dict(places)
-
-
-def _shifted(numbers: list[int], present: dict[str | int | None, list[int]]) -> int | None:
-    """The number beyond one end of the video, if that is there while the other end is not.
-
-    Sparse truth may well meet dense predictions that start late and go on, so there the number must be their last.
-    """
-    first, last = min(numbers), max(numbers)
-    dense = last - first + 1 == len(numbers)
-    if first not in present and last + 1 in present and (dense or last + 2 not in present):
-        return last + 1
-    if last not in present and first - 1 in present and dense:
-        return first - 1
-    return None
-
-
-def _shift_fault(frames: list[str]) -> Fault:
-    return replace(faults.SHIFTED, detail=f"the true frames go from {frames[0]} to {frames[-1]}")
+    def _match(self, path: str, folder: _Folder, frames: list[str]) -> list[list[int]]:
+        found, shifted = match_frames(frames, folder.stems) if path else (match_names(frames, self._by_name), [])
+        if folder.files and shifted:
+            fault = replace(faults.SHIFTED, detail=f"the true frames go from {frames[0]} to {frames[-1]}")
+            self.pairs.faults.add(fault, path, folder.files.take(shifted).names)
+        self.pairs.any_match |= any(found)
+        return found

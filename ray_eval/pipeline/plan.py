@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from ray_eval import storage
 from ray_eval.benchmarks.clips import Clip
 from ray_eval.errors import InputError
-from ray_eval.pipeline.dumps import Dump, open_dump
+from ray_eval.pipeline.dumps import Dump, nothing_matches, open_dump
 from ray_eval.pipeline.engines import Engine
 from ray_eval.pipeline.pairing import Pairs, folders_of, pair
 from ray_eval.pipeline.request import Request, Settings
@@ -60,6 +60,9 @@ def find_predictions(
     """The models whose dumps could be opened and listed, and the cause for each of the others."""
     dumps, unopened = open_dumps(request, clips, engine)
     models, unlisted = pair_dumps(dumps, clips, request.settings, engine)
+    for name in [name for name, model in models.items() if not model.pairs.any_match]:
+        faults = models.pop(name).pairs.faults.messages(dumps[name].tree.uri)
+        unlisted[name] = "\n".join([nothing_matches(dumps[name], clips, request.settings.protocol), *faults])
     return models, unopened | unlisted
 
 
@@ -71,6 +74,7 @@ def open_dumps(request: Request, clips: Sequence[Clip], engine: Engine) -> tuple
     tasks = [(uri, expected, request.settings, request.work) for uri in request.dumps.values()]
     waits = any(map(storage.is_remote, request.dumps.values()))
     opened = dict(zip(request.dumps, engine.map(open_dump, tasks, waits=waits), strict=True))
+    storage.raise_unless_separate(opened.values())
     failed = {name: str(dump) for name, dump in opened.items() if isinstance(dump, InputError)}
     return {name: dump for name, dump in opened.items() if isinstance(dump, Dump)}, failed
 
@@ -92,6 +96,8 @@ def pair_dumps(
     for name, dump in dumps.items():
         pairs = Pairs()
         for result in itertools.islice(results, len(groups)):
+            if isinstance(result, storage.CredentialsError):
+                raise result
             if isinstance(result, InputError):
                 failed[name] = str(result)
             else:

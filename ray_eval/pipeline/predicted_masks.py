@@ -100,7 +100,7 @@ class PredictionReader:
                 self._note_once(faults.WHITE_AND_ONE, folder)
         white = single_valued & (highest == WHITE)
         if len(objects) > 1 and WHITE not in objects and white.any() and (white | (highest == 0)).all():
-            found |= dict.fromkeys(np.flatnonzero(white).tolist(), faults.WHITE_FOR_SEVERAL)
+            found |= dict.fromkeys(np.flatnonzero(white).tolist(), faults.white_for_several(objects))
         elif protocol.assigned_by:
             for at in np.flatnonzero(highest > MAX_PROPOSALS).tolist():
                 found[at] = faults.too_many_proposals(highest[at])

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 
+from ray_eval.benchmarks.accents import composed
 from ray_eval.benchmarks.clips import Target
 from ray_eval.errors import InputError
 from ray_eval.scores.rounds import ROUNDS
@@ -28,7 +29,7 @@ class Rounds:
         return tuple(
             Target(join(self.folders.get((s, k), f"start_{s}/round_{k}"), video), prefix=f"start_{s}/round_{k}/")
             for s in range(1, self.starts + 1)
-            for k in range(1, self.reached.get(f"{video}/start_{s}", 1) + 1)
+            for k in range(1, self.reached.get(f"{composed(video)}/start_{s}", 1) + 1)
         )
 
 
@@ -44,19 +45,28 @@ def read_rounds(top: Tree, root: Tree) -> Rounds:
     }
     reached: dict[str, int] = defaultdict(int)
     for (s, k), (videos, _) in zip(folders, root.names_many(folders.values()), strict=True):
-        for sample in (f"{video}/start_{s}" for video in videos):
+        for sample in (f"{composed(video)}/start_{s}" for video in videos):
             reached[sample] = max(reached[sample], k)
-    holder = next((tree for tree in (root, top) if tree.stat(_TIMINGS)), None)
-    if holder is None:
+    path = _find_timings(top, root)
+    if path is None:
         return Rounds(max(starts, default=1), folders, dict(reached), None)
-    seconds = _read_timings(holder)
-    for sample, k in seconds:
-        reached[sample] = max(reached[sample], k)
+    seconds = _read_timings(top, path)
+    for (sample, k), spent in seconds.items():
+        # A round that took time needs masks. One of 0 seconds may just say that the sample had stopped.
+        reached[sample] = max(reached[sample], k if spent else 1)
     timings = {
         sample: [seconds.get((sample, k + 1), math.nan) for k in range(last)] for sample, last in reached.items()
     }
     timed_starts = [int(sample.rpartition("_")[2]) for sample, _ in seconds]
     return Rounds(max([1, *starts, *timed_starts]), folders, dict(reached), timings)
+
+
+def _find_timings(top: Tree, root: Tree) -> str | None:
+    """Beside the starts, or else in the nearest wrapper round them."""
+    steps = root.root.removeprefix(top.root).strip("/").split("/")
+    folders = ["/".join(steps[:depth]) for depth in range(len(steps), -1, -1)]
+    listed = zip(folders, top.names_many(folders), strict=True)
+    return next((join(at, name) for at, (_, files) in listed for name in files if name.lower() == _TIMINGS), None)
 
 
 def _numbered(root: Tree, parent: str, level: str) -> dict[int, str]:
@@ -69,13 +79,11 @@ def _numbered(root: Tree, parent: str, level: str) -> dict[int, str]:
     return found
 
 
-def _read_timings(tree: Tree) -> dict[tuple[str, int], float]:
+def _read_timings(tree: Tree, path: str) -> dict[tuple[str, int], float]:
     seconds = {}
-    for place, row in text.csv_rows(
-        tree.read(_TIMINGS), tree.where(_TIMINGS), ("video", "round", "seconds"), ["start"]
-    ):
+    for place, row in text.csv_rows(tree.read(path), tree.where(path), ("video", "round", "seconds"), ["start"]):
         start, k = (_count(row[column] or "1", column, place) for column in ("start", "round"))
-        key = f"{row['video']}/start_{start}", k
+        key = f"{composed(row['video'])}/start_{start}", k
         if key in seconds:
             raise InputError(f"{place}: {key[0]}, round {k} has a time already. Keep one row.")
         seconds[key] = _seconds(row["seconds"], place)

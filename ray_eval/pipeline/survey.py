@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from ray_eval import storage
+from ray_eval.benchmarks.accents import composed
 from ray_eval.benchmarks.clips import Catalogue, Clip, Polygons, Selection, TruthError, Video
 from ray_eval.errors import InputError
 from ray_eval.masks.decoded import Fault
@@ -57,7 +58,10 @@ def survey(request: Request, engine: Engine, for_scoring: bool = True) -> Truth:
         held, _ = catalogue.tree.names_many([""])[0]
         raise InputError(faults.message(where) + (f"\nIt holds {samples(held)}." if not clips else ""))
     if for_scoring:
-        _refuse_withheld(clips, request, where)
+        if not request.settings.all_frames:
+            _refuse_withheld(clips, request, where)
+        if request.settings.all_frames or not request.settings.protocol.skips_ends:
+            clips = [replace(clip, withheld=False) for clip in clips]  # those of one frame, which is scored
         usable = [index for index, clip in enumerate(clips) if not clip.withheld]
         for clip in (clip for clip in clips if clip.withheld):
             notes.add(_NOTHING_TO_SCORE, clip.video)
@@ -89,13 +93,13 @@ def _read_index(request: Request) -> Catalogue:
 def _chosen(catalogue: Catalogue, request: Request) -> Sequence[Video]:
     if request.videos is None:
         return catalogue.videos
-    known, wanted = {video.name: None for video in catalogue.videos}, set(request.videos)
-    if unknown := [name for name in request.videos if name not in known]:
+    known, wanted = {composed(video.name): None for video in catalogue.videos}, set(map(composed, request.videos))
+    if unknown := [name for name in request.videos if composed(name) not in known]:
         raise InputError(
             f"--videos lists {len(unknown)} that are not in this split of {request.truth}: {samples(unknown)}\n"
             f"Its videos are {samples(list(known))}. Write one name per line, and check --split."
         )
-    return [video for video in catalogue.videos if video.name in wanted]
+    return [video for video in catalogue.videos if composed(video.name) in wanted]
 
 
 def _list_videos(

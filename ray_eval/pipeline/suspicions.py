@@ -25,11 +25,12 @@ def suspicions(tracks: Columns, permuted: Mapping[str, bool], protocol: Benchmar
             f"the ids look permuted in {len(swapped)} of {len(permuted)} videos with several objects "
             f"({samples(swapped)}). If they are proposals, an unsupervised benchmark was probably meant."
         )
-    if protocol.takes_json and (unseen := tracks["truth_area"] == 0).any():
+    # Objects run up to the highest id, so a truth of 0 and 128 has 127 that an empty prediction gets right.
+    if "J&F" in tracks and protocol.other_ids == "refused" and (unseen := tracks["truth_area"] == 0).any():
         names = [
             f"{video}/{track}" for video, track in zip(tracks["video"][unseen], tracks["track"][unseen], strict=True)
         ]
-        found.append(f"the truth of {len(names)} expressions is empty in every frame: {samples(names)}")
+        found.append(f"the truth of {len(names)} tracks is empty in every scored frame: {samples(names)}")
     return found
 
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 from ray_eval import storage
+from ray_eval.benchmarks.accents import composed
 from ray_eval.errors import InputError
 from ray_eval.pipeline.survey import samples
 from ray_eval.scores.rounds import ROUNDS
@@ -29,11 +30,12 @@ def read_subsets(uri: str, videos: Collection[str], own: Collection[str]) -> Use
     data, is_yaml = storage.read(uri), uri.lower().endswith((".yaml", ".yml"))
     rows = _attributes(data, uri) if is_yaml else text.csv_rows(data, uri, ("video", "subset"), ("track",))
     members, unknown = defaultdict(list), dict[str, None]()
+    scored = {composed(video): video for video in videos}
     for place, row in rows:
         if row["subset"] in _RESERVED or row["subset"] in own:
             raise InputError(f"{place}: the name {row['subset']} is taken by a built-in subset. Choose another.")
-        if row["video"] in videos:
-            members[row["video"], row["track"]].append(row["subset"])
+        if video := scored.get(composed(row["video"])):
+            members[video, row["track"]].append(composed(row["subset"]))
         else:
             unknown[row["video"]] = None
     if not members:

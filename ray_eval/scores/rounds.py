@@ -4,6 +4,7 @@ Tracks are named start_<s>/round_<k>/<id>. A sample is a video under one start.
 """
 
 import itertools
+import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping
 
@@ -15,7 +16,7 @@ from ray_eval.scores.subsets import Score, Subset, select
 ROUNDS = 8
 SECONDS_PER_ROUND_AND_OBJECT = 30
 
-# Seconds by sample, as "<video>/start_<s>": one number per round.
+# Seconds by sample, as "<video>/start_<s>" with composed accents: one number per round.
 Timings = Mapping[str, list[float]]
 
 
@@ -24,7 +25,7 @@ def with_rounds(tracks: Columns, timings: Timings | None) -> Columns:
     samples: dict[str, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
     for row, (video, track) in enumerate(zip(tracks["video"], tracks["track"], strict=True)):
         start, round_name, _ = track.split("/")
-        samples[f"{video}/{start}"][int(round_name.removeprefix("round_"))].append(row)
+        samples[unicodedata.normalize("NFC", f"{video}/{start}")][int(round_name.removeprefix("round_"))].append(row)
     own, last, objects = np.zeros((3, len(tracks["track"])), np.int64)
     seconds = np.full(len(own), np.nan)
     for sample, rounds in samples.items():

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+import reprlib
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -31,12 +32,16 @@ def csv_rows(
     data: bytes, where: str, required: Sequence[str], optional: Sequence[str] = ()
 ) -> Iterator[tuple[str, dict[str, str]]]:
     """Each row's place for messages, and its stripped cells by column. Every cell stays text."""
-    text = decode(data, where)
+    # Spreadsheets save in the system's code page, which does no harm in a column that is not wanted.
+    text = decode(data, where, "replace")
     try:
         separator, header_line, header = _find_header(text, where, required)
         wanted = {name: header.index(name) for name in (*required, *optional) if name in header}
         if twice := [name for name in wanted if header.count(name) > 1]:
             raise InputError(f"{where}, line {header_line}: two columns are named {twice[0]}. Remove one.")
+        for name in (name for name in optional if name not in header):
+            if near := [cell for cell in header if re.fullmatch(rf"{name}(s|[ _-]?(id|name|number))", cell)]:
+                raise InputError(f"{where}, line {header_line}: is the column {near[0]} meant as {name}? Rename it.")
         reader = _reader(text, separator, strict=True)
         for cells in reader:
             cells, place = [cell.strip() for cell in cells], f"{where}, line {reader.line_num}"
@@ -45,6 +50,8 @@ def csv_rows(
             if any(cells[len(header) :]):
                 raise InputError(f"{place}: more cells than the header has. Quote cells that hold '{separator}'.")
             row = dict.fromkeys(optional, "") | {name: "".join(cells[at : at + 1]) for name, at in wanted.items()}
+            if any("\ufffd" in cell for cell in row.values()):
+                raise InputError(f"{place}: this is not UTF-8 text. Save the file as UTF-8.")
             if blank := [name for name in required if not row[name]]:
                 raise InputError(f"{place}: the column {blank[0]} is empty. Fill it, or remove the row.")
             yield place, row
@@ -102,7 +109,7 @@ def field(parent: Any, key: str, kind: Any, place: str) -> Any:
         raise InputError(f"{place}: the key `{key}` is missing. See `ray-eval benchmarks NAME` for the layout.")
     if not isinstance(parent[key], kind):
         raise InputError(
-            f"{place}: `{key}` cannot be {repr(parent[key])[:40]}. See `ray-eval benchmarks NAME` for the layout."
+            f"{place}: `{key}` cannot be {reprlib.repr(parent[key])}. See `ray-eval benchmarks NAME` for the layout."
         )
     return parent[key]
 

@@ -22,7 +22,9 @@ def load(data: bytes, where: str) -> Any:
             entries, merged = Entries(), []
             entries.line, entries.lines = node.start_mark.line + 1, {}
             for key_node, value_node in node.value:
-                key, line = str(self.construct_object(key_node, True)), key_node.start_mark.line + 1
+                key, line = key_node.value, key_node.start_mark.line + 1
+                if not isinstance(key, str):
+                    raise InputError(f"{where}, line {line}: a key is not plain text. Quote values that start with {{.")
                 value = self.construct_object(value_node, True)
                 if key in entries:
                     raise InputError(f"{where}, line {line}: the key {key} is given twice. Remove one.")
