@@ -1,5 +1,6 @@
 """`ray-eval compare`."""
 
+import sys
 from typing import Any
 
 import click
@@ -32,7 +33,7 @@ def compare(runs: tuple[str, ...], form: str, **choices: Any) -> None:
     from ray_eval.report.comparison.sources import open_sources
 
     text = comparison.compare(open_sources(runs), form, **choices)
-    if form == "csv" and not click.get_text_stream("stdout").isatty():
+    if form == "csv" and not sys.stdout.isatty():
         click.echo(text)  # a program needs the names as they are
     else:
         console.result(text)

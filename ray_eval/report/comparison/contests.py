@@ -78,7 +78,7 @@ def _likeness(first: Source, second: Source) -> tuple[bool, bool]:
 def _contest(group: list[Source]) -> Contest:
     uses = Counter(model for one in group for model in (*(one.run.scores if one.run else ()), *one.failed))
     uses[WHOLE_RUN] = 1
-    entries, failed = [], {}
+    entries, failed = [], dict[str, str]()
     for source, place in zip(group, _tails([one.uri for one in group]), strict=True):
         names = {model: f"{model} [{place}]" if count > 1 else model for model, count in uses.items()}
         failed |= {names[model]: cause for model, cause in source.failed.items()}

@@ -68,8 +68,8 @@ def _moves(own: Parts, base: Parts, sign: int) -> Moves:
     def largest(sizes: np.ndarray) -> list[Move]:
         return [move(at) for at in np.argsort(-sizes, kind="stable")[:_MOST_MOVES].tolist() if sizes[at] > 0]
 
-    counts = (int(np.count_nonzero(which)) for which in (~np.isnan(gains), gains < 0, gains > 0))
-    return Moves(*counts, largest(-gains), largest(gains))  # type: ignore[call-arg]
+    compared, worse, better = (int(which.sum()) for which in (~np.isnan(gains), gains < 0, gains > 0))
+    return Moves(compared, worse, better, largest(-gains), largest(gains))
 
 
 def subsets_within(ranking: Ranking) -> list[str]:

@@ -91,7 +91,7 @@ def _fitted(boards: Sequence[Board]) -> str:
         else:
             detail = Detail(detail.points, max(int(detail.tracks * shrink), 1))
     if detail.tracks < most:
-        log.warning("to stay under 10 MB, the report lists only the %d tracks of the hardest videos", detail.tracks)
+        log.warning("to stay under 10 MB, the report lists the hardest videos only: up to %d tracks", detail.tracks)
     return packed
 
 

@@ -81,7 +81,8 @@ def _hardest(board: Board, keys: list[TrackKey], most: int) -> list[TrackKey]:
     sign, merit = -1 if board.ranking.score.lower_is_better else 1, Counter[str]()
     for videos in (one.losses.videos for one in board.studies):
         merit.update(dict(zip(videos.places, sign * np.nan_to_num(videos.values), strict=True)))
-    return sorted(keys, key=lambda key: (merit[key[0]], key[0]))[:most]
+    ordered = sorted(keys, key=lambda key: (merit[key[0]], key[0]))
+    return [key for key in ordered[:most] if key[0] != ordered[most][0]] or ordered[:most]
 
 
 def _model(study: Study, subsets: Sequence[str]) -> dict[str, Any]:

@@ -2,8 +2,8 @@
 
 const BLUE = "#0072b2", ORANGE = "#d55e00", GREY = "#98a2b3";
 const CAUSE_COLOURS = {
-  missed: "#e69f00", ghost: "#cc79a7", wrong_thing: "#3b3f8f", too_much: ORANGE, too_little: "#f0d442",
-  no_file: "#222222", both_empty: "#56b4e9", out_of_time: "#009e73", other: GREY,
+  missed: "#009e73", ghost: "#cc79a7", wrong_thing: "#3b3f8f", too_much: ORANGE, too_little: "#f0d442",
+  no_file: "#222222", both_empty: "#56b4e9", out_of_time: "#8c6d31", other: GREY,
 };
 
 const byId = (id) => document.getElementById(id);

@@ -34,7 +34,8 @@ function drawLead({ board }) {
   parts.push(` on ${board.videos} videos${direction}. `);
   if (gap) {
     parts.push(`Its lead of ${number(board.score, Math.abs(gap.difference))} over `, bold(second.label));
-    parts.push(gap.verdict === "unclear" ? " may be luck" : " is real", ` (corrected p ${pText(gap.corrected)}).`);
+    const corrected = board.comparisons > 1 ? `, or ${pText(gap.corrected)} corrected for ${board.comparisons} pairs` : "";
+    parts.push(gap.verdict === "unclear" ? " may be luck" : " is real", gap.p == null ? "." : ` (p ${pText(gap.p)}${corrected}).`);
   }
   fill("title", board.title);
   fill("lead", parts);

@@ -1,0 +1,54 @@
+"""Writes a run of 50 models and 2,000 tracks from made-up counts, to measure `compare` and `report` on.
+
+python tests/report/large_run.py FOLDER
+"""
+
+import sys
+
+import numpy as np
+
+from ray_eval.pipeline import run_folder, shard_files
+from ray_eval.pipeline.aggregate import Aggregation, aggregate
+from ray_eval.pipeline.problems import Problems
+from ray_eval.pipeline.reduction import Grouping
+from ray_eval.pipeline.request import make_settings
+from ray_eval.pipeline.tally import ROW, Track
+
+MODELS, SHARDS, VIDEOS_PER_SHARD, OBJECTS, FRAMES = 50, 25, 40, 2, 70
+
+
+def track(video, label, skill, rng):
+    truth_rng = np.random.default_rng([video, label])
+    truth = np.full(FRAMES, int(10 ** truth_rng.uniform(2.5, 5)))
+    truth[(start := truth_rng.integers(10, 3 * FRAMES)) : start + 12] = 0
+    # Noise in every frame is the worst case for compression.
+    quality = np.clip(skill * truth_rng.uniform(0.4, 1.1) + rng.normal(0, 0.1) + rng.normal(0, 0.1, FRAMES), 0, 1)
+    pred = truth * quality * rng.uniform(1, 1.4) + 200 * (rng.random(FRAMES) < 0.1)
+    counts = {"truth_area": truth, "pred_area": pred, "intersection": truth * quality, "height": 480, "width": 854}
+    counts |= {"truth_boundary": 100 * (truth > 0), "pred_boundary": 100 * (pred >= 1), "has_truth": 1}
+    counts |= {
+        f"{side}_matched": 100 * quality ** rng.uniform(0.3, 1, FRAMES) * (truth > 0) for side in ("truth", "pred")
+    }
+    rows = np.zeros((FRAMES, len(ROW)), np.int32)
+    for name, column in counts.items():
+        rows[:, ROW.index(name)] = column
+    return Track(f"video-{video:04}", str(label), [f"{5 * t:05}" for t in range(FRAMES)], rows)
+
+
+def write(out):
+    settings, rng, models = make_settings("davis17"), np.random.default_rng(0), {}
+    for number in range(MODELS):
+        name, keys = f"{'ab'[number % 2]}_step_{1000 * (number // 2 + 1)}", [f"{key:x}" for key in range(SHARDS)]
+        for shard, key in enumerate(keys):
+            videos = range(shard * VIDEOS_PER_SHARD, (shard + 1) * VIDEOS_PER_SHARD)
+            skill = 1 - 2 / (number + 4) - 0.05 * (number % 2)
+            tracks = [track(video, label + 1, skill, rng) for video in videos for label in range(OBJECTS)]
+            shard_files.write(out, name, key, tracks, shard_files.Facts(Problems()), settings.protocol)
+        models[name] = run_folder.ModelRecord(f"{out}/none", f"{out}/none", keys)
+    manifest = run_folder.Manifest(settings, f"{out}/none", "val", models=models)
+    run_folder.write_manifest(out, manifest)
+    aggregate(Aggregation(out, manifest, Grouping(), frozenset()))
+
+
+if __name__ == "__main__":
+    write(sys.argv[1])

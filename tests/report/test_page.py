@@ -1,0 +1,97 @@
+"""What report.html holds, read without a browser."""
+
+import base64
+import gzip
+import io
+import json
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from ray_eval.errors import InputError
+from ray_eval.report import page
+from ray_eval.report.page.pictures import COLOURS
+from ray_eval.report.page.steps import series_of
+
+
+def boards(uri):
+    [packed] = re.findall(r'<script id="data"[^>]*>([^<]*)', Path(uri).read_text("utf-8"))
+    return json.loads(gzip.decompress(base64.b64decode(packed)))["boards"]
+
+
+def pictures(run):
+    return {model["name"]: model["pictures"] for model in boards(page.write_report([run]))[0]["models"]}
+
+
+def pixels(picture):
+    return np.asarray(Image.open(io.BytesIO(base64.b64decode(picture["image"].partition(",")[2]))).convert("RGB"))
+
+
+def test_where_it_is_written(cli, sweep, tmp_path):
+    assert page.write_report([sweep]) == f"{sweep.uri}/report.html"
+    for out, file in (("a.html", "a.html"), ("folder", "folder/report.html")):
+        cli("report", sweep.uri, "--out", tmp_path / out)
+        assert (tmp_path / file).read_bytes() == Path(sweep.uri, "report.html").read_bytes()
+    with pytest.raises(InputError, match="must not replace"):
+        cli("report", sweep.uri, "--out", f"{sweep.uri}/scores.json")
+
+
+def test_a_picture_shows_the_counted_pixels(sweep):
+    found = pictures(sweep)
+    assert found["exact"] == []
+    assert [(one["key"], one["cause"]) for one in found["stays"]] == [(["v0", "1"], "ghost")]
+    areas = {name: (pixels(found["thin"][0]) == colour).all(2).sum() for name, colour in COLOURS.items()}
+    assert (found["thin"][0]["key"], areas["extra"]) == (["v7", "1"], 0)
+    assert areas["missed"] / areas["hit"] == pytest.approx(8 / 12, rel=0.03)
+
+
+def test_every_benchmark_gets_all_its_pictures(any_benchmark, caplog):
+    for board in boards(page.write_report([any_benchmark])):
+        assert all(model["pictures"] for model in board["models"])
+    assert "left out" not in caplog.text
+
+
+def test_pictures_lie_over_the_videos_frames(own_bench, tmp_path):
+    for frame in (own_bench.root / "truth/Annotations/v7").iterdir():
+        (folder := own_bench.root / "truth/JPEGImages/v7").mkdir(parents=True, exist_ok=True)
+        Image.new("RGB", (64, 40), "white").save(folder / f"{frame.stem}.jpg")
+    over_a_frame, without, *_ = pictures(own_bench.score(tmp_path / "run", ["thin"]))["thin"]
+    assert pixels(over_a_frame)[0, 0].min() > 180 > 60 > pixels(without)[0, 0].max()
+
+
+def test_masks_that_moved_or_changed_get_no_pictures(own_bench, tmp_path, caplog):
+    root, run = own_bench.root, own_bench.score(tmp_path / "run", ["thin", "stays", "strays"])
+    shutil.rmtree(root / "stays")
+    shutil.copytree(root / "exact/v7", root / "thin/v7", dirs_exist_ok=True)
+    assert {name: len(some) for name, some in pictures(run).items()} == {"thin": 7, "stays": 0, "strays": 8}
+    assert "2 pictures are left out" in caplog.text
+    shutil.rmtree(root / "truth")
+    assert not any(pictures(run).values())
+
+
+def test_detail_gives_way_to_the_size_limit(sweep, tmp_path, monkeypatch, caplog):
+    whole = page.write_report([sweep], str(tmp_path / "whole.html"))
+    [packed] = re.findall(r'<script id="data"[^>]*>([^<]*)', Path(whole).read_text("utf-8"))
+    monkeypatch.setattr(page, "_DATA_BYTES", len(packed) - 100)
+    [board] = boards(cut := page.write_report([sweep], str(tmp_path / "cut.html")))
+    assert Path(cut).stat().st_size <= Path(whole).stat().st_size - 100
+    assert (board["tracks"][0], board["allTracks"]) == (["v5", "1"], 8)
+    assert "hardest videos only" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("names", "series"),
+    [
+        (["a_step_500", "a_step_2k", "b_step_1"], {"a_step_*": {"a_step_500": 500, "a_step_2k": 2000}}),
+        (["epoch=3-ema", "epoch=12-ema"], {"epoch=*-ema": {"epoch=3-ema": 3, "epoch=12-ema": 12}}),
+        (["10", "20"], {"*": {"10": 10, "20": 20}}),
+        (["net-0100", "net-5000"], {"net-*": {"net-0100": 100, "net-5000": 5000}}),
+        (["sam2", "sam3", "resnet_50", "resnet_101", "vit_16", "vit_32"], {}),
+    ],
+)
+def test_steps_in_names(names, series):
+    assert series_of(names) == series
