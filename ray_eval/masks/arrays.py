@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ray_eval.errors import InputError
-from ray_eval.masks.decoded import INDICES, LEVELS, Decoded
+from ray_eval.masks.decoded import LEVELS, Decoded
 from ray_eval.masks.runs import MAX_SIDE, Masks, runs_of
 
 
@@ -21,18 +21,18 @@ def frames_of(video: Any, where: str) -> Sequence[Any]:
 
 def decode_arrays(frames: Sequence[Any], where: str, threshold: float | None = None) -> Decoded:
     """As if each frame were saved as a grey PNG. Fractions need a `threshold`, which is applied at full precision."""
-    runs, sizes, kinds, full_scales = [], [], [], []
+    runs, sizes, full_scales = [], [], []
     for frame in frames:
         pixels = _array(frame, where)
         if pixels.dtype.kind == "f" and threshold is not None:
             if not 0 <= pixels.min() <= pixels.max() <= 1:
                 raise InputError(f"{where} has values outside 0 to 1. Give probabilities, not logits.")
             pixels = pixels > np.float64(threshold)
-        full_scales.append(65535 if pixels.dtype == np.uint16 else 255)
-        kinds.append(INDICES if pixels.dtype == bool else LEVELS)
+        is_one_bit = pixels.dtype == bool or (pixels.dtype.kind == "f" and pixels.max() <= 1)
+        full_scales.append(1 if is_one_bit else 65535 if pixels.dtype == np.uint16 else 255)
         runs.append(runs_of(_whole_numbers(pixels, where)))
         sizes.append(pixels.shape)
-    return Decoded(Masks.of(runs, sizes), np.array(kinds), np.array(full_scales), {})
+    return Decoded(Masks.of(runs, sizes), np.full(len(runs), LEVELS), np.array(full_scales), {})
 
 
 def _array(frame: Any, where: str) -> np.ndarray:

@@ -107,7 +107,8 @@ class Evaluator:
     def scores(self) -> dict[str, dict[str, float | None]]:
         """By subset and score, as fractions. None where a score is undefined."""
         tracks = self._columns()
-        names = sorted({name for tags in tracks["subsets"] for name in tags}, key=natural_key)
+        present, parts = {name for tags in tracks["subsets"] for name in tags}, self._settings.protocol.scoring.parts
+        names = [*(name for name in parts if name in present), *sorted(present - {*parts}, key=natural_key)]
         subsets = subsets_of(tracks, self._settings.protocol, names)
         return {subset.name: {score.name: subset.value(score) for score in subset.scores} for subset in subsets}
 

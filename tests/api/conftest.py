@@ -1,0 +1,1 @@
+from support.scoring import pred, score, truth  # noqa: F401
