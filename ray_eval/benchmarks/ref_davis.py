@@ -56,8 +56,12 @@ def _expression(number: int) -> Expression:
 def _read_text_files(folder: Tree) -> dict[str, set[int]]:
     expressions = defaultdict(set)
     for k, name in enumerate(_TEXT_FILES):
-        # Two of the files are Latin-1, and the phrases themselves are not needed.
-        for number, line in enumerate(re.split(r"\r\n?|\n", text.decode(folder.read(name), name, "replace")), 1):
+        data = folder.read(name)
+        try:
+            content = text.decode(data, name)
+        except InputError:
+            content = data.decode("latin-1")  # as two of the files are published
+        for number, line in enumerate(re.split(r"\r\n?|\n", content), 1):
             if found := re.match(r"\s*(\S+)\s+([1-9][0-9]{0,3})\s+\S", line):
                 expressions[_MISSPELT.get(found[1], composed(found[1]))].add(4 * (int(found[2]) - 1) + k)
             elif line.strip():
