@@ -21,7 +21,11 @@ def as_text(benchmark: Benchmark) -> str:
     return "\n".join([f"{benchmark.name}: {benchmark.manual.summary}", "", *paragraphs])
 
 
-def as_markdown(benchmark: Benchmark) -> str:
+def all_as_markdown() -> str:
+    return "\n".join(map(_as_markdown, BENCHMARKS.values()))
+
+
+def _as_markdown(benchmark: Benchmark) -> str:
     items = [f"- **{title}:** {body}" for title, body in _sections(benchmark).items()]
     return "\n".join([f"## {benchmark.name}", "", f"{benchmark.manual.summary}.", "", *items, ""])
 

@@ -1,0 +1,60 @@
+"""What programs may rely on. Additions are welcome here; nothing that is listed may change or go."""
+
+import inspect
+
+import pytest
+
+import ray_eval
+from ray_eval.benchmarks import BENCHMARKS
+from ray_eval.cli import commands
+
+READING, COMPUTE = "split videos threshold resize all-frames", "engine address workers device"
+SCORE = f"out replace subsets missing vocabulary {READING} {COMPUTE}"
+
+
+@pytest.mark.parametrize(
+    ("command", "flags"),
+    [
+        ("demo", "out"),
+        ("score", f"truth pred {SCORE}"),
+        ("run", f"dry-run {COMPUTE}"),
+        ("check", f"truth pred pack {READING}"),
+        ("compare", "baseline score subset model format"),
+        ("report", "out model"),
+    ],
+)
+def test_flags(command, flags):
+    found = {flag for parameter in commands.commands[command].params for flag in parameter.opts if flag[0] == "-"}
+    assert found == {f"--{flag}" for flag in flags.split()}
+
+
+@pytest.mark.parametrize(
+    ("function", "positional", "keywords"),
+    [
+        (ray_eval.score, "benchmark truth pred", SCORE),
+        (ray_eval.load, "uri", ""),
+        (ray_eval.Evaluator, "benchmark", "threshold resize all_frames"),
+        (ray_eval.Evaluator.add, "self video truth pred", "track subsets objects row seconds"),
+    ],
+)
+def test_arguments(function, positional, keywords):
+    found = inspect.getfullargspec(function)
+    assert found.args[inspect.isclass(function) :] == positional.split()
+    assert set(found.kwonlydefaults or ()) == set(keywords.replace("-", "_").split())
+
+
+@pytest.mark.parametrize(
+    ("found", "names"),
+    [
+        (ray_eval.__all__, "Evaluator InputError RayEvalError Run load score"),
+        (vars(ray_eval.Evaluator), "add merge scores tracks"),
+        (vars(ray_eval.Run), "benchmark split scores intervals signatures coverage failed tracks frames"),
+        (
+            BENCHMARKS,
+            "davis16 davis17 davis17-unsupervised davis17-interactive mosev2 mosev2-unsupervised mosev2-interactive "
+            "ref-davis17 ref-davis17-expressions ref-ytvos mevis ref-avs phrasecut vos",
+        ),
+    ],
+)
+def test_names(found, names):
+    assert {name for name in found if name[0] != "_"} == set(names.split())
