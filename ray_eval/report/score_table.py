@@ -12,7 +12,7 @@ def number(score: str, value: float | None) -> str:
     """As papers show it: percent, but for the few scores that are not."""
     if value is None:
         return "-"
-    return f"{value:.{PLAIN_SCORES[score]}f}" if score in PLAIN_SCORES else f"{100 * value:.1f}"
+    return f"{value:z.{PLAIN_SCORES[score]}f}" if score in PLAIN_SCORES else f"{100 * value:z.1f}"
 
 
 def headline(run: Run, model: str, subset: str) -> tuple[str, str, str]:

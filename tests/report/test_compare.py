@@ -59,6 +59,7 @@ def test_the_default_output_says_why(cli, sweep):
     assert text == comparison_text([sweep]) + "\n"
     assert "v5 -100.0 wrong thing" in text
     assert next(line for line in text.splitlines() if line.startswith("hidden")).split()[4] == "stays"
+    assert "v7 +40.0 baseline: too little" in cli("compare", sweep.uri, "--baseline", "thin", "--score", "J")
     assert "stays is worse than exact on 1 of 8" in cli("compare", sweep.uri, "--model", "stays", "--model", "exact")
 
 
@@ -161,6 +162,12 @@ def test_a_job_on_s3(cli, job, bucket):
     assert cli("compare", f"{remote}/inner") == cli("compare", job / "inner")
     assert cli("report", remote) == f"written to {remote}/report.html\n"
     assert b"Models by benchmarks" in ray_eval.storage.read(f"{remote}/report.html")
+
+
+def test_an_unfinished_job_points_to_its_runs(cli, job, tmp_path):
+    shutil.copytree(job / "inner", tmp_path / "inner")
+    with pytest.raises(InputError, match=f"has not finished.*such as {tmp_path}/inner"):
+        cli("compare", tmp_path)
 
 
 def test_other_folders_are_refused(cli, tmp_path):

@@ -21,7 +21,10 @@ def require_same_test(contest: Contest) -> None:
         ours, theirs = _settings(first), _settings(other)
         changed = [key for key in ours | theirs if ours.get(key) != theirs.get(key)]
         if changed:
-            differences = (f"{key} is {ours.get(key)} for one and {theirs.get(key)} for the other" for key in changed)
+            differences = (
+                f"{key} is {ours.get(key, 'unset')} for one and {theirs.get(key, 'unset')} for the other"
+                for key in changed
+            )
             raise _refusal(first, other, f"their settings differ: {'; '.join(differences)}", _OTHER_TEST)
         videos = _videos(first), _videos(other)
         if videos[0] != videos[1]:

@@ -18,7 +18,7 @@ _FEW = 3
 
 def leaderboard(ranking: Ranking) -> Table:
     score, base = ranking.score.name, ranking.baseline.entry.name
-    header = ["rank", "model", score, "95% interval", f"less {base}", "95% interval", "p", "corrected", "verdict"]
+    header = ["rank", "model", score, "95% interval", f"vs {base}", "95% interval", "p", "corrected", "verdict"]
     rows = [_standing(place, ranking) for place in ranking.places]
     rows += [["-", name, "failed", *[""] * 6] for name in ranking.contest.failed]
     columns = len(header) if len(ranking.places) > 1 else 4
@@ -46,13 +46,11 @@ def _method(ranking: Ranking) -> list[str]:
     if not ranking.comparisons:
         return []
     notes = [f"Differences are paired by video. Unclear: the corrected p is {LEVEL} or more, so the gap may be luck."]
-    if ranking.comparisons > 1 and ranking.baseline_is_named:
-        notes.append(f"Holm's correction covers the {ranking.comparisons} comparisons with the baseline.")
-    elif ranking.comparisons > 1:
-        notes.append(
-            f"Holm's correction covers all {ranking.comparisons} pairs, as the best was picked by its score. "
-            "A --baseline needs fewer."
-        )
+    if ranking.comparisons > 1:
+        named = ranking.baseline_is_named
+        family = f"the {ranking.comparisons} comparisons" if named else f"all {ranking.comparisons} pairs"
+        notes.append(f"A difference's interval and p hold for that pair alone. Holm's correction allows for {family}.")
+        notes += ["If you chose a baseline before seeing the scores, --baseline corrects for fewer."] * (not named)
     return notes
 
 
@@ -100,7 +98,7 @@ def _field(ranking: Ranking, moved: Sequence[Finding]) -> list[Table]:
         for finding in moved:
             moves = getattr(finding, unit)
             largest = sorted([*moves.losses, *moves.gains], key=lambda move: -abs(move.value - move.baseline))[:_FEW]
-            cells = [f"{_name(m)} {signed(score, m.value - m.baseline)} {words(m.cause or '')}" for m in largest]
+            cells = [f"{_name(m)} {signed(score, m.value - m.baseline)} {_blame(m)}" for m in largest]
             counts = f"{moves.worse} of {moves.compared}"
             rows.append([finding.place.entry.label, counts, *map(str.strip, cells), *[""] * (_FEW - len(cells))])
         header = ["model", "worse on", "moved most", "second", "third"]
@@ -117,7 +115,7 @@ def _pair(ranking: Ranking, finding: Finding) -> list[Table]:
         rows = [
             [
                 _name(move),
-                words(move.cause or "-"),
+                _blame(move) or "-",
                 *(number(score, value) for value in (move.value, move.baseline)),
                 signed(score, move.value - move.baseline),
                 signed("J", move.cause_difference and -move.cause_difference),
@@ -140,6 +138,11 @@ def _name(move: Move) -> str:
     return move.video if move.track is None else f"{move.video}/{move.track}"
 
 
+def _blame(move: Move) -> str:
+    """Where a model gains, the cause is the baseline's fault."""
+    return "baseline: " * ((move.cause_difference or 0) < 0) + words(move.cause or "")
+
+
 def _subsets(ranking: Ranking) -> Table:
     score, sign = ranking.score.name, -1 if ranking.score.lower_is_better else 1
     hidden, rows = protocol_of(ranking.baseline.entry.run).scoring.hidden_subsets, []
@@ -152,9 +155,10 @@ def _subsets(ranking: Ranking) -> Table:
         ]
         if changes and subset not in hidden:
             _, best, leader = max(changes, key=lambda change: sign * change[1])
-            falls = [f"{name} {signed(score, by)}" for by, _, name in sorted(changes, key=lambda one: sign * one[0])]
+            changes.sort(key=lambda change: sign * change[0])
+            falls = [f"{name} {signed(score, by)}" for by, _, name in changes if sign * by < 0] or ["none"]
             videos = len(set(ranking.baseline.entry.subsets[subset].tracks["video"]))
             rows.append([subset, str(videos), f"{leader} {number(score, best)}", *[*falls, *[""] * shown][:shown]])
     header = ["subset", "videos", "best", *["suffers most", "second", "third"][:shown]]
-    title = f"Who suffers on which subset: a model's {score} there, less its own on {ranking.subset}"
+    title = f"Who suffers on which subset: a model's {score} there, against its own on {ranking.subset}"
     return Table(title, header, rows, len(header))

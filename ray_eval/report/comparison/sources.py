@@ -11,6 +11,7 @@ from ray_eval.pipeline import run_folder
 from ray_eval.pipeline.jobs.job_file import SUMMARY
 from ray_eval.pipeline.run import Run, load
 from ray_eval.storage import text
+from ray_eval.storage.objects import backend
 
 WHOLE_RUN = "every model"  # in the place of a name, where a job's run failed before it came to its models
 _CAUSE_NOT_KEPT = "the job's output gives the cause"
@@ -36,14 +37,31 @@ def open_sources(uris: Iterable[str]) -> list[Source]:
     """A run that is named twice, or named beside its job, counts once."""
     found: dict[str, Source] = {}
     for uri in map(storage.absolute, uris):
-        is_job = not storage.stat(storage.join(uri, run_folder.SCORES)) and storage.stat(storage.join(uri, SUMMARY))
-        for source in _of_job(uri) if is_job else [of_run(load(uri))]:
+        for source in _of_job(uri) if _is_job(uri) else [of_run(load(uri))]:
             if source.job or source.uri not in found:
                 found[source.uri] = source
     if not any(source.run for source in found.values()):
         failures = "; ".join(f"{', '.join(one.failed)} in {one.uri}" for one in found.values())
         raise InputError(f"no model has scores. These failed: {failures or 'none'}. Mend them and run the job again.")
     return list(found.values())
+
+
+def _is_job(uri: str) -> bool:
+    def holds(*path: str) -> bool:
+        return storage.stat(storage.join(uri, *path)) is not None
+
+    if holds(run_folder.SCORES) or holds(run_folder.MANIFEST):
+        return False
+    if holds(SUMMARY):
+        return True
+    place = backend(uri)
+    folders = place.names(uri)[0] if place.is_folder(uri) else []
+    if runs := [name for name in sorted(folders) if holds(name, run_folder.MANIFEST)]:
+        raise InputError(
+            f"{uri} holds runs but no {SUMMARY}. If it is a job's folder, that job has not finished: resume it. "
+            f"Or name the runs, such as {storage.join(uri, runs[0])}."
+        )
+    return False
 
 
 def _of_job(uri: str) -> list[Source]:

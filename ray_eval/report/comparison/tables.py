@@ -31,7 +31,7 @@ class Table:
 
 
 def signed(score: str, value: float | None) -> str:
-    return "-" if value is None else "+" * (value >= 0) + number(score, value)
+    return "-" if value is None else ("-" if value < 0 else "+") + number(score, abs(value))
 
 
 def words(cause: str) -> str:

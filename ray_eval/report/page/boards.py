@@ -108,7 +108,8 @@ def _tracks(study: Study, keys: Sequence[TrackKey], causes: Sequence[str], point
     places, rows = (np.array([index.get(key, -1) for key in keys]) for index in (parts.places, study.rows))
     lengths = np.where(rows < 0, 0, study.lengths[rows])
     return {
-        "values": _fractions(parts.values, places),
+        # Finer than the rest, so that their differences round as those of `compare` do.
+        "values": _packed(np.where(places < 0, np.nan, parts.values[places]).astype("<f4")),
         "means": {name: _fractions(column, rows) for name, column in study.means.items()},
         "causes": {name: _fractions(parts.causes[name], places) for name in causes},
         "lengths": _packed(lengths.astype("<u4")),

@@ -5,10 +5,11 @@ const CAUSE_COLOURS = {
   missed: "#009e73", ghost: "#cc79a7", wrong_thing: "#3b3f8f", too_much: ORANGE, too_little: "#f0d442",
   no_file: "#222222", both_empty: "#56b4e9", out_of_time: "#8c6d31", other: GREY,
 };
+const STRONG_CHANGE = 0.05; // smaller ones stay pale, even where they are a table's largest
 
 const byId = (id) => document.getElementById(id);
 const fill = (id, ...children) => byId(id).replaceChildren(...children.flat().filter(Boolean));
-const words = (cause) => (cause === "other" ? "not through J" : cause.replaceAll("_", " "));
+const words = (cause) => (cause === "other" ? "not in J" : cause.replaceAll("_", " "));
 const trackName = ([video, track]) => `${video}/${track}`;
 const signOf = (board, score = board.score) => (board.lowerIsBetter[score] ? -1 : 1);
 const less = (first, second) => (first == null || second == null ? null : first - second);
@@ -61,7 +62,7 @@ const causeLegend = (causes) => legend(causes.map((cause) => [words(cause), CAUS
 /** A cell whose colour says how much better or worse than `usual` it is. */
 function heatCell(board, score, value, usual, largest) {
   const change = less(value, usual), gain = signOf(board, score) * change;
-  const background = d3.color(gain < 0 ? ORANGE : BLUE).copy({ opacity: (0.55 * Math.abs(gain)) / (largest || 1) });
+  const background = d3.color(gain < 0 ? ORANGE : BLUE).copy({ opacity: (0.55 * Math.abs(gain)) / Math.max(largest || 0, STRONG_CHANGE) });
   const title = change == null ? null : `${signed(score, change)} against its overall score`;
   return element("td", { title, style: { background: String(background) } }, number(score, value));
 }

@@ -29,7 +29,8 @@ function drawDuel(view) {
     ` on ${losses.length} of ${which}${moves.length} videos, and better on ${gains.length}.`,
     shown.length < losses.length + gains.length && " These moved most.");
   if (!shown.length) return fill("duel-chart");
-  const label = (move) => signed(score, move.difference) + (board.causes.length ? `  ${words(move.cause)}` : "");
+  const blamed = (move) => (move.gain > 0 && move.cause !== "other" ? "baseline: " : "") + words(move.cause);
+  const label = (move) => signed(score, move.difference) + (board.causes.length ? `  ${blamed(move)}` : "");
   const [low, high] = d3.extent([0, ...shown.map((move) => move.difference)]);
   const labels = (side) => Plot.text(shown.filter((move) => side * move.difference > 0),
     { x: "difference", y: "video", text: label, dx: 6 * side, textAnchor: side < 0 ? "end" : "start" });
@@ -39,8 +40,8 @@ function drawDuel(view) {
     marginLeft: marginFor(shown.map((move) => move.video)),
     marginBottom: 38,
     marginTop: 6,
-    x: { label: `${score} less ${shortened(baseline.name)}'s`, labelAnchor: "center", labelArrow: false, grid: true,
-      tickFormat: tick(score), domain: [low, high], insetLeft: low < 0 ? 130 : 0, insetRight: high > 0 ? 130 : 0 },
+    x: { label: `difference in ${score} from ${shortened(baseline.name)}`, labelAnchor: "center", labelArrow: false, grid: true,
+      tickFormat: tick(score), domain: [low, high], insetLeft: low < 0 ? 190 : 0, insetRight: high > 0 ? 190 : 0 },
     y: { label: null, tickSize: 0, domain: shown.map((move) => move.video), tickFormat: shortened, padding: 0.25 },
     color: { type: "identity" },
     marks: [

@@ -34,7 +34,7 @@ function drawLead({ board }) {
   parts.push(` on ${board.videos} videos${direction}. `);
   if (gap) {
     parts.push(`Its lead of ${number(board.score, Math.abs(gap.difference))} over `, bold(second.label));
-    const corrected = board.comparisons > 1 ? `, or ${pText(gap.corrected)} corrected for ${board.comparisons} pairs` : "";
+    const corrected = board.comparisons > 1 ? ` alone, ${pText(gap.corrected)} allowing for all ${board.comparisons} pairs` : "";
     parts.push(gap.verdict === "unclear" ? " may be luck" : " is real", gap.p == null ? "." : ` (p ${pText(gap.p)}${corrected}).`);
   }
   fill("title", board.title);
@@ -64,12 +64,13 @@ function drawLeaderboard({ board, model, baseline }) {
   const failed = board.failed.map(([name]) => element("tr", {}, cell("–", "soft"), nameCell(name), cell("failed", "failed")));
   const headings = [
     heading("#"), heading("Model", "text"), heading(score), heading(""), heading("95% interval"),
-    heading(`Less ${shortened(baseline.name)}`), heading(""), heading("95% interval"), heading("p"), heading("Corrected"),
+    heading(`vs ${shortened(baseline.name)}`), heading(""), heading("95% interval"), heading("p"), heading("Corrected"),
     heading(""),
   ];
   fill("leaderboard", table(headings.slice(0, columns), [...rows, ...failed]));
   fill("method", "Intervals come from resampling whole videos. ", board.comparisons > 0 &&
-    `Differences are paired by video, and p is corrected by Holm's method for all pairs of models (${board.comparisons}). ` +
+    "Differences are paired by video. Their intervals and p hold for one pair alone; " +
+    `the corrected p allows for all pairs of models (${board.comparisons}), by Holm's method. ` +
     `Unclear: the corrected p is ${report.level} or more, so the gap may be luck. Click a model to study it below.`);
 }
 

@@ -6,7 +6,7 @@ function trackColumns(view) {
   const { board, model, baseline } = view, { score } = board, own = tracksOf(model), base = tracksOf(baseline);
   const scores = (name, values, shownAs = name) => ({ name, value: (at) => values[at], text: (v) => number(shownAs, v) });
   const moved = {
-    name: `Less ${shortened(baseline.name)}`, id: "moved", kind: "best",
+    name: `vs ${shortened(baseline.name)}`, id: "moved", kind: "best",
     value: (at) => less(own.values[at], base.values[at]), text: (value) => signed(score, value),
   };
   return [

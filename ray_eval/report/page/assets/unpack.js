@@ -17,7 +17,7 @@ const fractions = (text) => Array.from(new Uint16Array(bytesOf(text).buffer), (n
 /** A model's columns by track. They are unpacked when it is first looked at. */
 function tracksOf(model) {
   return (model.unpacked ??= {
-    values: fractions(model.values),
+    values: Array.from(new Float32Array(bytesOf(model.values).buffer), (value) => (isNaN(value) ? null : value)),
     means: mapValues(model.means, fractions),
     causes: mapValues(model.causes, fractions),
     lengths: new Uint32Array(bytesOf(model.lengths).buffer),

@@ -1,11 +1,19 @@
-"""Writes a run of 50 models and 2,000 tracks from made-up counts, to measure `compare` and `report` on.
+"""`compare`, `report` and opening the report, for 50 models of 2,000 tracks with made-up counts.
 
-python tests/report/large_run.py FOLDER
+    python perf/report.py
+
+It needs playwright, and chromium on PATH. It exits with status 1 if the report passes 10 MB.
 """
 
+import shutil
 import sys
+import tempfile
+import time
+from pathlib import Path
 
 import numpy as np
+from playwright.sync_api import sync_playwright
+from timing import command
 
 from ray_eval.pipeline import run_folder, shard_files
 from ray_eval.pipeline.aggregate import Aggregation, aggregate
@@ -50,5 +58,27 @@ def write(out):
     aggregate(Aggregation(out, manifest, Grouping(), frozenset()))
 
 
+def seconds_to_open(report):
+    with sync_playwright() as playwright:
+        flags = ["--disable-gpu", "--disable-background-networking", "--disable-component-update"]
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags).new_page()
+        start = time.perf_counter()
+        page.goto(report.as_uri())
+        page.wait_for_selector("body[data-ready]")
+        return time.perf_counter() - start
+
+
+def main():
+    with tempfile.TemporaryDirectory() as out:
+        write(out)
+        for name in "compare", "report":
+            timed = command(name, out)
+            print(f"{name}: {timed.seconds:.1f} s, {timed.megabytes:.0f} MB of memory")
+        report = Path(out, run_folder.REPORT)
+        megabytes = report.stat().st_size / 1e6
+        print(f"{report.name}: {megabytes:.1f} MB, opens in {seconds_to_open(report):.1f} s")
+    return megabytes > 10
+
+
 if __name__ == "__main__":
-    write(sys.argv[1])
+    sys.exit(main())
