@@ -42,8 +42,11 @@ class Lease:
         found = self._look()
         if found is None:
             won = self._write(IfNoneMatch="*")
-        else:
-            won = found.age > LAPSE_SECONDS and self._write(IfMatch=found.etag)
+        elif won := found.age > LAPSE_SECONDS - 2 * RENEW_SECONDS:
+            # A killed job's leases lapse up to one renewal apart. Without the wait, its rerun could get the job's
+            # folder and then fail the very run that was interrupted.
+            time.sleep(max(0, LAPSE_SECONDS - found.age))
+            won = self._write(IfMatch=found.etag)
         if not won:
             raise InputError(
                 f"{self._folder} is busy: another run is writing to it. Wait for that run, or choose another folder. "

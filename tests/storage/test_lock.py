@@ -3,6 +3,9 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import nullcontext
+from dataclasses import replace
+from unittest import mock
 
 import pytest
 from support.flaky_proxy import CUT, THROTTLE, in_turn
@@ -74,6 +77,20 @@ def test_a_lease_lapses_and_its_old_holder_learns_so(bucket, monkeypatch):
             silent.check()
         silent.release()
         guard.check()
+
+
+@pytest.mark.parametrize("comes_back", [False, True])
+def test_a_lease_about_to_lapse_is_waited_for(bucket, monkeypatch, comes_back):
+    silent, rival = (s3_lease.Lease(bucket, join(bucket, "work/lock")) for _ in range(2))
+    silent.acquire()
+    found, pauses = replace(rival._look(), age=40), []
+    looks = iter([lambda: found, rival._look])
+    monkeypatch.setattr(rival, "_look", lambda: next(looks)())
+    clock = mock.Mock(wraps=time, sleep=lambda seconds: pauses.append(seconds) or (comes_back and silent.renew()))
+    monkeypatch.setattr(s3_lease, "time", clock)
+    with pytest.raises(InputError, match="is busy") if comes_back else nullcontext():
+        rival.acquire()
+    assert pauses == [s3_lease.LAPSE_SECONDS - 40]
 
 
 def test_of_two_who_saw_a_free_folder_one_wins(bucket, monkeypatch):
