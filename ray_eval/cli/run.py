@@ -1,5 +1,6 @@
 """`ray-eval run`."""
 
+import logging
 import sys
 from typing import Any
 
@@ -31,12 +32,15 @@ def run(job_file: str, dry_run: bool, **given: Any) -> None:
     compute = Compute(**job.compute | chosen)
     if dry_run:
         requests = sweep.requests_of(job)
-        console.result(plan_text(job, requests))
+        if plan := plan_text(job, requests):
+            console.result(plan)
         if obstacles := sweep.obstacles(requests):
             raise InputError("\n".join(obstacles))
         return
     with Engine(compute, owns_process=True) as engine:
         outcomes = sweep.run_job(job, engine, console.progress_bar)
+    if any(" --" in cause for outcome in outcomes for cause in outcome.failed.values()):
+        logging.getLogger("ray_eval").info("in a job file, write an option such as --missing zero as `missing: zero`")
     console.result(f"{job_table(outcomes)}\n\nwritten to {storage.join(job.out, SUMMARY)}")
     if any(outcome.failed for outcome in outcomes):
         sys.exit(console.SOME_FAILED if any(outcome.succeeded for outcome in outcomes) else console.BAD_INPUT)

@@ -38,11 +38,14 @@ def load(data: bytes, where: str) -> Any:
                     entries[key], entries.lines[key] = other[key], other.lines[key]
             return entries
 
+    text = decode(data, where)
     try:
-        return yaml.load(decode(data, where), Loader)
+        return yaml.load(text, Loader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         advice = "Indent with spaces, and quote values that start with { or hold a colon and a space."
+        if "\xa0" in text:
+            advice = "The file holds non-breaking spaces, as text copied from a page may. Replace them with plain ones."
         raise InputError(f"{where}, line {line}: this is not valid YAML ({error.problem}). {advice}") from None
     except (yaml.YAMLError, RecursionError):
         raise InputError(f"{where} is not valid YAML: it holds control characters or is nested too deeply.") from None

@@ -114,7 +114,10 @@ def _run(options: dict[str, Any], out: str) -> JobRun:
         raise InputError(f"a run with `pack: true` scores nothing, so it does not take `{unused[0]}`. Drop it.")
     name = name or settings.folder_name()
     if re.search(r"^\.|[/\\]", name) or not name.isprintable() or len(name.encode()) > 200 or name.lower() == SUMMARY:
-        raise InputError(f"{name!r} cannot be the name of a folder in `out`. Choose a plain `name`.")
+        raise InputError(
+            f"{name!r} cannot be the name of a folder in `out`. "
+            "Choose a short `name` without slashes, invisible characters or a leading dot."
+        )
     return JobRun(name, storage.join(out, name), options, pack)
 
 

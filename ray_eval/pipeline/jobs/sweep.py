@@ -74,7 +74,7 @@ def run_job(job: Job, engine: Engine, progress_for: ProgressFor) -> list[RunOutc
         requests, outcomes = requests_of(job), []
         for obstacle in obstacles(requests) if len(job.runs) > 1 else ():
             driver.log.warning("this will fail: %s", obstacle)
-        storage.remove([summary])
+        _remove_results(job.out, summary)
         for run in job.runs:
             outcomes.append(_attempt(run, requests[run.name], engine, progress_for))
             for model, cause in outcomes[-1].failed.items():
@@ -91,6 +91,13 @@ def _require_job_folder(out: str, summary: str) -> None:
         ",".join(COLUMNS).encode()
     ):
         raise InputError(f"{summary} was not written by ray-eval. Move it away, or choose another `out`.")
+
+
+def _remove_results(out: str, summary: str) -> None:
+    """An older report would go on showing scores that this job changes or takes away."""
+    report = storage.join(out, run_folder.REPORT)
+    is_ours = storage.stat(report) and b"<footer>Written by ray-eval" in storage.read(report)
+    storage.remove([summary, report] if is_ours else [summary])
 
 
 def _attempt(run: JobRun, request: Request | InputError, engine: Engine, progress_for: ProgressFor) -> RunOutcome:
