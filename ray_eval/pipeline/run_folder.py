@@ -17,6 +17,7 @@ from ray_eval.version import __version__
 FORMAT = 1
 MANIFEST, SCORES, TRACKS, REPORT = "run.json", "scores.json", "tracks.parquet", "report.html"
 _PARKED = "work/parked"  # finished shards of failed models, which frames/ must not show
+_PROBE = "shared-"  # under work/, for a cluster's nodes to look for; a killed driver leaves its own behind
 _WRITER = "ray-eval"
 # What a killed run may leave before its run.json exists, and what file managers leave anywhere.
 _HARMLESS = re.compile(r"work/lock|\.[0-9a-f]{16}\.tmp|\.DS_Store|Thumbs\.db|\.gitkeep|\.gitignore")
@@ -107,6 +108,8 @@ def claim(out: str, settings: Settings, truth: str) -> Iterator[tuple[Manifest, 
         manifest = read_manifest(out)
         if manifest is None:
             write_manifest(out, Manifest(settings, truth))
+        work = storage.join(out, "work")
+        storage.remove(storage.join(work, path) for path in storage.walk(work) if path.startswith(_PROBE))
         try:
             yield manifest or Manifest(settings, truth), guard
         except InputError:
