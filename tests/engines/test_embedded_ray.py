@@ -1,13 +1,12 @@
 import os
 import signal
 import tempfile
-from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
 import psutil
 import pytest
-from support.ray_cluster import wait_until
+from support.ray_cluster import running, wait_until
 
 
 @pytest.fixture
@@ -19,14 +18,6 @@ def private():
 
 def litter(private):
     return [path for folder in private.values() for path in Path(folder).iterdir()]
-
-
-def running(processes):
-    left = []
-    for process in processes:
-        with suppress(psutil.NoSuchProcess):
-            left += [process] * (process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
-    return left
 
 
 def test_a_whole_job_is_silent_private_and_leaves_nothing(drive, private, tmp_path):

@@ -115,6 +115,14 @@ def wait_until(condition, timeout=60):
     return value
 
 
+def running(processes):
+    left = []
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            left += [process] * (process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
+    return left
+
+
 def _free_port():
     with socket.create_server(("127.0.0.1", 0)) as server:
         return server.getsockname()[1]
