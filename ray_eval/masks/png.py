@@ -55,9 +55,14 @@ def decode_pngs(files: Sequence[bytes]) -> Decoded:
     return Decoded(masks.replace(declined), kinds, full_scale, faults)
 
 
+def claimed_size(file: bytes) -> tuple[int, int]:
+    """Height and width by the header, unverified; 0 x 0 if it is no PNG."""
+    return (int.from_bytes(file[20:24]), int.from_bytes(file[16:20])) if file.startswith(b"\x89PNG") else (0, 0)
+
+
 def claimed_pixels(file: bytes) -> int:
-    """Height times width by the header, unverified; 0 if it is no PNG."""
-    return int.from_bytes(file[16:20]) * int.from_bytes(file[20:24]) if file.startswith(b"\x89PNG") else 0
+    height, width = claimed_size(file)
+    return height * width
 
 
 def _cause(status: int, file: bytes, height: int, width: int) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 from ray_eval.masks.runs import NO_RUNS, START, STOP, Masks, Y, runs_of
 
 _FAR = 1 << 20
+_BAND = 1024  # rows copied out at once: Pillow takes a crop of over 89 million pixels for a decompression bomb
 
 
 def record(polygons: Iterable[Sequence[Sequence[float]]]) -> bytes:
@@ -39,11 +40,13 @@ def draw(records: Sequence[bytes], height: int, width: int) -> Masks:
             at += 1 + len(points)
         left, top = max(min(xs, default=width) - 2, 0), max(min(ys, default=height) - 2, 0)
         right, bottom = min(max(xs, default=0) + 3, width), min(max(ys, default=0) + 3, height)
-        runs = NO_RUNS
-        if left < right and top < bottom:
-            runs = runs_of(np.asarray(canvas.crop((left, top, right, bottom))))
-            runs[:, Y] += top
+        bands = []
+        for row in range(top, bottom if left < right else top, _BAND):
+            box = left, row, right, min(row + _BAND, bottom)
+            runs = runs_of(np.asarray(canvas.crop(box)))
+            runs[:, Y] += row
             runs[:, START : STOP + 1] += left
-            canvas.paste(0, (left, top, right, bottom))
-        masks.append(runs)
+            canvas.paste(0, box)
+            bands.append(runs)
+        masks.append(np.concatenate(bands or [NO_RUNS]))
     return Masks.of(masks, [(height, width)] * len(records))

@@ -7,11 +7,11 @@ import numpy as np
 
 from ray_eval.benchmarks.clips import Clip
 from ray_eval.errors import InputError
-from ray_eval.masks import values
+from ray_eval.masks import png, values
 from ray_eval.masks.decoded import Decoded, Fault, Faults
 from ray_eval.masks.files import BATCH_PIXELS, claimed_pixels, decode
 from ray_eval.masks.resize import resize_nearest
-from ray_eval.masks.runs import NO_RUNS, VALUE, Masks, overlay
+from ray_eval.masks.runs import MAX_SIDE, NO_RUNS, VALUE, Masks, overlay
 from ray_eval.masks.values import WHITE
 from ray_eval.pipeline import faults
 from ray_eval.pipeline.pairing import Prediction, Stream
@@ -44,6 +44,17 @@ class PredictionReader:
                 layers.append(masks.spread(stream.present))
         return overlay(layers) if layers else Masks.empty(len(sizes))
 
+    def absent(self, prediction: Prediction, clip: Clip, frames: list[str]) -> dict[int, np.ndarray]:
+        """The missing frames by object. Where objects are known only now, a lacking folder is noticed only now."""
+        absent = {stream.label: ~stream.present for stream in prediction.streams if 0 in stream.presence}
+        labels, policy = {stream.label for stream in prediction.streams}, self.settings.missing
+        if 0 not in labels and not self.settings.protocol.assigned_by:
+            for label in set(clip.objects or ()) - labels:
+                absent[label] = np.ones(len(frames), bool)
+                folder, names = f"{prediction.target.folder}/{label:03}", [f"{frame}.png" for frame in frames]
+                (self.faults if policy == "error" else self.notes).add(faults.missing(policy, True), folder, names)
+        return absent
+
     def _read_stream(self, stream: Stream, contents: Contents, sizes: np.ndarray, binary: bool, clip: Clip) -> Masks:
         assert stream.files is not None
         found = {at: faults.unreadable(error) for at, error in enumerate(contents) if isinstance(error, InputError)}
@@ -52,6 +63,9 @@ class PredictionReader:
         if claimed_pixels(files, name) <= 4 * BATCH_PIXELS:
             masks = self._decode(files, name, sizes, binary, found)
         else:  # far larger than the truth, which the batch was cut for
+            for at, file in enumerate(files):
+                if fault := self._oversized(file, sizes[at]):
+                    found[at], files[at] = fault, b""
             alone = [self._decode([file], name, sizes[at : at + 1], binary, found, at) for at, file in enumerate(files)]
             masks = Masks.of([one.runs for one in alone], [one.sizes[0] for one in alone])
         if stream.label:
@@ -61,6 +75,14 @@ class PredictionReader:
         for at, fault in found.items():
             self.faults.add(fault, stream.folder, [stream.files.take([at]).joined.removesuffix(".rle")])
         return masks.replace(dict.fromkeys(found, NO_RUNS))
+
+    def _oversized(self, file: bytes, wanted: np.ndarray) -> Fault | None:
+        """By its header: a PNG of a megabyte can take gigabytes to decode, only to be refused for its size."""
+        size = png.claimed_size(file)
+        is_huge = size[0] * size[1] > max(BATCH_PIXELS, wanted.prod()) and max(size) <= MAX_SIDE
+        return (
+            faults.wrong_size(size, wanted.tolist()) if is_huge and wanted.all() and not self.settings.resize else None
+        )
 
     def _decode(
         self, files: list[bytes], name: str, sizes: np.ndarray, binary: bool, found: Faults, first: int = 0

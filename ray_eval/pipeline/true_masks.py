@@ -61,7 +61,7 @@ class TrueBatch:
         void = None
         if clip.white_is_object and clip.objects:
             sources[0].runs[:, VALUE] = clip.objects[0]
-        elif protocol.clears_void and (is_void := sources[0].runs[:, VALUE] == WHITE).any():
+        elif protocol.clears_void and sources and (is_void := sources[0].runs[:, VALUE] == WHITE).any():
             void = sources[0].keep(is_void)
         return cls(sources, sizes, void)
 

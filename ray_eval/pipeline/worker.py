@@ -8,10 +8,9 @@ import numpy as np
 
 from ray_eval.benchmarks.clips import Clip
 from ray_eval.masks.decoded import Fault
-from ray_eval.pipeline import faults, shard_files
+from ray_eval.pipeline import shard_files
 from ray_eval.pipeline.batches import Batch, Work, walk
 from ray_eval.pipeline.engines import stop_if_cancelled
-from ray_eval.pipeline.pairing import Prediction
 from ray_eval.pipeline.predicted_masks import PredictionReader
 from ray_eval.pipeline.problems import Problems
 from ray_eval.pipeline.request import Settings
@@ -81,7 +80,7 @@ def _count_clip(
             reader = models[name].reader
             for prediction, tally in zip(predictions, tallies[name], strict=True):
                 masks = reader.read(prediction, batch.fetched, batch.truth.sizes, clip)
-                absent = _absent(prediction, clip, frames[batch.frames], reader)
+                absent = reader.absent(prediction, clip, frames[batch.frames])
                 if has_tracks and not reader.faults:
                     tally.add(batch.truth, masks, absent)
     for name, model in models.items():
@@ -90,18 +89,6 @@ def _count_clip(
         elif not model.reader.faults:
             _keep(model, clip, [tally.tracks() for tally in tallies[name]], settings)
     return digest
-
-
-def _absent(prediction: Prediction, clip: Clip, frames: list[str], reader: PredictionReader) -> dict[int, np.ndarray]:
-    """The missing frames by object. Where objects are known only now, a lacking folder is noticed only now."""
-    absent = {stream.label: ~stream.present for stream in prediction.streams if 0 in stream.presence}
-    labels, policy = {stream.label for stream in prediction.streams}, reader.settings.missing
-    if 0 not in labels and not reader.settings.protocol.assigned_by:
-        for label in set(clip.objects or ()) - labels:
-            absent[label] = np.ones(len(frames), bool)
-            folder, names = f"{prediction.target.folder}/{label:03}", [f"{frame}.png" for frame in frames]
-            (reader.faults if policy == "error" else reader.notes).add(faults.missing(policy, True), folder, names)
-    return absent
 
 
 def _keep(model: _Model, clip: Clip, by_target: list[list[Track]], settings: Settings) -> None:

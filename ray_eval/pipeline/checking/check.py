@@ -10,7 +10,7 @@ from ray_eval.benchmarks.clips import Clip
 from ray_eval.errors import InputError
 from ray_eval.pipeline.batches import Work
 from ray_eval.pipeline.checking.inspection import MODEL, Findings, Inspection, inspect
-from ray_eval.pipeline.checking.withheld import Known, complete
+from ray_eval.pipeline.checking.withheld import Known, complete, known_objects
 from ray_eval.pipeline.dumps import Dump
 from ray_eval.pipeline.engines import Engine
 from ray_eval.pipeline.pairing import Pairs
@@ -88,7 +88,7 @@ def _pair(dump: Dump, known: list[Known], settings: Settings, engine: Engine) ->
 
 
 def _ends(clip: Clip) -> Clip:
-    return replace(clip.take(slice(None, None, len(clip) - 1)), objects=clip.objects or ())
+    return replace(clip.take(slice(None, None, len(clip) - 1)), objects=known_objects(clip))
 
 
 def _inspections(known: list[Known], pairs: Pairs, settings: Settings, packs: bool) -> Iterator[Inspection]:
@@ -130,7 +130,7 @@ def _doubts(known: list[Known], findings: Findings) -> list[str]:
     if guessed := [one.clip.video for one in known if one.guessed]:
         doubts.append(
             f"the truth has neither a list of frames nor JPEGImages for {len(guessed)} videos ({samples(guessed)}), "
-            "so frames missing at their ends cannot be noticed"
+            "so frames missing at their ends, or numbered one off, cannot be noticed"
         )
     if unsized := list(dict.fromkeys(one.clip.video for one in known if one.clip.withheld and not one.size)):
         doubts.append(

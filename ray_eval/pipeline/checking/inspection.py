@@ -60,6 +60,7 @@ def inspect(task: Inspection, device: str) -> Findings:
             for prediction in batch.predictions[MODEL]:
                 reader = PredictionReader(task.settings) if task.optional else reader
                 masks = reader.read(prediction, _noting(batch.fetched, found), sizes, work.clip)
+                reader.absent(prediction, work.clip, work.clip.frames[batch.frames])
                 present = masks.sizes.all(1)
                 found.sizes.update(map(tuple, masks.sizes[present].tolist()))
                 found.masks += int(present.sum())

@@ -2,13 +2,16 @@
 
 import io
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ray_eval import storage
+from ray_eval.benchmarks.accents import list_folder
 from ray_eval.benchmarks.clips import Clip
 from ray_eval.benchmarks.frame_names import frame_numbers, masks_among, natural_key
 from ray_eval.masks.png import decode_pngs
+from ray_eval.masks.values import WHITE
 from ray_eval.pipeline.dumps import Dump
 from ray_eval.pipeline.pairing import targets_of
 from ray_eval.storage import Files, Tree
@@ -39,23 +42,28 @@ def _complete(clip: Clip, images: Tree | None, dump: Dump) -> Known:
         frames = _from_dump(frames[0], dump.tree, targets_of(clip, dump)[0].folder)
     elif len(frames) <= 1 and jpegs:
         frames = [name.rpartition(".")[0] for name in jpegs]
-    bare = replace(clip, joined_frames="/".join(frames), sources=(), objects=clip.objects or (), white_is_object=False)
+    bare = replace(clip, joined_frames="/".join(frames), sources=(), objects=known_objects(clip), white_is_object=False)
     return Known(bare, size, guessed)
 
 
+def known_objects(clip: Clip) -> tuple[int, ...]:
+    """Those that can be named without reading every true frame."""
+    return clip.objects or tuple(label for label in clip.end_ids if label != WHITE)
+
+
 def _from_dump(first: str, tree: Tree, folder: str) -> list[str]:
-    """Evenly spaced from the true first frame to the dump's last, so that gaps show."""
-    listing = tree.list(folder)
+    """Evenly spaced from the true first frame to the dump's last, so that gaps show, and named like the first."""
+    listing = list_folder(tree, folder)
     if listing and listing.folders and not masks_among(listing.files)[1]:
-        listing = tree.list(f"{folder}/{listing.folders[0]}")
-    if listing is None or not (first.isascii() and first.isdigit()):
-        return [first]
-    start = int(first)
-    later = [number - start for number in frame_numbers(masks_among(listing.files)[1]) if number and number > start]
-    steps = range(0, max(later, default=0) + 1, math.gcd(*later) or 1)
-    return [
-        f"{start + step:0{len(first)}}" for step in (steps if len(steps) <= 10 * len(later) else [0, *sorted({*later})])
-    ]
+        listing = list_folder(tree, f"{folder}/{listing.folders[0]}")
+    stems = masks_among(listing.files)[1] if listing else []
+    if not (named := re.fullmatch(r"(.*?)([0-9]{1,18})([^0-9]*)", first)):
+        return list(dict.fromkeys([first, *sorted(stems, key=natural_key)]))
+    start = int(named[2])
+    later = [number - start for number in frame_numbers(stems) if number and number > start]
+    even = range(0, max(later, default=0) + 1, math.gcd(*later) or 1)
+    steps = even if len(even) <= 10 * len(later) else [0, *sorted({*later})]
+    return [f"{named[1]}{start + step:0{len(named[2])}}{named[3]}" for step in steps]
 
 
 def _mask_size(files: Files) -> Size | None:
