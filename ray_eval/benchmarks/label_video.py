@@ -43,12 +43,11 @@ class LabelVideo:
         if self.objects == "scored frames":
             return [replace(clip, objects=None)]
         if self.objects == "any frame":
-            ids = set[int]().union(*_ids_by_frame(files.take([0, len(files) - 1]), self.folder))
+            ids = set[int]().union(*ids_by_frame(files.take([0, len(files) - 1]), self.folder))
             return [replace(clip, objects=None, end_ids=tuple(sorted(ids)))]
         if self.objects == "first frame":
-            highest = max(next(_ids_by_frame(files, self.folder)) - {WHITE}, default=0)
-            white = not highest and only_white(files, self.folder)
-            return [replace(clip, objects=tuple(range(1, max(highest, white) + 1)), white_is_object=white)]
+            objects, white = first_frame_objects(files, self.folder)
+            return [replace(clip, objects=objects, white_is_object=white)]
         white = len(self.objects) == 1 and only_white(files, self.folder)
         return [replace(clip, objects=self.objects, white_is_object=white)]
 
@@ -87,17 +86,28 @@ def listed_frames(files: Files, stems: list[str], frames: Sequence[str], folder:
     return files.take([places[frame] for frame in frames])
 
 
+def first_frame_objects(files: Files, folder: str) -> tuple[tuple[int, ...], bool]:
+    """1 up to the first frame's highest id, as DAVIS has it; and whether the one object is drawn as 255."""
+    ids = next(ids_by_frame(files, folder)) - {WHITE}
+    highest = max(ids, default=0)
+    if highest - len(ids) > WHITE:
+        advice = "Every id up to the highest would be an object. Number them from 1, or use the benchmark vos."
+        raise TruthError("first frames with ids far apart", advice, folder, files.take([0]).names, f"id {highest}")
+    white = not highest and only_white(files, folder)
+    return tuple(range(1, max(highest, white) + 1)), white
+
+
 def only_white(files: Files, folder: str) -> bool:
     """Whether 255 is the video's only id. Usually the first frame settles it."""
     seen: set[int] = set()
-    for ids in _ids_by_frame(files, folder):
+    for ids in ids_by_frame(files, folder):
         seen |= ids
         if seen - {WHITE}:
             return False
     return bool(seen)
 
 
-def _ids_by_frame(files: Files, folder: str) -> Iterator[set[int]]:
+def ids_by_frame(files: Files, folder: str) -> Iterator[set[int]]:
     for index in range(len(files)):
         one = files.take([index])
         [[content]] = fetch([one])

@@ -71,7 +71,9 @@ def split_parts(split: str | None, known: Collection[str], where: str) -> list[s
 
 
 def unknown_split(split: str | None, known: Iterable[str], where: str) -> InputError:
-    return InputError(f"{where} has no split {split!r}. Pass --split with one of: {', '.join(sorted(known))}.")
+    if not (names := ", ".join(sorted(known))):
+        return InputError(f"{where} has no split {split!r}, nor any other. Check --truth, or copy the data set again.")
+    return InputError(f"{where} has no split {split!r}. Pass --split with one of: {names}.")
 
 
 def first_file(tree: Tree, paths: Sequence[str]) -> str | None:

@@ -86,8 +86,8 @@ def _ranks(counts: Any, key: str, where: str) -> dict[str, int]:
 
 
 def _words(uri: str) -> dict[str, frozenset[str]]:
-    data = storage.read(uri)
-    lists = _list_literals(text.decode(data, uri), uri) if uri.endswith(".py") else text.json_value(data, uri)
+    data, is_python = storage.read(uri), uri.lower().endswith(".py")
+    lists = _list_literals(text.decode(data, uri), uri) if is_python else text.json_value(data, uri)
     return {name: frozenset(map(str, text.field(lists, name, list, uri))) for name in _WORD_LISTS}
 
 

@@ -50,6 +50,9 @@ def read(tree: Tree, selection: Selection) -> Catalogue:
     tags, repeats = dict[TrackKey, tuple[str, ...]](), Counter[str]()
     for place, row in rows:
         split = row["split"].lower()
+        # The published index has rows of no split, but a test split misspelt would lose a row in silence.
+        if split.startswith("test") and split not in _SUBSETS:
+            raise InputError(f"{place}: {row['split']!r} is not test_s, test_u or test_n. Correct it.")
         if split not in splits:
             continue
         video, uid = layout.plain_name(row["vid"], place), layout.plain_name(row["uid"], place)
@@ -58,7 +61,9 @@ def read(tree: Tree, selection: Selection) -> Catalogue:
         if split == "test_n":
             targets[video][""].append(replace(target, sources=()))
         else:
-            fid = layout.plain_name(row["fid"].removesuffix(".0"), place)
+            fid = text.plain_number(row["fid"])
+            if not fid.isascii() or not fid.isdigit():
+                raise InputError(f"{place}: the fid {fid!r} is not a whole number. Correct it.")
             targets[video][f"{uid.rsplit('_', 2)[0]}/fid_{fid}"].append(target)
         tags[video, str(target.track)] = (_SUBSETS[split],)
     videos = [SoundingVideo(name, dict(by_folder)) for name, by_folder in targets.items()]

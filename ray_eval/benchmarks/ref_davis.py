@@ -2,12 +2,12 @@
 
 import re
 from collections import defaultdict
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from ray_eval.benchmarks import davis, layout, official, referring
-from ray_eval.benchmarks.accents import composed
-from ray_eval.benchmarks.clips import Catalogue, Selection, Target
-from ray_eval.benchmarks.label_video import LabelVideo
+from ray_eval.benchmarks.accents import composed, spellings
+from ray_eval.benchmarks.clips import Catalogue, Clip, Selection, Target
+from ray_eval.benchmarks.label_video import LabelVideo, first_frame_objects, true_frames
 from ray_eval.benchmarks.protocol import DAVIS, REFERRING, Benchmark, Manual, SubsetScores
 from ray_eval.benchmarks.referring import Expression, ReferredVideo
 from ray_eval.errors import InputError
@@ -20,6 +20,22 @@ _TEXT_FILES = [f"Davis17_annot{n}{view}.txt" for n in (1, 2) for view in ("", "_
 _MISSPELT = {"clasic-car": "classic-car", "dog-scale": "dogs-scale", "motor-bike": "motorbike"}
 
 
+@dataclass(frozen=True)
+class UndescribedVideo:
+    """Where only the masks are given, each object of the first frame has its four expressions."""
+
+    name: str
+
+    @property
+    def folders(self) -> list[str]:
+        return spellings(self.name)
+
+    def clips(self, tree: Tree) -> list[Clip]:
+        objects, _ = first_frame_objects(true_frames(tree, self.name)[0], self.name)
+        expressions = tuple(map(_expression, range(4 * max(len(objects), 1))))
+        return ReferredVideo(self.name, "", expressions).clips(tree)
+
+
 def read_merged(tree: Tree, selection: Selection) -> Catalogue:
     found, names = davis.find_videos(tree, selection.split, "Annotations_unsupervised")
     videos = [
@@ -30,7 +46,10 @@ def read_merged(tree: Tree, selection: Selection) -> Catalogue:
 
 
 def read_expressions(tree: Tree, selection: Selection) -> Catalogue:
-    root = layout.find_root(tree, {*davis.ROOT_MARKERS, _TEXT_FOLDER, "meta_expressions"}) or tree
+    root = layout.find_root(tree, {*davis.ROOT_MARKERS, _TEXT_FOLDER, "meta_expressions", "meta_expressions.json"})
+    if root is None:
+        found, names = davis.find_videos(tree, selection.split, "Annotations")
+        return replace(found, videos=[*map(UndescribedVideo, names)], subsets=_SUBSETS)
     folders, _ = layout.names_in(root)
     if _TEXT_FOLDER not in folders:
         return _read_converted(root, selection.split or "", "Annotations" in folders)
@@ -124,7 +143,8 @@ REF_DAVIS17_EXPRESSIONS = Benchmark(
     "ref-davis17-expressions",
     Manual(
         "Ref-DAVIS17 with one mask per expression, as VISA and Sa2VA score it",
-        "As davis17, with the four files of `davis_text_annotations/`, or a converted `meta_expressions.json`.",
+        "As davis17, with the four files of `davis_text_annotations/`, or a converted `meta_expressions.json`. "
+        "Given the folder of videos alone, each object of a first frame has its four expressions.",
         f"{referring.PREDICTION} The id is 4 * (object - 1) + k, where k counts annot1, annot1_full_video, annot2 "
         "and annot2_full_video from 0.",
         "Scored as ref-ytvos, with the subsets `anno_0` to `anno_3`. Its numbers differ from those of ref-davis17.",

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, BinaryIO
 
 from ray_eval import storage
 from ray_eval.benchmarks import layout
@@ -26,18 +26,23 @@ def open_mask_dict(tree: Tree, path: str, work: str) -> Tree:
 
 def open_results(uri: str, work: str) -> Tree:
     """Predictions as Sa2VA writes them, as <video>/<expression id>/<frame>.rle."""
+    return storage.convert(uri, _stamp(storage.stat(uri), uri), work, lambda: _results(storage.stream(uri), uri))
 
-    def entries() -> Iterator[tuple[str, bytes]]:
-        with storage.stream(uri) as file:
-            for keys, entry in json_stream.members(file, uri, "{{"):
-                place = f"{uri}, video {keys[0]}, expression {keys[1]}"
-                frames, masks = (text.field(entry, key, list, place) for key in ("frames", "prediction_masks"))
-                if len(frames) != len(masks):
-                    raise InputError(f"{place}: {len(masks)} masks for {len(frames)} frames. Give one per frame.")
-                folder = "/".join(layout.plain_name(key, place) for key in keys)
-                yield from _records(folder, layout.frame_stems(frames, place).split("/"), masks)
 
-    return storage.convert(uri, _stamp(storage.stat(uri), uri), work, entries)
+def open_results_in(tree: Tree, path: str, work: str) -> Tree:
+    where = tree.where(path)
+    return storage.convert(where, _stamp(tree.stat(path), where), work, lambda: _results(tree.stream(path), where))
+
+
+def _results(stream: contextlib.AbstractContextManager[BinaryIO], where: str) -> Iterator[tuple[str, bytes]]:
+    with stream as file:
+        for keys, entry in json_stream.members(file, where, "{{"):
+            place = f"{where}, video {keys[0]}, expression {keys[1]}"
+            frames, masks = (text.field(entry, key, list, place) for key in ("frames", "prediction_masks"))
+            if len(frames) != len(masks):
+                raise InputError(f"{place}: {len(masks)} masks for {len(frames)} frames. Give one per frame.")
+            folder = "/".join(layout.plain_name(key, place) for key in keys)
+            yield from _records(folder, layout.frame_stems(frames, place).split("/"), masks)
 
 
 def _records(folder: str, frames: list[str], masks: list[Any]) -> Iterator[tuple[str, bytes]]:

@@ -1,14 +1,17 @@
 """Any two folders, by the rules of vos-benchmark and the SA-V evaluator."""
 
+import contextlib
 from dataclasses import dataclass
 
 from ray_eval.benchmarks import layout, official
 from ray_eval.benchmarks.accents import list_folder, spellings
-from ray_eval.benchmarks.clips import Catalogue, Clip, Selection, Target
+from ray_eval.benchmarks.clips import Catalogue, Clip, Selection, Target, TruthError
 from ray_eval.benchmarks.frame_names import masks_among, natural_key
-from ray_eval.benchmarks.label_video import LabelVideo
+from ray_eval.benchmarks.label_video import LabelVideo, ids_by_frame, true_frames
 from ray_eval.benchmarks.protocol import DAVIS, Benchmark, Manual
 from ray_eval.storage import Tree
+
+_OBJECT_DIGITS = 3  # as SAM 2 and SA-V name their folders
 
 
 @dataclass(frozen=True)
@@ -30,8 +33,24 @@ class AnyVideo:
 
 def read(tree: Tree, selection: Selection) -> Catalogue:
     masks = layout.folder_of_videos(tree, object_folders=True)
+    names = layout.every_video(masks)
+    if len(names) == 1 and _wraps_numbered_videos(masks, names[0]):
+        masks = masks.subtree(names[0])
     images = tree.subtree("JPEGImages") if masks.uri != tree.uri else None
     return Catalogue(masks, [AnyVideo(name) for name in layout.every_video(masks)], None, images=images)
+
+
+def _wraps_numbered_videos(tree: Tree, folder: str) -> bool:
+    """`masks/0001/` has the shape of one video's object folder, but those have short names and binary masks."""
+    listing = list_folder(tree, folder)
+    if listing is None or not listing.folders or masks_among(listing.files)[1]:
+        return False
+    if any(len(name) > _OBJECT_DIGITS for name in listing.folders):
+        return True
+    with contextlib.suppress(TruthError):  # reported with all others, once the videos are listed
+        paths = (f"{folder}/{name}" for name in listing.folders)
+        return any(len(next(ids_by_frame(true_frames(tree, path)[0], path))) > 1 for path in paths)
+    return False
 
 
 VOS = Benchmark(

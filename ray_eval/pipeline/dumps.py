@@ -15,6 +15,7 @@ from ray_eval.pipeline.survey import samples
 from ray_eval.storage import Tree, join
 
 _DEEPEST = 64
+_RESULTS = "results.json"
 
 
 @dataclass(frozen=True)
@@ -34,20 +35,23 @@ def open_dump(task: tuple[str, frozenset[str], Settings, str]) -> Dump | InputEr
             tree = rle_files.open_results(uri, work)
         else:
             raise InputError(f"{uri}: {protocol.name} takes PNG files, not JSON. Give a folder or an archive.")
-        root = _find_root(tree, ROOT_NAMES if protocol.has_rounds else set(map(composed, expected)), protocol)
+        root = _find_root(tree, ROOT_NAMES if protocol.has_rounds else set(map(composed, expected)), protocol, work)
         return Dump(root, read_rounds(tree, root) if protocol.has_rounds else None)
     except InputError as error:
         return error
 
 
-def _find_root(tree: Tree, expected: Collection[str], protocol: Benchmark) -> Tree:
+def _find_root(tree: Tree, expected: Collection[str], protocol: Benchmark, work: str) -> Tree:
+    """A results.json counts only where there are no PNG masks: beside those, it is as likely a file of scores."""
     roots: dict[str, int] = {}  # how many expected names each holds
-    level, seen = [""], list[str]()
+    level, seen, results = [""], list[str](), list[str]()
     for _ in range(_DEEPEST):
         deeper = []
         for folder, (folders, files) in zip(level, tree.names_many(level), strict=True):
             names = [name[:-4] for name in files if is_mask(name)] if protocol.frames_are_tracks else folders
             matches = [name for name in names if composed(name) in expected]
+            if len(matches) == 1 and _wraps_videos(tree, join(folder, matches[0]), expected, protocol):
+                matches = []
             has_masks = protocol.frames_are_tracks or _holds_masks(tree, [join(folder, name) for name in matches])
             # Inside a root, an unscored video's numbered folders may happen to be named like a few videos.
             outer = max(
@@ -58,15 +62,31 @@ def _find_root(tree: Tree, expected: Collection[str], protocol: Benchmark) -> Tr
             videos = set(matches if folder in roots else ())
             deeper += [join(folder, name) for name in folders if name not in videos]
             seen = max(seen, names, key=len)
-        if len(roots) > 1:
-            first, second, *_ = map(tree.where, roots)
-            raise InputError(f"both {first} and {second} hold predictions. Give --pred the one that is meant.")
+            results += [join(folder, _RESULTS)] * (protocol.takes_json and _RESULTS in files)
+        _require_one(tree, roots)
         if not (level := deeper):
             break
+    if results and not roots and not _holds_masks(tree, [""], _DEEPEST):
+        _require_one(tree, results)
+        return _find_root(rle_files.open_results_in(tree, results[0], work), expected, protocol, work)
     if not roots:
         wanted = ["start_1", "round_1"] if protocol.has_rounds else sorted(expected)
         raise InputError(_no_names(tree.uri, wanted, seen or tree.names_many([""])[0][1], protocol))
     return tree.subtree(next(iter(roots)))
+
+
+def _wraps_videos(tree: Tree, folder: str, expected: Collection[str], protocol: Benchmark) -> bool:
+    """A wrapper may be named like a video: DAVIS's split `train` has a video `train`. Numbers may be objects."""
+    if protocol.frames_are_tracks or protocol.has_rounds:
+        return False
+    [(inner, files)] = tree.names_many([folder])
+    return not any(map(is_mask, files)) and any(composed(name) in expected and not name.isdigit() for name in inner)
+
+
+def _require_one(tree: Tree, candidates: Collection[str]) -> None:
+    if len(candidates) > 1:
+        first, second, *_ = map(tree.where, candidates)
+        raise InputError(f"both {first} and {second} hold predictions. Give --pred the one that is meant.")
 
 
 def nothing_matches(dump: Dump, clips: Sequence[Clip], protocol: Benchmark) -> str:

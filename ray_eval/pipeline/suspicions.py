@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from ray_eval.benchmarks import Benchmark
 from ray_eval.pipeline.survey import samples
-from ray_eval.pipeline.user_subsets import UserSubsets
+from ray_eval.pipeline.user_subsets import UserSubsets, keys_of
 from ray_eval.scores.frames import Columns
 
 
@@ -39,6 +39,6 @@ def unmatched_tracks(tracks: Columns, users: UserSubsets) -> list[str]:
     if not users.members:
         return []
     videos, keys = set(tracks["video"]), zip(tracks["video"], tracks["track"], strict=True)
-    known = {(video, name) for video, track in keys for name in ("", track, track.rpartition("/")[2])}
+    known = {(video, name) for video, track in keys for name in keys_of(track)}
     unknown = [f"{video}/{track}" for video, track in users.members if video in videos and (video, track) not in known]
     return [f"--subsets names {len(unknown)} tracks that are not scored: {samples(unknown)}"] * bool(unknown)

@@ -1,5 +1,6 @@
 """`--subsets FILE`: a CSV with video, an optional track and subset; or DAVIS's file of attributes."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
@@ -21,8 +22,12 @@ class UserSubsets:
     warnings: tuple[str, ...] = ()
 
     def of(self, video: str, track: str) -> list[str]:
-        """An object's id also stands for its tracks in every round, or under every annotator."""
-        return [name for key in {"", track, track.rpartition("/")[2]} for name in self.members.get((video, key), ())]
+        return [name for key in keys_of(track) for name in self.members.get((video, key), ())]
+
+
+def keys_of(track: str) -> set[str]:
+    """What may name a track. An object's id also stands for its tracks in every round, or under every annotator."""
+    return {"", text.plain_number(track), text.plain_number(track.rpartition("/")[2])}
 
 
 def read_subsets(uri: str, videos: Collection[str], own: Collection[str]) -> UserSubsets:
@@ -32,10 +37,13 @@ def read_subsets(uri: str, videos: Collection[str], own: Collection[str]) -> Use
     members, unknown = defaultdict(list), dict[str, None]()
     scored = {composed(video): video for video in videos}
     for place, row in rows:
-        if row["subset"] in _RESERVED or row["subset"] in own:
-            raise InputError(f"{place}: the name {row['subset']} is taken by a built-in subset. Choose another.")
+        name = composed(" ".join(row["subset"].split()))  # names that look the same are the same
+        if any(unicodedata.category(character) == "Cc" for character in name):
+            raise InputError(f"{place}: the subset's name {name!r} holds control characters. Remove them.")
+        if name in _RESERVED or name in own:
+            raise InputError(f"{place}: the name {name} is taken by a built-in subset. Choose another.")
         if video := scored.get(composed(row["video"])):
-            members[video, row["track"]].append(composed(row["subset"]))
+            members[video, text.plain_number(row["track"])].append(name)
         else:
             unknown[row["video"]] = None
     if not members:

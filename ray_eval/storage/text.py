@@ -75,6 +75,14 @@ def _find_header(text: str, where: str, required: Sequence[str]) -> tuple[str, i
     raise InputError(f"{where} has no header with the columns {', '.join(required)}. It starts with {first!r}.")
 
 
+def plain_number(cell: str) -> str:
+    """A whole number as a spreadsheet or pandas may write it (01, 1.0, 1,00, 1E+00) in plain digits; else the cell."""
+    if re.fullmatch(r"[0-9]{1,9}([.,]0{1,2})?|[0-9]([.,][0-9]{1,9})?[eE]\+0[0-8]", cell):
+        number = float(cell.replace(",", "."))
+        return str(int(number)) if number.is_integer() else cell
+    return cell
+
+
 def csv_bytes(rows: Iterable[Iterable[Any]]) -> bytes:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     out = io.StringIO()

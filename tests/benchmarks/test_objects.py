@@ -170,7 +170,7 @@ def test_vos_scores_still_images_with_all_frames(score, truth, pred):
 
 @pytest.mark.parametrize("benchmark", ["davis17", "mosev2", "vos", "davis17-unsupervised"])
 def test_objects_saved_apart_may_overlap(benchmark, score, truth, pred):
-    ids, guesses = strips(*["112.."] * 3), {"bear/001": strips(*["111.."] * 3), "bear/2": strips(*["..11."] * 3)}
+    ids, guesses = strips(*["112.."] * 3), {"bear/001": strips(*["111.."] * 3), "bear/2": strips(*["..1.."] * 3)}
     builders = {"mosev2": datasets.mosev2, "davis17-unsupervised": datasets.davis17_unsupervised}
     builders.get(benchmark, datasets.davis17)(truth, {"bear": ids})
     datasets.dump(pred, {folder: masks > 0 for folder, masks in guesses.items()})

@@ -122,9 +122,20 @@ def test_bad_predicted_rle_is_refused(edit, saying, refused, truth, pred):
 
 def test_json_in_the_wrong_place_is_pointed_out(refused, truth, pred):
     datasets.referring(truth, VIDEOS, EXPRESSIONS)
-    path = datasets.results_json(pred / "results.json", GUESSES)
-    refused("ref-ytvos", saying=["results.json", "that file itself"])
-    refused("vos", truth / "valid", path, all_frames=True, saying=["results.json", "not JSON"])
+    path = datasets.results_json(pred / "masks.json", GUESSES)
+    refused("ref-ytvos", saying=["masks.json", "that file itself"])
+    refused("vos", truth / "valid", path, all_frames=True, saying=["masks.json", "not JSON"])
+
+
+def test_results_json_is_found_in_a_folder_or_an_archive(score, refused, truth, pred, tmp_path):
+    datasets.referring(truth, VIDEOS, EXPRESSIONS)
+    datasets.results_json(pred / "epoch1/results.json", GUESSES)
+    assert score("ref-ytvos").column("J") == EXPECTED
+    assert score("ref-ytvos", pred=datasets.zipped(pred, tmp_path / "pred.zip")).column("J") == EXPECTED
+    datasets.write(pred / "epoch2/results.json", {"J&F": 0.5})
+    refused("ref-ytvos", saying=["both", "epoch1/results.json", "epoch2/results.json"])
+    datasets.dump(pred, GUESSES)
+    assert score("ref-ytvos").column("J") == EXPECTED
 
 
 @pytest.mark.parametrize("form", ["obj_id", "anno_id"])
