@@ -11,7 +11,7 @@ from support.sweeps import Process, contents, shard_files
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
 
-# Each task notes its process. The fault strikes the one that holds the first frame of `pigs`.
+# Each task notes its process. The fault strikes the one that holds the first frame of `pigs`, once some work is done.
 PRELUDE = """
 import os, signal, time
 from pathlib import Path
@@ -23,6 +23,8 @@ engine.usable_cores, count_shard, notes = lambda: 2, driver.count_shard, Path({n
 def faulty(task, device):
     (notes / f"worker-{{os.getpid()}}").touch()
     if any(work.clip.video == "pigs" and "00001" in work.clip.frames for work in task.works):
+        while not any(Path(task.out).glob("frames/*/*.parquet")):
+            time.sleep(0.01)
         with (notes / "attempts").open("a") as attempts:
             attempt = attempts.tell()
             attempts.write(".")
@@ -92,7 +94,7 @@ def test_a_stall_ends_the_run(start, sweep, with_threads, tmp_path):
 )
 def test_an_interrupted_driver_leaves_no_process(start, sweep, with_threads, tmp_path, ending, status):
     driver = start(HANG)
-    wait_until(lambda: (tmp_path / "attempts").exists() and shard_files(sweep.out), 240)
+    wait_until((tmp_path / "attempts").exists, 240)
     forks = psutil.Process(driver.pid).children()
     assert len(forks) == 2
     for process in [*forks, driver] if ending == signal.SIGINT else [driver]:  # a terminal signals them all
