@@ -17,7 +17,7 @@ from timing import command, cpu_seconds
 
 from ray_eval.masks import polygons
 from ray_eval.pipeline.engines import Compute, Engine
-from ray_eval.pipeline.plan import make_plan
+from ray_eval.pipeline.planning.plan import make_plan
 from ray_eval.pipeline.request import make_request
 
 MASKS = 6000  # predicted ones per benchmark, roughly

@@ -15,12 +15,12 @@ import numpy as np
 from playwright.sync_api import sync_playwright
 from timing import command
 
-from ray_eval.pipeline import run_folder, shard_files
-from ray_eval.pipeline.aggregate import Aggregation, aggregate
+from ray_eval.pipeline.aggregation.aggregate import Aggregation, aggregate
+from ray_eval.pipeline.aggregation.reduction import Grouping
+from ray_eval.pipeline.folder import run_folder, shard_files
 from ray_eval.pipeline.problems import Problems
-from ray_eval.pipeline.reduction import Grouping
 from ray_eval.pipeline.request import make_settings
-from ray_eval.pipeline.tally import ROW, Track
+from ray_eval.pipeline.workers.tally import ROW, Track
 
 MODELS, SHARDS, VIDEOS_PER_SHARD, OBJECTS, FRAMES = 50, 25, 40, 2, 70
 

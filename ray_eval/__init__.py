@@ -11,13 +11,13 @@ from ray_eval.version import __version__
 
 if TYPE_CHECKING:
     from ray_eval.pipeline.api import score
-    from ray_eval.pipeline.evaluator import Evaluator
-    from ray_eval.pipeline.run import Run, load
+    from ray_eval.pipeline.folder.run import Run, load
+    from ray_eval.pipeline.in_memory.evaluator import Evaluator
 
 __all__ = ["Evaluator", "InputError", "RayEvalError", "Run", "__version__", "load", "score"]
 
 # Imported at first use, so that `ray-eval --help` does not wait for NumPy.
-_HOMES = {"score": "api", "Evaluator": "evaluator", "Run": "run", "load": "run"}
+_HOMES = {"score": "api", "Evaluator": "in_memory.evaluator", "Run": "folder.run", "load": "folder.run"}
 
 if not TYPE_CHECKING:
 

@@ -25,8 +25,8 @@ def check(pack: str | None, **given: Any) -> None:
     from ray_eval.pipeline import driver
     from ray_eval.pipeline.checking.check import check as check_dump
     from ray_eval.pipeline.engines import Compute, Engine
+    from ray_eval.pipeline.planning.survey import survey
     from ray_eval.pipeline.request import make_request
-    from ray_eval.pipeline.survey import survey
     from ray_eval.report.findings import findings_text
 
     if pack is not None and not pack.lower().endswith(".zip"):

@@ -4,9 +4,9 @@ from typing import Literal
 
 from ray_eval.pipeline import driver
 from ray_eval.pipeline.engines import Compute, Engine
+from ray_eval.pipeline.folder.run import Run
 from ray_eval.pipeline.model_names import Pred
 from ray_eval.pipeline.request import URI, make_request
-from ray_eval.pipeline.run import Run
 
 
 def score(

@@ -10,20 +10,20 @@ from dataclasses import asdict, dataclass
 from ray_eval import storage
 from ray_eval.errors import InputError, RayEvalError
 from ray_eval.masks.kernel_cache import is_compiled
-from ray_eval.pipeline import run_folder, shard_files
-from ray_eval.pipeline.aggregate import Aggregated, Aggregation, aggregate
-from ray_eval.pipeline.batches import Work
+from ray_eval.pipeline.aggregation.aggregate import Aggregated, Aggregation, aggregate
+from ray_eval.pipeline.aggregation.reduction import Grouping
+from ray_eval.pipeline.aggregation.user_subsets import UserSubsets, read_subsets
 from ray_eval.pipeline.engines import Engine
 from ray_eval.pipeline.engines.stopping import RESUME
-from ray_eval.pipeline.plan import Plan, make_plan
+from ray_eval.pipeline.folder import run_folder, shard_files
+from ray_eval.pipeline.folder.run import Run
+from ray_eval.pipeline.folder.run_folder import Manifest, ModelRecord
+from ray_eval.pipeline.planning.plan import Plan, make_plan
+from ray_eval.pipeline.planning.survey import chunks, samples
 from ray_eval.pipeline.problems import Problems
-from ray_eval.pipeline.reduction import Grouping
 from ray_eval.pipeline.request import Request
-from ray_eval.pipeline.run import Run
-from ray_eval.pipeline.run_folder import Manifest, ModelRecord
-from ray_eval.pipeline.survey import chunks, samples
-from ray_eval.pipeline.user_subsets import UserSubsets, read_subsets
-from ray_eval.pipeline.worker import Task, count_shard
+from ray_eval.pipeline.workers.batches import Work
+from ray_eval.pipeline.workers.worker import Task, count_shard
 from ray_eval.storage import Guard
 
 log = logging.getLogger("ray_eval")

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from ray_eval.errors import InputError
+from ray_eval.pipeline.folder.run import protocol_of
 from ray_eval.pipeline.jobs.job_file import Job
 from ray_eval.pipeline.jobs.sweep import RunOutcome
 from ray_eval.pipeline.request import Request
-from ray_eval.pipeline.run import protocol_of
 from ray_eval.report import terminal
 from ray_eval.report.score_table import headline
 

@@ -7,7 +7,7 @@ from support import datasets
 from support.sweeps import Process, contents, draw, files, predict
 
 import ray_eval
-from ray_eval.pipeline import shards
+from ray_eval.pipeline.planning import shards
 
 BENCHMARKS = ("davis17", "mosev2", "davis17-unsupervised")
 

@@ -18,7 +18,7 @@ from support.ray_cluster import RayCluster
 from support.sweeps import SHARD_MASKS, Process, Sweep, command, contents, draw, files, score_arguments, shard_files
 
 from ray_eval import storage
-from ray_eval.pipeline import shards
+from ray_eval.pipeline.planning import shards
 
 DISPATCH = "from ray_eval.pipeline.engines import dispatch"
 SHORT_LEASE = "from ray_eval.storage import s3_lease; s3_lease.RENEW_SECONDS, s3_lease.LAPSE_SECONDS = 0.5, 3"

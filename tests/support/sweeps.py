@@ -18,7 +18,7 @@ from support.drawing import near, random_ids
 
 import ray_eval
 from ray_eval import cli
-from ray_eval.pipeline import shards
+from ray_eval.pipeline.planning import shards
 
 SHARD_MASKS = 4
 LENGTHS = {"bear": 5, "long": 22, "0001": 4, "pigs": 6}
@@ -93,7 +93,7 @@ def command(*arguments):
 _LAUNCH = """
 import signal
 from ray_eval import cli
-from ray_eval.pipeline import shards
+from ray_eval.pipeline.planning import shards
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell turns it off for a job in the background
 shards.FEWEST_MASKS = {masks}
 {prelude}

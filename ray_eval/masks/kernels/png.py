@@ -191,12 +191,12 @@ def _inflate(
 @helper
 def _adler32_of_runs(runs: np.ndarray, pitch: int, size: int) -> int:
     """Unfiltered bytes are zero outside their runs, so the checksum follows from those: a sixth of the decoding."""
-    total, weighted = 1, size
+    total, weighted = 1, np.int64(size)
     for run in runs:
         length, to_end = np.int64(run[2] - run[1]), size - (run[0] * pitch + 1 + run[1])
         total += run[3] * length
         weighted += np.int64(np.uint64(run[3] * (length * (2 * to_end - length + 1) >> 1)) % np.uint64(_ADLER_BASE))
-    return weighted % _ADLER_BASE << 16 | total % _ADLER_BASE
+    return int(weighted) % _ADLER_BASE << 16 | total % _ADLER_BASE
 
 
 @helper

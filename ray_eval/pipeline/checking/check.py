@@ -8,16 +8,16 @@ from dataclasses import dataclass, replace
 from ray_eval import storage
 from ray_eval.benchmarks.clips import Clip
 from ray_eval.errors import InputError
-from ray_eval.pipeline.batches import Work
 from ray_eval.pipeline.checking.inspection import MODEL, Findings, Inspection, inspect
 from ray_eval.pipeline.checking.withheld import Known, complete, known_objects
-from ray_eval.pipeline.dumps import Dump
 from ray_eval.pipeline.engines import Engine
-from ray_eval.pipeline.pairing import Pairs
-from ray_eval.pipeline.plan import open_dumps, pair_dumps
+from ray_eval.pipeline.planning.dumps import Dump
+from ray_eval.pipeline.planning.pairing import Pairs
+from ray_eval.pipeline.planning.plan import open_dumps, pair_dumps
+from ray_eval.pipeline.planning.shards import cut
+from ray_eval.pipeline.planning.survey import Truth, samples
 from ray_eval.pipeline.request import Request, Settings
-from ray_eval.pipeline.shards import cut
-from ray_eval.pipeline.survey import Truth, samples
+from ray_eval.pipeline.workers.batches import Work
 from ray_eval.storage import text
 
 

@@ -10,12 +10,12 @@ from ray_eval.masks import png_writer
 from ray_eval.masks.decoded import Fault
 from ray_eval.masks.files import form_of
 from ray_eval.masks.runs import Masks
-from ray_eval.pipeline.batches import Work, walk
 from ray_eval.pipeline.checking.withheld import Size
-from ray_eval.pipeline.pairing import Prediction
-from ray_eval.pipeline.predicted_masks import Contents, PredictionReader
+from ray_eval.pipeline.planning.pairing import Prediction
 from ray_eval.pipeline.problems import Problems
 from ray_eval.pipeline.request import Settings
+from ray_eval.pipeline.workers.batches import Work, walk
+from ray_eval.pipeline.workers.predicted_masks import Contents, PredictionReader
 from ray_eval.storage import join
 
 MODEL = ""

@@ -12,8 +12,8 @@ from ray_eval.benchmarks.clips import Clip
 from ray_eval.benchmarks.frame_names import frame_numbers, masks_among, natural_key
 from ray_eval.masks.png import decode_pngs
 from ray_eval.masks.values import WHITE
-from ray_eval.pipeline.dumps import Dump
-from ray_eval.pipeline.pairing import targets_of
+from ray_eval.pipeline.planning.dumps import Dump
+from ray_eval.pipeline.planning.pairing import targets_of
 from ray_eval.storage import Files, Tree
 
 Size = tuple[int, int]

@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 
 from ray_eval import storage
 from ray_eval.errors import InputError
-from ray_eval.pipeline import driver, run_folder
+from ray_eval.pipeline import driver
 from ray_eval.pipeline.checking.check import check
 from ray_eval.pipeline.engines import Engine
+from ray_eval.pipeline.folder import run_folder
+from ray_eval.pipeline.folder.run import Run
 from ray_eval.pipeline.jobs.job_file import SUMMARY, Job, JobRun
+from ray_eval.pipeline.planning.survey import survey
 from ray_eval.pipeline.request import Request, make_request
-from ray_eval.pipeline.run import Run
-from ray_eval.pipeline.survey import survey
 from ray_eval.storage import text
 from ray_eval.storage.objects import backend
 

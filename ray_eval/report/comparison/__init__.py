@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from ray_eval.pipeline.run import Run
+from ray_eval.pipeline.folder.run import Run
 from ray_eval.report.comparison import records, tables
 from ray_eval.report.comparison.contests import gather
 from ray_eval.report.comparison.findings import explain

@@ -5,8 +5,8 @@ from typing import Any
 
 from ray_eval.benchmarks.clips import TrackKey
 from ray_eval.errors import InputError
-from ray_eval.pipeline.run import results
-from ray_eval.pipeline.survey import samples
+from ray_eval.pipeline.folder.run import results
+from ray_eval.pipeline.planning.survey import samples
 from ray_eval.report.comparison.contests import Contest, Entry
 from ray_eval.scores.frames import Columns
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ray_eval.errors import InputError
-from ray_eval.pipeline import arrow
-from ray_eval.pipeline.run import frame_tables
+from ray_eval.pipeline.folder import arrow
+from ray_eval.pipeline.folder.run import frame_tables
 from ray_eval.report.comparison.fairness import object_keys
 from ray_eval.report.comparison.ranking import Place
 from ray_eval.scores import causes, sizes

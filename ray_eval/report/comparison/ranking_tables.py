@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ray_eval.pipeline.run import protocol_of
+from ray_eval.pipeline.folder.run import protocol_of
 from ray_eval.report.comparison.contests import Contest
 from ray_eval.report.comparison.findings import Finding, Move, subsets_within
 from ray_eval.report.comparison.losses import causes_shown

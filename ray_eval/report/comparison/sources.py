@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 
 from ray_eval import storage
 from ray_eval.errors import InputError
-from ray_eval.pipeline import run_folder
+from ray_eval.pipeline.folder import run_folder
+from ray_eval.pipeline.folder.run import Run, load
 from ray_eval.pipeline.jobs.job_file import SUMMARY
-from ray_eval.pipeline.run import Run, load
 from ray_eval.storage import text
 from ray_eval.storage.objects import backend
 

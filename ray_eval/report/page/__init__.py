@@ -11,8 +11,8 @@ import jinja2
 
 from ray_eval import storage
 from ray_eval.errors import InputError
-from ray_eval.pipeline import run_folder
-from ray_eval.pipeline.run import Run
+from ray_eval.pipeline.folder import run_folder
+from ray_eval.pipeline.folder.run import Run
 from ray_eval.report.comparison.contests import gather
 from ray_eval.report.comparison.main_table import main_table
 from ray_eval.report.comparison.ranking import Ranking, rank_all

@@ -10,15 +10,15 @@ from ray_eval.benchmarks import Benchmark
 from ray_eval.benchmarks.clips import Clip, Target
 from ray_eval.errors import RayEvalError
 from ray_eval.masks.runs import START, STOP, VALUE, Masks, Y, without
-from ray_eval.pipeline import run_folder
-from ray_eval.pipeline.batches import Work, walk
 from ray_eval.pipeline.engines import Compute, Engine
-from ray_eval.pipeline.pairing import Prediction
-from ray_eval.pipeline.plan import find_predictions
-from ray_eval.pipeline.predicted_masks import PredictionReader
+from ray_eval.pipeline.folder import run_folder
+from ray_eval.pipeline.folder.run import Run
+from ray_eval.pipeline.planning.pairing import Prediction
+from ray_eval.pipeline.planning.plan import find_predictions
+from ray_eval.pipeline.planning.survey import survey
 from ray_eval.pipeline.request import Request, Settings
-from ray_eval.pipeline.run import Run
-from ray_eval.pipeline.survey import survey
+from ray_eval.pipeline.workers.batches import Work, walk
+from ray_eval.pipeline.workers.predicted_masks import PredictionReader
 from ray_eval.report.page.study import WorstFrame
 from ray_eval.storage import Tree
 

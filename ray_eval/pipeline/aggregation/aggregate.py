@@ -7,14 +7,14 @@ from typing import Any
 
 from ray_eval import storage
 from ray_eval.errors import InputError
-from ray_eval.pipeline import arrow, run_folder, shard_files
+from ray_eval.pipeline.aggregation.reduction import Grouping, Rows, reduce_frames, subsets_of, summarise, with_subsets
+from ray_eval.pipeline.aggregation.suspicions import suspicions, unmatched_tracks
+from ray_eval.pipeline.folder import arrow, run_folder, shard_files
+from ray_eval.pipeline.folder.run_folder import Manifest, ModelRecord
+from ray_eval.pipeline.folder.shard_files import Facts, TrackRows
+from ray_eval.pipeline.planning.survey import chunks
 from ray_eval.pipeline.problems import Problems
-from ray_eval.pipeline.reduction import Grouping, Rows, reduce_frames, subsets_of, summarise, with_subsets
 from ray_eval.pipeline.request import Settings, short_digest
-from ray_eval.pipeline.run_folder import Manifest, ModelRecord
-from ray_eval.pipeline.shard_files import Facts, TrackRows
-from ray_eval.pipeline.survey import chunks
-from ray_eval.pipeline.suspicions import suspicions, unmatched_tracks
 from ray_eval.scores.frames import Columns
 from ray_eval.storage import text
 from ray_eval.storage.objects import for_each

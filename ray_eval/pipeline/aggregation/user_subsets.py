@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from ray_eval import storage
 from ray_eval.benchmarks.accents import composed
 from ray_eval.errors import InputError
-from ray_eval.pipeline.survey import samples
+from ray_eval.pipeline.planning.survey import samples
 from ray_eval.scores.rounds import ROUNDS
 from ray_eval.storage import text, yaml_text
 

@@ -14,7 +14,7 @@ from ray_eval.masks.resize import resize_nearest
 from ray_eval.masks.runs import MAX_SIDE, NO_RUNS, VALUE, Masks, overlay
 from ray_eval.masks.values import WHITE
 from ray_eval.pipeline import faults
-from ray_eval.pipeline.pairing import Prediction, Stream
+from ray_eval.pipeline.planning.pairing import Prediction, Stream
 from ray_eval.pipeline.problems import Problems
 from ray_eval.pipeline.request import Settings
 from ray_eval.scores.matching import MAX_PROPOSALS

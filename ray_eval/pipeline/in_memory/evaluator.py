@@ -14,11 +14,11 @@ from ray_eval.benchmarks.clips import Clip, Target
 from ray_eval.benchmarks.frame_names import natural_key
 from ray_eval.errors import InputError
 from ray_eval.masks.arrays import frames_of
-from ray_eval.pipeline import arrow
-from ray_eval.pipeline.array_counts import count_arrays
-from ray_eval.pipeline.reduction import Grouping, reduce_frames, subsets_of, with_subsets
+from ray_eval.pipeline.aggregation.reduction import Grouping, reduce_frames, subsets_of, with_subsets
+from ray_eval.pipeline.folder import arrow
+from ray_eval.pipeline.in_memory.array_counts import count_arrays
 from ray_eval.pipeline.request import make_settings
-from ray_eval.pipeline.tally import columns_of
+from ray_eval.pipeline.workers.tally import columns_of
 from ray_eval.scores.frames import Columns
 
 if TYPE_CHECKING:

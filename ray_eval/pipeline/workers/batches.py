@@ -10,9 +10,9 @@ from ray_eval.benchmarks.clips import Clip, Polygons
 from ray_eval.masks.files import BATCH_PIXELS, claimed_pixels
 from ray_eval.masks.runs import Masks
 from ray_eval.pipeline.engines import stop_if_cancelled
-from ray_eval.pipeline.pairing import Prediction
-from ray_eval.pipeline.predicted_masks import Contents
-from ray_eval.pipeline.true_masks import TrueBatch, objects_among, read_source
+from ray_eval.pipeline.planning.pairing import Prediction
+from ray_eval.pipeline.workers.predicted_masks import Contents
+from ray_eval.pipeline.workers.true_masks import TrueBatch, objects_among, read_source
 from ray_eval.storage import Files
 
 _MOST_FRAMES, _FEW_FRAMES = 96, 10

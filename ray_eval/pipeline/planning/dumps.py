@@ -9,9 +9,9 @@ from ray_eval.benchmarks.accents import composed
 from ray_eval.benchmarks.clips import Clip
 from ray_eval.benchmarks.frame_names import is_mask
 from ray_eval.errors import InputError
+from ray_eval.pipeline.planning.rounds import ROOT_NAMES, Rounds, read_rounds
+from ray_eval.pipeline.planning.survey import samples
 from ray_eval.pipeline.request import Settings
-from ray_eval.pipeline.rounds import ROOT_NAMES, Rounds, read_rounds
-from ray_eval.pipeline.survey import samples
 from ray_eval.storage import Tree, join
 
 _DEEPEST = 64

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from ray_eval import storage
 from ray_eval.errors import InputError
-from ray_eval.pipeline import shard_files
+from ray_eval.pipeline.folder import shard_files
 from ray_eval.pipeline.request import Settings, short_digest
 from ray_eval.storage import Guard, text
 from ray_eval.version import __version__

@@ -11,10 +11,10 @@ import numpy as np
 from ray_eval import storage
 from ray_eval.benchmarks import Benchmark
 from ray_eval.counting import Tolerance
-from ray_eval.pipeline import arrow
+from ray_eval.pipeline.folder import arrow
 from ray_eval.pipeline.problems import Problems
 from ray_eval.pipeline.request import short_digest
-from ray_eval.pipeline.tally import ROW, Track, columns_of
+from ray_eval.pipeline.workers.tally import ROW, Track, columns_of
 from ray_eval.scores.frames import Columns
 
 _NAME = re.compile(r"(frames/[^/]+/[0-9a-f]+)-([0-9a-f]{8})\.parquet")

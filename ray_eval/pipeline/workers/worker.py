@@ -8,15 +8,15 @@ import numpy as np
 
 from ray_eval.benchmarks.clips import Clip
 from ray_eval.masks.decoded import Fault
-from ray_eval.pipeline import shard_files
-from ray_eval.pipeline.batches import Batch, Work, walk
 from ray_eval.pipeline.engines import stop_if_cancelled
-from ray_eval.pipeline.predicted_masks import PredictionReader
+from ray_eval.pipeline.folder import shard_files
+from ray_eval.pipeline.folder.shard_files import Facts
 from ray_eval.pipeline.problems import Problems
 from ray_eval.pipeline.request import Settings
-from ray_eval.pipeline.shard_files import Facts
-from ray_eval.pipeline.tally import Tally, Track, is_missing, looks_permuted
-from ray_eval.pipeline.true_masks import TrueBatch
+from ray_eval.pipeline.workers.batches import Batch, Work, walk
+from ray_eval.pipeline.workers.predicted_masks import PredictionReader
+from ray_eval.pipeline.workers.tally import Tally, Track, is_missing, looks_permuted
+from ray_eval.pipeline.workers.true_masks import TrueBatch
 
 _NO_OBJECT = Fault("videos left out, as their scored true frames show no object", "", "")
 

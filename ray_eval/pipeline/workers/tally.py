@@ -9,7 +9,7 @@ from ray_eval.benchmarks.clips import Clip, Target
 from ray_eval.counting import COLUMNS, count
 from ray_eval.counting.columns import PRED_AREA, TRUTH_AREA, TRUTH_BOX
 from ray_eval.masks.runs import VALUE, Masks, without
-from ray_eval.pipeline.true_masks import TrueBatch
+from ray_eval.pipeline.workers.true_masks import TrueBatch
 from ray_eval.scores.frames import Columns, box_iou
 from ray_eval.scores.matching import assign
 

@@ -8,12 +8,12 @@ from dataclasses import dataclass, field, replace
 from ray_eval import storage
 from ray_eval.benchmarks.clips import Clip
 from ray_eval.errors import InputError
-from ray_eval.pipeline.dumps import Dump, nothing_matches, open_dump
 from ray_eval.pipeline.engines import Engine
-from ray_eval.pipeline.pairing import Pairs, folders_of, pair
+from ray_eval.pipeline.planning.dumps import Dump, nothing_matches, open_dump
+from ray_eval.pipeline.planning.pairing import Pairs, folders_of, pair
+from ray_eval.pipeline.planning.shards import Shard, cut, shard_key
+from ray_eval.pipeline.planning.survey import Truth, survey
 from ray_eval.pipeline.request import Request, Settings
-from ray_eval.pipeline.shards import Shard, cut, shard_key
-from ray_eval.pipeline.survey import Truth, survey
 
 _FRAMES_PER_TASK = 2_000, 50_000
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from ray_eval.benchmarks import Benchmark
 from ray_eval.benchmarks.clips import TrackKey
-from ray_eval.pipeline import arrow
-from ray_eval.pipeline.shard_files import TrackRows
-from ray_eval.pipeline.user_subsets import UserSubsets
+from ray_eval.pipeline.aggregation.user_subsets import UserSubsets
+from ray_eval.pipeline.folder import arrow
+from ray_eval.pipeline.folder.shard_files import TrackRows
 from ray_eval.scores import bootstrap, rounds
 from ray_eval.scores.frames import Columns, pixels
 from ray_eval.scores.subsets import Subset, select

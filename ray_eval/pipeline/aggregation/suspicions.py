@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from ray_eval.benchmarks import Benchmark
-from ray_eval.pipeline.survey import samples
-from ray_eval.pipeline.user_subsets import UserSubsets, keys_of
+from ray_eval.pipeline.aggregation.user_subsets import UserSubsets, keys_of
+from ray_eval.pipeline.planning.survey import samples
 from ray_eval.scores.frames import Columns
 
 

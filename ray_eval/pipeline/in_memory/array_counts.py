@@ -10,10 +10,10 @@ from ray_eval.masks import values
 from ray_eval.masks.arrays import decode_arrays
 from ray_eval.masks.runs import Masks
 from ray_eval.masks.values import WHITE
-from ray_eval.pipeline.predicted_masks import PredictionReader
 from ray_eval.pipeline.request import Settings
-from ray_eval.pipeline.tally import Tally, Track
-from ray_eval.pipeline.true_masks import TrueBatch, objects_among
+from ray_eval.pipeline.workers.predicted_masks import PredictionReader
+from ray_eval.pipeline.workers.tally import Tally, Track
+from ray_eval.pipeline.workers.true_masks import TrueBatch, objects_among
 
 _BATCH = 16
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 from ray_eval import benchmarks, storage
 from ray_eval.benchmarks import Benchmark
 from ray_eval.errors import InputError
-from ray_eval.pipeline import arrow, run_folder, shard_files
-from ray_eval.pipeline.reduction import subsets_of
-from ray_eval.pipeline.survey import chunks
+from ray_eval.pipeline.aggregation.reduction import subsets_of
+from ray_eval.pipeline.folder import arrow, run_folder, shard_files
+from ray_eval.pipeline.planning.survey import chunks
 from ray_eval.scores.subsets import Subset, select
 from ray_eval.storage.objects import for_each
 

@@ -14,8 +14,8 @@ from ray_eval.benchmarks.clips import Clip, Target
 from ray_eval.benchmarks.frame_names import masks_among
 from ray_eval.errors import InputError
 from ray_eval.pipeline import faults
-from ray_eval.pipeline.dumps import Dump
-from ray_eval.pipeline.frame_matching import Places, match_frames, match_names, places_by_name
+from ray_eval.pipeline.planning.dumps import Dump
+from ray_eval.pipeline.planning.frame_matching import Places, match_frames, match_names, places_by_name
 from ray_eval.pipeline.problems import Problems
 from ray_eval.pipeline.request import Settings
 from ray_eval.scores.matching import MAX_PROPOSALS

@@ -1,0 +1,1 @@
+"""The final task: frames to tracks, and tracks to subsets."""

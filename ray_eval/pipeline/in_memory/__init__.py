@@ -1,0 +1,1 @@
+"""`Evaluator`: the same rules and kernels, on arrays."""

@@ -1,0 +1,1 @@
+"""From a request to shards and their files. No predicted pixel is read here."""

@@ -1,0 +1,1 @@
+"""The counting task: it reads, decodes and counts one shard."""
