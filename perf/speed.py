@@ -109,8 +109,9 @@ def stages(python, work):
 def hard_masks(python, work):
     rng, (ys, xs) = np.random.default_rng(0), np.ogrid[: SD[0], : SD[1]]
     kinds = {
-        "speckle": (lambda: encoded((rng.random((24, *SD)) < 0.5).astype(np.uint8)), 12),
-        "checkerboard": (lambda: encoded([((ys + xs + t) % 2).astype(np.uint8) for t in range(24)]), 12),
+        "speckle": (lambda: encoded((rng.random((24, *SD)) < 0.5).astype(np.uint8)), 60),
+        "checkerboard": (lambda: encoded([((ys + xs + t) % 2).astype(np.uint8) for t in range(24)]), 60),
+        "speckle, 3 ids": (lambda: encoded(rng.integers(0, 4, (24, *SD), np.uint8)), 30),
         "4K": (lambda: encoded(video(1, UHD, 6, 2)), 40),
         "50 objects": (lambda: encoded(video(2, SD, 12, 50)), 40),
         "filtered grey": (lambda: [pillow_png(mask * 255) for mask in video(3, SD, 68, 1)], 20),
@@ -127,7 +128,7 @@ def hard_masks(python, work):
         theirs, score = peer(python, work / name / "one")
         [model] = ray_eval.load(work / "out").scores.values()
         assert abs(model["all"]["J&F"] - score) < 0.01, f"{name}: the two disagree"
-        print(f"  {name:14}{ours * 1e3:6.2f} ms against {theirs / pairs * 1e3:7.1f}, {theirs / pairs / ours:.0f} times")
+        print(f"  {name:16}{ours * 1e3:6.2f} ms against {theirs / pairs * 1e3:7.1f}, {theirs / pairs / ours:.1f} times")
 
 
 def workers(python, work):

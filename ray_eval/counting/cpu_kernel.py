@@ -13,7 +13,8 @@ from ray_eval.masks.kernels.native import helper, kernel, popcount
 
 REGIONS, DAVIS, MOSE = range(3)
 # A shape: its box in pixels; the rows and word columns of its planes; where they lie; its two counts.
-LEFT, TOP, RIGHT, BOTTOM, ROW, ROWS, WORD, WORDS, REGION, OUTLINE, AREA, BOUNDARY, SHAPE_FIELDS = range(13)
+# ORIGIN is where the frame's first word would lie in the region's plane.
+LEFT, TOP, RIGHT, BOTTOM, ROW, ROWS, WORD, WORDS, REGION, ORIGIN, OUTLINE, AREA, BOUNDARY, SHAPE_FIELDS = range(14)
 _ONE, _ALL, _TOP_BIT = np.uint64(1), np.uint64(2**64 - 1), np.uint64(63)
 _PRED = 1 << 16  # where predicted ids start in `slots`
 
@@ -74,16 +75,13 @@ def count_frames(
 
 @helper
 def _find_boxes(runs: np.ndarray, slots: np.ndarray, shapes: np.ndarray) -> None:
-    index = 0
-    while index < len(runs):
-        value = runs[index, 3]
-        shape = shapes[slots[value & 0xFFFF]]
-        left, top, right, bottom = shape[LEFT], shape[TOP], shape[RIGHT], shape[BOTTOM]
-        while index < len(runs) and runs[np.uint64(index), 3] == value:
-            run = runs[np.uint64(index)]
-            left, top, right, bottom = min(left, run[1]), min(top, run[0]), max(right, run[2]), max(bottom, run[0] + 1)
-            index += 1
-        shape[LEFT], shape[TOP], shape[RIGHT], shape[BOTTOM] = left, top, right, bottom
+    for index in range(len(runs)):
+        y, start, stop = runs[index, 0], runs[index, 1], runs[index, 2]
+        shape = shapes[np.uint32(slots[runs[index, 3] & 0xFFFF])]
+        # Seldom true, so it is well predicted even where objects alternate.
+        if (start < shape[LEFT]) | (y < shape[TOP]) | (stop > shape[RIGHT]) | (y >= shape[BOTTOM]):
+            shape[LEFT], shape[TOP] = min(shape[LEFT], start), min(shape[TOP], y)
+            shape[RIGHT], shape[BOTTOM] = max(shape[RIGHT], stop), max(shape[BOTTOM], y + 1)
 
 
 @helper
@@ -97,7 +95,7 @@ def _lay_out(shapes: np.ndarray) -> int:
         # A boundary starts one pixel above and left of its region, and looks at a blank row and column beyond it.
         shape[ROW], shape[WORD] = max(shape[TOP] - 1, 0), max(shape[LEFT] - 1, 0) >> 6
         shape[ROWS], shape[WORDS] = shape[BOTTOM] - shape[ROW], ((shape[RIGHT] - 1) >> 6) + 1 - shape[WORD]
-        shape[REGION] = size
+        shape[REGION], shape[ORIGIN] = size, size + _place(shape, 0, 0)
         size += (shape[ROWS] + 1) * (shape[WORDS] + 1)
     for shape in shapes:
         shape[OUTLINE] = shape[REGION] + size
@@ -112,20 +110,27 @@ def _place(shape: np.ndarray, word: int, row: int) -> int:
 
 @helper
 def _paint(runs: np.ndarray, slots: np.ndarray, shapes: np.ndarray, planes: np.ndarray) -> None:
-    value, slot, origin, pitch = -1, 0, 0, 0
-    for run in runs:
-        if run[3] != value:
-            value, slot = run[3], slots[run[3] & 0xFFFF]
-            shape = shapes[slot]
-            pitch = shape[ROWS] + 1
-            origin = shape[REGION] - shape[WORD] * pitch - shape[ROW]
-        if slot:
-            start, last = np.int64(run[1]), np.int64(run[2]) - 1
-            at, bits = origin + (start >> 6) * pitch + run[0], _ALL << np.uint64(start & 63)
-            for _ in range((last >> 6) - (start >> 6)):
-                planes[np.uint64(at)] |= bits
-                at, bits = at + pitch, _ALL
-            planes[np.uint64(at)] |= bits & (_ALL >> np.uint64(63 - (last & 63)))
+    index = 0
+    while index < len(runs):
+        run = runs[np.uint64(index)]
+        y, start, last, value = run[0], np.int64(run[1]), np.int64(run[2]) - 1, run[3]
+        slot, index = np.uint32(slots[value & 0xFFFF]), index + 1
+        if not slot:
+            continue
+        pitch = shapes[slot, ROWS] + 1
+        at, bits = shapes[slot, ORIGIN] + (start >> 6) * pitch + y, _ALL << np.uint64(start & 63)
+        while (start ^ last) >> 6:
+            planes[np.uint64(at)] |= bits
+            at, bits, start = at + pitch, _ALL, start + 64
+        bits &= _ALL >> np.uint64(63 - (last & 63))
+        # Speckle has many runs in one word. Gathering them here saves most of the work above.
+        while index < len(runs):
+            run = runs[np.uint64(index)]
+            if (run[0] ^ y) | (run[3] ^ value) | ((run[1] ^ last) | (run[2] ^ last)) >> 6:
+                break
+            bits |= (_ONE << np.uint64(run[2] & 63)) - (_ONE << np.uint64(run[1] & 63))
+            index += 1
+        planes[np.uint64(at)] |= bits
 
 
 @helper

@@ -1,9 +1,11 @@
 """Scratch arrays that each thread reuses: a fresh megabyte costs more in page faults than a mask costs to decode."""
 
 import threading
+import weakref
 
 import numpy as np
 
+_LENT_FROM = 1 << 19  # runs
 _thread = threading.local()
 
 
@@ -21,3 +23,19 @@ def buffer(name: str, length: int, dtype: type, *shape: int) -> np.ndarray:
 
 def run_buffer(length: int = 1 << 16) -> np.ndarray:
     return buffer("runs", length, np.int32, 4)
+
+
+def take_runs(count: int) -> np.ndarray:
+    """The start of the run buffer, for the caller to keep.
+
+    Copying a batch of speckle would cost as much as decoding it. So then the buffer itself is lent, and comes back
+    when the last view of it is gone.
+    """
+    runs = _thread.runs
+    if count < _LENT_FROM:
+        return runs[:count].copy()
+    spares = vars(_thread).setdefault("spares", [])
+    _thread.runs = spares.pop() if spares else None
+    lent = np.asarray(memoryview(runs[:count]))  # through a memoryview, so that views of `lent` refer to `lent`
+    weakref.finalize(lent, spares.append, runs)
+    return lent

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ray_eval.masks import libdeflate
-from ray_eval.masks.buffers import buffer, run_buffer
+from ray_eval.masks.buffers import buffer, run_buffer, take_runs
 from ray_eval.masks.decoded import COLOURS, INDICES, LEVELS, Decoded, Fault
 from ray_eval.masks.runs import MAX_SIDE, Masks, runs_of
 
@@ -34,8 +34,8 @@ def decode_pngs(files: Sequence[bytes]) -> Decoded:
         if needed:
             scratch = buffer("image", needed, np.uint8)
         elif done < len(files):
-            runs = run_buffer(2 * len(runs))
-    masks = Masks(runs[: starts[-1]].copy(), starts, headers[:, png.HEIGHT : png.WIDTH + 1].copy())
+            runs = run_buffer(max(2 * len(runs), starts[done] * len(files) // max(done, 1)))
+    masks = Masks(take_runs(starts[-1]), starts, headers[:, png.HEIGHT : png.WIDTH + 1].copy())
     kinds, full_scale = _KINDS.take(headers[:, png.COLOUR], mode="clip"), (1 << headers[:, png.DEPTH]) - 1
     faults, declined = {}, {}
     for index in np.flatnonzero(headers[:, png.STATUS]).tolist():

@@ -20,7 +20,6 @@ class Summary(NamedTuple):
     lowest: np.ndarray
     highest: np.ndarray
     area: np.ndarray
-    digest: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ class Masks:
     def summary(self) -> Summary:
         from ray_eval.masks.kernels.rows import summarise
 
-        table = np.empty((len(self), 4), np.int64)
+        table = np.empty((len(self), 3), np.int64)
         summarise(self.runs, self.starts, table)
         return Summary(*table.T)
 

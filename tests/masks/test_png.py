@@ -193,3 +193,25 @@ def test_no_files():
 
 def test_the_claimed_size():
     assert [claimed_pixels(file) for file in (SOUND, SOUND[:10], saved_as("JPEG"))] == [60, 0, 0]
+
+
+@pytest.mark.parametrize("density", [0, 0.002, 0.5])
+def test_the_streams_checksum_is_verified_for_few_runs_and_for_many(density):
+    rng = np.random.default_rng(0)
+    ids = (rng.random((300, 400)) < density) * rng.integers(1, 256, (300, 400))
+    stream, first = zlib.compress(writer.scanlines(ids)), header(300, 400)
+    assert_decodes([with_stream(stream, first)], [ids])
+    assert list(decode_pngs([with_stream(flipped(stream, at), first) for at in (-1, -3)]).faults) == [0, 1]
+
+
+def test_a_lent_buffer_is_reused_only_once_its_last_view_is_gone():
+    speckle = np.random.default_rng(0).integers(0, 4, (2, 1000, 1000))
+    first, second = ([write_png(ids)] for ids in speckle)
+    view = decode_pngs(first).masks[0][5:]
+    expected, address = view.copy(), view.base.ctypes.data
+    assert len(view) > 1 << 19
+    for _ in range(3):
+        assert_decodes(second, speckle[1:])
+    np.testing.assert_array_equal(view, expected)
+    del view
+    assert address in [masks.runs.ctypes.data for masks in [decode_pngs(second).masks for _ in range(4)]]

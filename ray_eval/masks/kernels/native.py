@@ -66,6 +66,18 @@ def store_word(typing: Any, data: Any, at: Any, word: Any) -> Any:
 
 
 @intrinsic
+def store_run(typing: Any, runs: Any, at: Any, first_half: Any, second_half: Any) -> Any:
+    """runs[at] in two stores, where assigning its four fields would take four and a multiplication."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        for field, half in ((0, args[2]), (2, args[3])):
+            index = builder.add(builder.shl(args[1], _WORD(2)), _WORD(field))
+            builder.store(half, _pointer(context, builder, signature.args[0], args[0], index, _WORD, 2), align=4)
+
+    return types.void(runs, types.int64, types.int64, types.int64), emit
+
+
+@intrinsic
 def add_blocks(typing: Any, data: Any, to: Any, first: Any, second: Any) -> Any:
     """data[to:to + 64] = data[first:first + 64] + data[second:second + 64]"""
 

@@ -79,7 +79,7 @@ def decode_batch(
             count, plain = _scan(scratch, rows, pitch, header, runs, count)
             if count < 0:
                 return file, 0
-        if plain and bits == 8:
+        if plain and bits == 8 and count - starts[file] < size // 100:
             found = _adler32_of_runs(runs[starts[file] : count], width + 1, size)
         else:
             found = call_c(adler32, (1, address_of(scratch, rows, size), size))
@@ -190,7 +190,7 @@ def _inflate(
 
 @helper
 def _adler32_of_runs(runs: np.ndarray, pitch: int, size: int) -> int:
-    """Unfiltered bytes are zero outside their runs, so the checksum follows from those: a sixth of the decoding."""
+    """Unfiltered bytes are zero outside their runs, so the checksum follows from those. Few runs make that quicker."""
     total, weighted = 1, np.int64(size)
     for run in runs:
         length, to_end = np.int64(run[2] - run[1]), size - (run[0] * pitch + 1 + run[1])

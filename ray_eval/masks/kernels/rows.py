@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ray_eval.masks.kernels.native import differing, helper, kernel, load_word, trailing_zeros
+from ray_eval.masks.kernels.native import differing, helper, kernel, load_word, store_run, trailing_zeros
 
 ONE = np.uint64(1)
 
@@ -10,8 +10,7 @@ ONE = np.uint64(1)
 @helper
 def add_run(runs: np.ndarray, count: int, y: int, start: int, stop: int, value: int) -> int:
     """Keeps the run unless it is background. It is written either way, which saves a branch."""
-    at = np.uint64(count)
-    runs[at, 0], runs[at, 1], runs[at, 2], runs[at, 3] = y, start, stop, value
+    store_run(runs, count, y | start << 32, stop | value << 32)
     return count + (value != 0)
 
 
@@ -92,12 +91,11 @@ def scan_pixels(data: np.ndarray, first: int, height: int, width: int, step: int
 
 @kernel
 def summarise(runs: np.ndarray, starts: np.ndarray, out: np.ndarray) -> None:
-    """Per mask: its lowest and highest non-zero value, its area, and a hash of its runs."""
+    """Per mask: its lowest and highest non-zero value, and its area."""
     for mask in range(len(starts) - 1):
-        lowest, highest, area, digest = 1 << 31, 0, 0, 0
-        for run in runs[starts[mask] : starts[mask + 1]]:
-            lowest, highest, area = min(lowest, run[3]), max(highest, run[3]), area + run[2] - run[1]
-            packed = run[0] + (run[1] << 15) + (run[2] << 30) + (run[3] << 45)
-            mixed = packed * 0x2545F4914F6CDD1D
-            digest += (mixed ^ mixed >> 29) * 0x369DEA0F31A53F85
-        out[mask, 0], out[mask, 1], out[mask, 2], out[mask, 3] = min(lowest, highest), highest, area, digest
+        lowest, highest, area, own = 1 << 31, 0, 0, runs[starts[mask] : starts[mask + 1]]
+        for at in range(len(own)):
+            value, area = own[at, 3], area + own[at, 2] - own[at, 1]
+            if (value < lowest) | (value > highest):
+                lowest, highest = min(lowest, value), max(highest, value)
+        out[mask, 0], out[mask, 1], out[mask, 2] = min(lowest, highest), highest, area

@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-import numpy as np
+import deflate
 
 from ray_eval.benchmarks.clips import Clip
 from ray_eval.masks.decoded import Fault
@@ -106,5 +106,9 @@ def _keep(model: _Model, clip: Clip, by_target: list[list[Track]], settings: Set
 def _truth_digest(truth: TrueBatch, clip: Clip, frames: list[str]) -> int:
     """Of the true pixels, whatever their files' form. It is a sum over frames, so sharding cannot change it."""
     seed = zlib.crc32(f"{clip.video}/{clip.targets[0].track}".encode(errors="replace"))
-    weights = np.array([2 * zlib.crc32(frame.encode(errors="replace"), seed) + 1 for frame in frames])
-    return sum(int((source.summary().digest + 1) @ weights) * (at + 1) for at, source in enumerate(truth.sources))
+    weights = [2 * zlib.crc32(frame.encode(errors="replace"), seed) + 1 for frame in frames]
+    return sum(
+        (deflate.crc32(source[frame]) + 1) * weight * number
+        for number, source in enumerate(truth.sources, 1)
+        for frame, weight in enumerate(weights)
+    )
