@@ -64,13 +64,14 @@ def whole_command(python, work):
     print(f"  compiling, once: {first - second:.1f} s")
 
 
-def best(function):
-    times = []
-    for _ in range(3):
+def best_of_turns(functions):
+    """CPU seconds by name. They take turns, so that a slow spell of the machine falls on all alike."""
+    times = dict.fromkeys(functions, float("inf"))
+    for name in 9 * list(functions):
         start = time.process_time()
-        function()
-        times.append(time.process_time() - start)
-    return min(times)
+        functions[name]()
+        times[name] = min(times[name], time.process_time() - start)
+    return times
 
 
 def read_and_inflate(paths):
@@ -92,14 +93,17 @@ def stages(python, work):
     contents, paths = list(storage.fetch(groups)), [files.where(i) for files in groups for i in range(len(files))]
     masks = [decode_pngs(files).masks for files in contents]
     jobs = [(g, p, np.array([[n, n] for n in g.values()])) for g, p in zip(masks[::2], masks[1::2], strict=True)]
-    parts = {
-        "list": best(lambda: tree.list_many(folders)),
-        "read": best(lambda: [len(files) for files in storage.fetch(groups)]),
-        "decode": best(lambda: [len(decode_pngs(files).masks) for files in contents]),
-        "count": best(lambda: [count(*job, Tolerance.DAVIS) for job in jobs]),
-    }
-    whole = cpu_seconds("davis17", root / "truth", root / "pred", work / "out", runs=3)
-    floor = best(lambda: read_and_inflate(paths))
+    parts = best_of_turns(
+        {
+            "list": lambda: tree.list_many(folders),
+            "read": lambda: [len(files) for files in storage.fetch(groups)],
+            "decode": lambda: [len(decode_pngs(files).masks) for files in contents],
+            "count": lambda: [count(*job, Tolerance.DAVIS) for job in jobs],
+            "all": lambda: cpu_seconds("davis17", root / "truth", root / "pred", work / "out", runs=1),
+            "floor": lambda: read_and_inflate(paths),
+        }
+    )
+    whole, floor = parts.pop("all"), parts.pop("floor")
     print(f"\nCPU time per 480p pair, of files of {np.mean([len(f) for v in videos for f in v]):.0f} bytes")
     for name, seconds in (parts | {"the rest": whole - sum(parts.values()), "all": whole, "floor": floor}).items():
         print(f"  {name:9}{seconds / pairs * 1e6:5.0f} µs")

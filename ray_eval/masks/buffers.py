@@ -2,10 +2,11 @@
 
 import threading
 import weakref
+from collections import deque
 
 import numpy as np
 
-_LENT_FROM = 1 << 19  # runs
+_FEWEST_RUNS_TO_LEND, _SPARES = 4096, 4
 _thread = threading.local()
 
 
@@ -28,13 +29,13 @@ def run_buffer(length: int = 1 << 16) -> np.ndarray:
 def take_runs(count: int) -> np.ndarray:
     """The start of the run buffer, for the caller to keep.
 
-    Copying a batch of speckle would cost as much as decoding it. So then the buffer itself is lent, and comes back
-    when the last view of it is gone.
+    A copy of many runs needs fresh pages, and for speckle costs as much as decoding. So the buffer itself is lent,
+    and comes back when the last view of it is gone.
     """
     runs = _thread.runs
-    if count < _LENT_FROM:
+    if count < _FEWEST_RUNS_TO_LEND:
         return runs[:count].copy()
-    spares = vars(_thread).setdefault("spares", [])
+    spares = vars(_thread).setdefault("spares", deque(maxlen=_SPARES))
     _thread.runs = spares.pop() if spares else None
     lent = np.asarray(memoryview(runs[:count]))  # through a memoryview, so that views of `lent` refer to `lent`
     weakref.finalize(lent, spares.append, runs)

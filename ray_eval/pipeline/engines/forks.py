@@ -22,7 +22,6 @@ Result = TypeVar("Result")
 
 _ATTEMPTS = 3
 _PR_SET_PDEATHSIG = 1
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def can_fork() -> bool:
@@ -86,11 +85,7 @@ def in_forks(
 def _serve(function: Callable[[Item], Any], items: Sequence[Item], pipe: Connection, parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which then ends its workers
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    libc = ctypes.CDLL(None)
-    libc.prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
-    with suppress(AttributeError):  # glibc would give each batch's arrays back, and fault them in again for the next
-        libc.mallopt(_M_TRIM_THRESHOLD, 64 << 20)
-        libc.mallopt(_M_MMAP_THRESHOLD, 16 << 20)
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
     while os.getppid() == parent:
         item = items[pipe.recv()]
         try:
