@@ -1,4 +1,4 @@
-"""Where a job's functions run: in this process's threads, or as Ray tasks."""
+"""Where a job's functions run: in this process's threads, in forks of it, or as Ray tasks."""
 
 from ray_eval.pipeline.engines.compute import Compute
 from ray_eval.pipeline.engines.engine import Engine
