@@ -163,3 +163,43 @@ print([name for name in ("ray", "cv2", "numba.cuda", "cuda.bindings", "boto3") i
 """
     assert subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True) == "[]\n"
     assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("benchmark", "frames"),
+    [
+        ("mosev2", ["12", "1.", "1."]),  # an object of the first frame alone
+        ("davis17", ["1v", ".v", ".v"]),  # void that outlasts the object
+        ("mosev2", ["1v", ".v", ".v"]),
+        ("davis17", ["..", "v.", "v."]),
+        ("vos", ["12", "v.", "v."]),
+    ],
+)
+def test_unscored_frames_say_as_much_about_the_objects_as_in_files(benchmark, frames, score, truth, pred):
+    masks, guess = strips(*frames), strips(*["1."] * 3)
+    evaluator = Evaluator(benchmark)
+    evaluator.add("bear", masks, guess)
+    files = score(benchmark, datasets.dump(truth, {"bear": masks}), datasets.dump(pred, {"bear": guess}))
+    assert evaluator.scores() == files.scores
+
+
+def test_a_repeated_uid_counts_once_for_each_row(score, truth, pred):
+    rows, guess = [strips(*[frame] * 10) > 0 for frame in ("1.", "11", ".1")], strips(*["1."] * 10) > 0
+    datasets.ref_avs(truth, [("a_x_1", "test_s", masks) for masks in rows])
+    datasets.dump(pred, {"a_x_1": guess})
+    evaluator, files = Evaluator("ref-avs"), score("ref-avs", split="test_s")
+    for row in (2, 0, 1, 0):
+        evaluator.add("a", rows[row], guess, track="a_x_1", subsets=["loud", "seen"], row=row)
+    assert evaluator.scores() == {"seen": files["seen"], "seen/loud": files["seen"]}
+    assert evaluator.tracks()["track"].to_pylist() == ["a_x_1", "a_x_1#2", "a_x_1#3"]
+
+
+def test_a_round_keeps_its_seconds_however_the_videos_accents_are_spelt():
+    evaluator = Evaluator("davis17-interactive")
+    evaluator.add("cafe\N{COMBINING ACUTE ACCENT}", TRUTH, PRED, track="round_1", seconds=12)
+    assert evaluator.scores()["all"]["seconds"] == 12
+
+
+def test_ids_that_are_no_object_get_a_warning(caplog):
+    Evaluator("vos").add("bear", (TRUTH == 1) * 3, TRUTH == 1)
+    assert "no object" in caplog.text and "bear: id 1" in caplog.text

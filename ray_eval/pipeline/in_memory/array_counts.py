@@ -1,5 +1,6 @@
 """One video of arrays to its tracks' rows, through the same rules and kernels as files."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -32,11 +33,13 @@ def count_arrays(clip: Clip, truth: Sequence[Any] | None, pred: Sequence[Any], s
         return values.as_levels(decoded) if protocol.network_side else values.as_binary_truth(decoded)
 
     if not binary:
-        objects, white = clip.objects, False
+        objects, white, first_ids = clip.objects, False, set(true_masks([0]).values()) - {WHITE}
         if protocol.objects == "first frame" and not objects:
-            objects = tuple(range(1, max(set(true_masks([0]).values()) - {WHITE}, default=0) + 1))
-        if not objects or (len(objects) == 1 and WHITE in true_masks([0]).values()):
-            shown, white = objects_among({label for some in batches for label in true_masks(some).values()}, protocol)
+            objects = tuple(range(1, max(first_ids, default=0) + 1))
+        if not objects or (len(objects) == 1 and not first_ids):
+            # As in files, the unscored ends show objects too, unless a track starts at its first scored sight.
+            telling = batches if protocol.starts_late else [*batches, [0, len(pred) - 1]]
+            shown, white = objects_among({label for some in telling for label in true_masks(some).values()}, protocol)
             objects = objects or (shown if white or protocol.objects == "any frame" else ())
         if not objects:
             return []
@@ -53,4 +56,6 @@ def count_arrays(clip: Clip, truth: Sequence[Any] | None, pred: Sequence[Any], s
             advice = fault.advice.replace("--threshold ", "threshold=").replace("--resize", "resize=True")
             raise InputError(f"{clip.video}, frame {some[at]}: {fault.kind}: {fault.detail}. {advice}")
         tally.add(batch, masks, {})
+    for note in reader.notes.messages("the arrays"):
+        logging.getLogger("ray_eval").warning("%s", note)
     return tally.tracks()

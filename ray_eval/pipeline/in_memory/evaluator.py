@@ -2,14 +2,15 @@
 
 import logging
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from ray_eval.benchmarks import layout
+from ray_eval.benchmarks.accents import composed
 from ray_eval.benchmarks.clips import Clip, Target
 from ray_eval.benchmarks.frame_names import natural_key
 from ray_eval.errors import InputError
@@ -23,6 +24,8 @@ from ray_eval.scores.frames import Columns
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+_Key = tuple[str, str, int]  # video, track, and the row where an index may repeat a track
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,7 @@ class Evaluator:
         self, benchmark: str, *, threshold: float | None = None, resize: bool = False, all_frames: bool = False
     ) -> None:
         self._settings = make_settings(benchmark, threshold=threshold, resize=resize, all_frames=all_frames)
-        self._added: dict[tuple[str, str], _Added] = {}
+        self._added: dict[_Key, _Added] = {}
 
     def add(
         self,
@@ -71,6 +74,7 @@ class Evaluator:
             raise InputError(f"{video}: {protocol.name} needs `row`, its place in the index, and a subset of: {parts}.")
         if "all" in names:
             raise InputError(f"{video}: the name `all` is taken by a built-in subset. Choose another.")
+        names = tuple(sorted(names, key=lambda name: name not in protocol.scoring.parts))  # as an index has them
         has_truth = not (protocol.scoring.parts and "null" in names)
         predicted = frames_of(pred, f"the prediction of {video}")
         true = frames_of(truth, f"the truth of {video}") if has_truth else None
@@ -84,7 +88,7 @@ class Evaluator:
         kind = "ids" if target.track is None else "binary"
         clip = Clip(video, frames, (), kind, (target,), layout.object_ids(objects, video))  # type: ignore[arg-type]
         tracks = count_arrays(clip, true, predicted, self._settings) if frames else []
-        key = video, target.track or target.prefix
+        key = video, target.track or target.prefix, (row or 0) if protocol.scoring.parts else 0
         if not tracks:
             self._added.pop(key, None)
             logging.getLogger("ray_eval").warning("%s is left out, having no frame or no object to score", video)
@@ -131,28 +135,35 @@ class Evaluator:
         if not self._added:
             raise InputError("this evaluator has nothing to score yet. Add a video first.")
         # In a fixed order, so that sums do not depend on which process scored what.
-        keys = sorted(self._added, key=lambda key: (self._added[key].row, *map(natural_key, key), key))
+        keys = sorted(self._added, key=lambda key: (self._added[key].row, *map(natural_key, key[:2]), key))
         added = [self._added[key] for key in keys]
         tracks = {name: np.concatenate([one.tracks[name] for one in added]) for name in added[0].tracks}
-        tags = {
-            (video, name): one.subsets
-            for (video, _), one in zip(keys, added, strict=True)
-            for name in one.tracks["track"]
-        }
+        if self._settings.protocol.scoring.parts:
+            tracks["track"] = arrow.objects([*_numbered(tracks["track"])])
+        subsets = (one.subsets for one in added for _ in one.tracks["track"])
+        tags = dict(zip(zip(tracks["video"], tracks["track"], strict=True), subsets, strict=True))
         timings = self._timings(keys) if self._settings.protocol.has_rounds else None
         return with_subsets(tracks, self._settings.protocol, Grouping(tags=tags), timings)
 
-    def _timings(self, keys: list[tuple[str, str]]) -> dict[str, list[float]] | None:
+    def _timings(self, keys: list[_Key]) -> dict[str, list[float]] | None:
         timings: dict[str, list[float]] = defaultdict(list)
         timed = any(one.seconds is not None for one in self._added.values())
-        for video, prefix in keys:
-            (start, name, _), seconds = prefix.split("/"), self._added[video, prefix].seconds
-            times = timings[f"{video}/{start}"]
+        for video, prefix, row in keys:
+            (start, name, _), seconds = prefix.split("/"), self._added[video, prefix, row].seconds
+            times = timings[f"{composed(video)}/{start}"]
             if name != f"round_{len(times) + 1}":
                 raise InputError(f"{video} has {start}/{name} but not round_{len(times) + 1}. Add that too.")
             if timed and (seconds is None or not seconds >= 0):
                 raise InputError(f"{video}, {start}/{name}: `seconds` is {seconds}. Give it for all rounds or none.")
             times.append(seconds or 0.0)
-        if len(timings) < len({video for video, _ in keys}) * len({prefix.split("/")[0] for _, prefix in keys}):
+        if len(timings) < len({video for video, _, _ in keys}) * len({prefix.split("/")[0] for _, prefix, _ in keys}):
             raise InputError("some videos lack a start that others have. Add every start of every video.")
         return timings if timed else None
+
+
+def _numbered(names: Iterable[str]) -> Iterator[str]:
+    """A repeated name counts again, as `<name>#2`."""
+    repeats = Counter[str]()
+    for name in names:
+        repeats[name] += 1
+        yield name if repeats[name] == 1 else f"{name}#{repeats[name]}"
