@@ -59,9 +59,13 @@ class ReferredVideo:
     def _from_ids(self, tree: Tree) -> Clip:
         self._require(lambda expression: expression.annotations is None, "`anno_id` needs a mask_dict.json")
         self._require(lambda expression: expression.objects is not None, "the key `obj_id` is missing")
-        targets = tuple(self._target(expression, ids=expression.objects) for expression in self.expressions)
+        targets = tuple(
+            self._target(one, ids=one.objects, sources=(0,) * bool(one.objects)) for one in self.expressions
+        )
         objects = tuple(sorted({number for target in targets for number in target.ids}))
         clip = self._clip(tree, self.name, targets)
+        if not objects:  # no expression has a target, so the masks give only the frames' sizes
+            return clip
         white = len(objects) == 1 and only_white(clip.sources[0], self.name)  # type: ignore[arg-type]
         return replace(clip, values="ids", objects=objects, white_is_object=white)
 

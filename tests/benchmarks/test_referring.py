@@ -180,3 +180,10 @@ def test_a_converted_index_stands_in_for_the_text_files(texts, score, truth):
 def test_a_damaged_text_file_is_refused(content, saying, texts, refused):
     datasets.write(texts / "Davis17_annot2.txt", content)
     refused("ref-davis17-expressions", saying=["Davis17_annot2.txt", *saying])
+
+
+def test_an_empty_list_of_object_ids_names_no_object(score, truth, pred):
+    videos = dict.fromkeys(["bear", "kite"], VIDEOS["bear"])
+    datasets.referring(truth, videos, {"bear": {"0": [], "1": [2]}, "kite": {"0": []}})
+    datasets.dump(pred, dict.fromkeys(["bear/0", "bear/1", "kite/0"], strips("....", "....")))
+    assert score("ref-ytvos").column("J") == {"bear/0": 1, "bear/1": 0.5, "kite/0": 1}
