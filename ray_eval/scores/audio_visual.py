@@ -72,8 +72,12 @@ def _official_f(tracks: Columns) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _official_s(tracks: Columns) -> tuple[np.ndarray, np.ndarray]:
-    claimed = _group_sum(tracks["claimed_area"])
-    return np.sqrt(claimed / _group_sum(tracks["pixels"])) * ratio(tracks["claimed_area"], claimed, 0), _weights(tracks)
+    # A null row without predictions has no size. It takes the largest of the others, so leaving it out never pays.
+    unsized = tracks["missing_frames"] == tracks["frames"]
+    largest = tracks["pixels"][~unsized].max(initial=1)
+    own, size = (np.where(unsized, largest, tracks[name]) for name in ("claimed_area", "pixels"))
+    claimed = _group_sum(own)
+    return np.sqrt(claimed / _group_sum(size)) * ratio(own, claimed, 0), _weights(tracks)
 
 
 REFERRED_SCORES = (

@@ -79,3 +79,9 @@ def test_a_bad_index_is_refused(index, saying, refused, truth, pred):
     datasets.dump(pred, {"a_x_1": ten("1.")})
     datasets.write(truth / "metadata.csv", index)
     refused("ref-avs", saying=saying)
+
+
+def test_a_missing_null_row_costs_as_much_as_the_worst_prediction(score, truth, pred):
+    datasets.ref_avs(truth, [(f"a_x_{n}", "test_n", None) for n in range(2)])
+    datasets.dump(pred, {"a_x_0": np.zeros((10, 360, 640), bool)})
+    has(score("ref-avs", missing="zero")["null"], {"S": 0.5, "S_official": math.sqrt(0.5)})
