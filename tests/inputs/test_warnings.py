@@ -64,3 +64,12 @@ def test_a_resumed_run_warns_again(score, truth, pred, tmp_path):
     datasets.dump(pred, {"bear": strips(*["2...1."] * 4)})
     first, second = (score("davis17", out=tmp_path / "out").warnings for _ in range(2))
     assert "permuted" in first and second == first
+
+
+@pytest.mark.parametrize("benchmark", ["vos", "mosev2"])
+def test_a_folder_of_no_object_is_pointed_out(benchmark, score, truth, pred):
+    masks = strips("1.", "1.", "1.")
+    datasets.dump(truth, {"bear": masks})
+    datasets.dump(pred, {"bear/001": masks, "bear/005": 1 - masks})
+    result = score(benchmark)
+    assert result.column("J") == {"bear/1": 1} and "bear/005: id 5" in result.warnings

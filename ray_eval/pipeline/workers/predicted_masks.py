@@ -70,6 +70,8 @@ class PredictionReader:
             masks = Masks.of([one.runs for one in alone], [one.sizes[0] for one in alone])
         if stream.label:
             masks.runs[:, VALUE] = stream.label
+            if clip.objects and stream.label not in clip.objects and not self.settings.protocol.assigned_by:
+                self._note_once(faults.ignored_ids([stream.label]), stream.folder)
         elif not binary:
             self.check_ids(masks, clip, stream.folder, found)
         for at, fault in found.items():
