@@ -14,6 +14,10 @@ from support import cases, datasets
 from support import png_writer as png
 from support.scoring import strips
 
+from ray_eval import storage
+from ray_eval.benchmarks import vos
+from ray_eval.pipeline.workers.batches import _find_objects
+
 MASKS = strips("1.", "1.", "1.")
 # The cap is on what a run adds, as the libraries reserve address space by the number of cores.
 CAPPED = """
@@ -92,6 +96,14 @@ def test_memory_follows_neither_the_highest_id_nor_the_length(capped, truth, pre
     datasets.dump(pred, {"bear": [datasets.png(np.where(ids > 1, ids, 0))] * 600})
     status, scores = capped("vos")
     assert (status, scores["J"]) == (0, 0.5)
+
+
+def test_truth_that_is_kept_for_the_second_pass_holds_no_lent_buffer(truth, tmp_path):
+    """Each is far larger than its runs, and a long video would hold hundreds."""
+    datasets.dump(truth, {"zebra": [np.tile([0, 1], (100, 50))] * 3})
+    [clip] = vos.AnyVideo("zebra").clips(storage.open_tree(str(truth), str(tmp_path / "work")))
+    _, kept = _find_objects(clip, [clip], vos.VOS)
+    assert kept[0].runs.flags.owndata
 
 
 @linux

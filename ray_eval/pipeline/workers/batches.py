@@ -112,6 +112,6 @@ def _find_objects(clip: Clip, parts: list[Clip], protocol: Benchmark) -> tuple[C
         masks = read_source(source, contents, clip, protocol)
         ids.update(masks.values())
         if (room := room - masks.runs.nbytes) >= 0:
-            kept[index] = masks
+            kept[index] = replace(masks, runs=masks.runs.copy())  # not the lent buffer, which is far larger
     objects, white = objects_among(ids, protocol)
     return replace(clip, objects=objects, white_is_object=white), kept
