@@ -39,5 +39,10 @@ def main() -> None:
     except RayEvalError as error:
         console.error(str(error))
         sys.exit(console.BAD_INPUT if isinstance(error, InputError) else 1)
+    except UnicodeEncodeError as error:
+        if sys.getfilesystemencoding() == "utf-8":
+            raise
+        console.error(f"this locale cannot spell {error.object}. Set PYTHONUTF8=1, and run the same command again.")
+        sys.exit(1)
     finally:
         gc.freeze()

@@ -34,6 +34,6 @@ def compare(runs: tuple[str, ...], form: str, **choices: Any) -> None:
 
     text = comparison.compare(open_sources(runs), form, **choices)
     if form == "csv" and not sys.stdout.isatty():
-        click.echo(text)  # a program needs the names as they are
+        console.data(text)
     else:
         console.result(text)
