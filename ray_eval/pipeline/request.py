@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 from ray_eval import benchmarks, storage
 from ray_eval.benchmarks import Benchmark
@@ -87,8 +88,18 @@ def make_request(
     settings = make_settings(benchmark, split, missing, threshold, resize, all_frames, chosen)
     require_option(settings.protocol, "vocabulary", vocabulary is not None)
     subsets, vocabulary = (None if uri is None else storage.absolute(uri) for uri in (subsets, vocabulary))
-    out = storage.absolute(f"runs/{settings.folder_name()}" if out is None else out)
-    return Request(settings, storage.absolute(truth), named_dumps(pred), out, replace, chosen, subsets, vocabulary)
+    truth, dumps = storage.absolute(truth), named_dumps(pred)
+    out = _default_folder(settings, [truth, *dumps.values()]) if out is None else storage.absolute(out)
+    return Request(settings, truth, dumps, out, replace, chosen, subsets, vocabulary)
+
+
+def _default_folder(settings: Settings, inputs: Iterable[str]) -> str:
+    """Never inside an input, where it could pass for a video."""
+    out = storage.absolute(f"runs/{settings.folder_name()}")
+    for uri in inputs:
+        if not storage.is_remote(uri) and Path(os.path.realpath(out)).is_relative_to(os.path.realpath(uri)):
+            raise InputError(f"the run's folder would lie inside the input {uri}. Choose one elsewhere with --out.")
+    return out
 
 
 def make_settings(

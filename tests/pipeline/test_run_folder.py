@@ -76,6 +76,15 @@ def test_the_default_folder_is_named_by_the_settings_and_nothing_lands_beside_th
     assert sorted(path.name for path in tmp_path.iterdir()) == ["inputs", "runs"]
 
 
+@pytest.mark.parametrize("inside", ["truth", "a"])
+def test_the_default_folder_is_refused_inside_an_input(sweep, monkeypatch, inside):
+    monkeypatch.chdir(getattr(sweep, inside))
+    before = files(sweep.inputs)
+    with pytest.raises(ray_eval.InputError, match="inside the input"):
+        sweep.score(sweep.a, out=None)
+    assert files(sweep.inputs) == before
+
+
 @pytest.mark.parametrize(
     ("path", "content"),
     [
