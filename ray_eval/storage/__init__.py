@@ -4,7 +4,7 @@ from ray_eval.storage.converted import convert
 from ray_eval.storage.fetching import fetch
 from ray_eval.storage.files import Files, Listing, Stat
 from ray_eval.storage.lock import Guard, hold
-from ray_eval.storage.objects import create, exists, read, remove, stat, stream, walk, write
+from ray_eval.storage.objects import create, read, remove, stat, stream, walk, write
 from ray_eval.storage.opening import open_tree
 from ray_eval.storage.patterns import expand
 from ray_eval.storage.reading import CredentialsError, Refused, raise_unless_separate
@@ -22,7 +22,6 @@ __all__ = [
     "absolute",
     "convert",
     "create",
-    "exists",
     "expand",
     "fetch",
     "hold",

@@ -38,11 +38,6 @@ def stat(uri: str) -> Stat | None:
     return backend(uri).stat(uri)
 
 
-def exists(uri: str) -> bool:
-    """Whether a file or a folder is there."""
-    return stat(uri) is not None or backend(uri).is_folder(uri)
-
-
 def read(uri: str) -> bytes:
     """A whole file. InputError if it is absent or unreadable."""
     with stream(uri) as file:
