@@ -116,6 +116,12 @@ def test_the_cap_deaths_and_cancelling(drive, head, add_node):
             sizes = [file.stat().st_size for file in files]
             time.sleep(0.5)
             assert sizes == [file.stat().st_size for file in files]
+
+            import operator
+            for _ in range(60):  # as tasks are ending, when ray.cancel can abort the driver
+                results = engine.count(operator.eq, range(12))
+                next(results)
+                results.close()
     """
     message = drive(program, head.environment).output()
     assert message.startswith("RayEvalError: one task died 5 times") and "resume" in message

@@ -2,21 +2,27 @@
 
 import pickle
 import traceback
+import uuid
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from ray_eval.errors import RayEvalError
 from ray_eval.pipeline.engines import ray_api
 from ray_eval.pipeline.engines.sharing import SharedPath, require_visible
-from ray_eval.pipeline.engines.stopping import Cancelled, cancelled_when
+from ray_eval.pipeline.engines.stopping import Cancelled, cancelled_when, stop_if_cancelled
 from ray_eval.version import __version__
 
 Outcome = tuple[str, Any]  # ("returned", value), ("raised", pickled exception) or ("refused", message)
 
 
-def pack(function: Callable[..., Any], arguments: tuple[Any, ...], shared: Sequence[SharedPath]) -> bytes:
+def new_flag() -> str:
+    """The name of a signal by which the driver stops some calls."""
+    return f"ray-eval-stop-{uuid.uuid4().hex}"
+
+
+def pack(function: Callable[..., Any], arguments: tuple[Any, ...], shared: Sequence[SharedPath], flag: str) -> bytes:
     """Pickled here, not by Ray, so that a worker unpickles nothing before it has checked its version."""
-    return pickle.dumps((function, arguments, shared), pickle.HIGHEST_PROTOCOL)
+    return pickle.dumps((function, arguments, shared, flag), pickle.HIGHEST_PROTOCOL)
 
 
 def entry_point() -> Callable[[bytes], Outcome]:
@@ -43,11 +49,12 @@ def entry_point() -> Callable[[bytes], Outcome]:
 
 def execute(call: bytes) -> Outcome:
     """On a worker. A failure is returned, since Ray would wrap a raised one in its own class and traceback."""
-    function, arguments, shared = pickle.loads(call)
+    function, arguments, shared, flag = pickle.loads(call)
     try:
         for path in shared:
             require_visible(path)
-        with cancelled_when(ray_api.cancellation()):
+        with cancelled_when(ray_api.cancellation(flag)):
+            stop_if_cancelled()
             return "returned", function(*arguments)
     except Cancelled:
         return "refused", "a task was cancelled from outside this run."

@@ -3,6 +3,7 @@
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterable
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,6 +18,8 @@ BACKLOG = 128  # tasks queued beyond the cluster's needs: an autoscaler sees no 
 POLL_SECONDS = 0.1
 SURVEY_SECONDS = 1.0
 
+Pack = Callable[[Any, str, str], bytes]  # an item, a device and the flag to watch, as a call
+
 
 @dataclass(frozen=True)
 class Attempt:
@@ -27,7 +30,7 @@ class Attempt:
 
 
 class Dispatch:
-    """Runs `pack(item, device)` for each item, at most `limit` at once.
+    """Runs a call for each item, at most `limit` at once.
 
     `start` begins an ordinary task. With `gpus`, each GPU gets a worker that takes items from the same queue.
     """
@@ -35,7 +38,7 @@ class Dispatch:
     def __init__(
         self,
         items: Iterable[Any],
-        pack: Callable[[Any, str], bytes],
+        pack: Pack,
         start: Callable[[bytes], Ticket],
         *,
         limit: int | None,
@@ -52,6 +55,7 @@ class Dispatch:
         self._possible = ray_api.possible_machines() if gpus else []
         self._surveyed = -SURVEY_SECONDS
         self._drained = False
+        self._flag = calls.new_flag()
 
     def results(self) -> Generator[tuple[int, Any], None, None]:
         """Yield each item's position and result as it finishes. However this ends, no task outlives it."""
@@ -97,11 +101,11 @@ class Dispatch:
             for _ in range(self._allowed(worker.threads - busy[worker])):
                 if not (attempt := self._next() or self._withdraw_queued()):
                     break
-                self._running[worker.start(self._pack(attempt.item, "gpu"))] = replace(attempt, gpu=worker)
+                self._running[worker.start(self._pack(attempt.item, "gpu", self._flag))] = replace(attempt, gpu=worker)
         for _ in range(self._allowed(self._cpu_window(len(placed)) - busy[None])):
             if not (attempt := self._next()):
                 break
-            self._running[self._start(self._pack(attempt.item, "cpu"))] = replace(attempt, gpu=None)
+            self._running[self._start(self._pack(attempt.item, "cpu", self._flag))] = replace(attempt, gpu=None)
 
     def _allowed(self, tasks: int) -> int:
         return min(tasks, self._limit - len(self._running)) if self._limit else tasks
@@ -152,15 +156,15 @@ class Dispatch:
 
     def _cancel(self) -> None:
         """Ask the tasks to stop, and kill those that do not."""
-        for ticket in reversed(self._running):  # the queued ones first, or they would start as the others stop
-            ray_api.cancel(ticket)
-        stubborn = _outlasting([*self._running, *self._withdrawn])
-        for worker in self._gpu_workers:
-            worker.end()
-        for ticket in stubborn:
-            if ticket not in self._running or not self._running[ticket].gpu:
-                ray_api.cancel(ticket, kill=True)
-        _outlasting(stubborn)
+        left = [*self._running, *self._withdrawn]
+        with ray_api.raised(self._flag) if left else nullcontext():
+            stubborn = _outlasting(left) if any(machine.cpus for machine in self._live) else left
+            for worker in self._gpu_workers:
+                worker.end()
+            for ticket in reversed(stubborn):  # the queued ones first, or they would start as the others stop
+                if ticket not in self._running or not self._running[ticket].gpu:
+                    ray_api.cancel(ticket, kill=True)
+            _outlasting(stubborn)
 
 
 def _gpu_threads(machines: list[Machine]) -> Counter[int]:

@@ -7,6 +7,7 @@ fails if one is gone, rather than letting a newer Ray start what it should not.
 import logging
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -19,6 +20,7 @@ from ray._private.node import Node
 from ray._private.parameter import RayParams
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 from ray.exceptions import AuthenticationError, LocalRayletDiedError, NodeDiedError, OutOfMemoryError, RayError
+from ray.experimental import internal_kv
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from ray_eval.errors import InputError, RayEvalError
@@ -26,6 +28,7 @@ from ray_eval.pipeline.engines.machines import Machine
 from ray_eval.pipeline.engines.process import undoing_changes
 
 Ticket = Any  # a reference to the result of a task
+_FLAG_SECONDS = 0.5  # each look is a request to the head
 
 
 class TaskLost(Exception):
@@ -192,12 +195,33 @@ def result(ticket: Ticket) -> Any:
 
 
 def cancel(ticket: Ticket, *, kill: bool = False) -> None:
+    """For tasks that are queued or stuck. Cancelling one at the moment that it ends aborts the driver, inside Ray."""
     ray.cancel(ticket, force=kill)
 
 
-def cancellation() -> Callable[[], bool]:
-    """In a task: a function that tells whether the driver has cancelled it."""
-    return ray.get_runtime_context().is_canceled
+@contextmanager
+def raised(flag: str) -> Iterator[None]:
+    """Ask the tasks that watch this flag to stop."""
+    internal_kv._internal_kv_put(flag, b"stop")
+    try:
+        yield
+    finally:
+        internal_kv._internal_kv_del(flag)
+
+
+def cancellation(flag: str) -> Callable[[], bool]:
+    """In a task: a function that tells whether the driver has cancelled it, or has raised the flag."""
+    is_cancelled, next_look = ray.get_runtime_context().is_canceled, 0.0
+
+    def should_stop() -> bool:
+        nonlocal next_look
+        if time.monotonic() >= next_look:
+            if internal_kv._internal_kv_exists(flag):
+                return True
+            next_look = time.monotonic() + _FLAG_SECONDS
+        return is_cancelled()
+
+    return should_stop
 
 
 def _machine(resources: Mapping[str, float]) -> Machine:
