@@ -2,6 +2,7 @@
 
 import re
 import reprlib
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
 from ray_eval.benchmarks.frame_names import is_mask, natural_key
@@ -68,6 +69,12 @@ def split_parts(split: str | None, known: Collection[str], where: str) -> list[s
         if part not in known:
             raise unknown_split(part, known, where)
     return parts
+
+
+def numbered(name: str, seen: Counter[str]) -> str:
+    """A repeated name counts again, as `<name>#2`. This adds it to those `seen`."""
+    seen[name] += 1
+    return name if seen[name] == 1 else f"{name}#{seen[name]}"
 
 
 def unknown_split(split: str | None, known: Iterable[str], where: str) -> InputError:

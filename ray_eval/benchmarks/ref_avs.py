@@ -56,8 +56,7 @@ def read(tree: Tree, selection: Selection) -> Catalogue:
         if split not in splits:
             continue
         video, uid = layout.plain_name(row["vid"], place), layout.plain_name(row["uid"], place)
-        repeats[uid] += 1
-        target = Target(uid, uid if repeats[uid] == 1 else f"{uid}#{repeats[uid]}")
+        target = Target(uid, layout.numbered(uid, repeats))
         if split == "test_n":
             targets[video][""].append(replace(target, sources=()))
         else:

@@ -11,6 +11,8 @@ from pathlib import Path
 
 from ray_eval.errors import InputError, RayEvalError
 
+MARKER = "shared-"  # how the names begin of the files under work/ that other nodes look for
+
 
 @dataclass(frozen=True)
 class SharedPath:
@@ -32,7 +34,7 @@ def marked_output(out: str) -> Iterator[list[SharedPath]]:
         yield []
         return
     work = Path(out).absolute() / "work"
-    marker = work / f"shared-{uuid.uuid4().hex}"
+    marker = work / f"{MARKER}{uuid.uuid4().hex}"
     had_work = work.exists()
     try:
         work.mkdir(exist_ok=True)

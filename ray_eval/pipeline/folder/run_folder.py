@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 from ray_eval import storage
 from ray_eval.errors import InputError
+from ray_eval.pipeline.engines.sharing import MARKER
 from ray_eval.pipeline.folder import shard_files
 from ray_eval.pipeline.request import Settings, short_digest
 from ray_eval.storage import Guard, text
@@ -17,7 +18,6 @@ from ray_eval.version import __version__
 FORMAT = 1
 MANIFEST, SCORES, TRACKS, REPORT = "run.json", "scores.json", "tracks.parquet", "report.html"
 _PARKED = "work/parked"  # finished shards of failed models, which frames/ must not show
-_PROBE = "shared-"  # under work/, for a cluster's nodes to look for; a killed driver leaves its own behind
 _WRITER = "ray-eval"
 # What a killed run may leave before its run.json exists, and what file managers leave anywhere.
 _HARMLESS = re.compile(r"work/lock|\.[0-9a-f]{16}\.tmp|\.DS_Store|Thumbs\.db|\.gitkeep|\.gitignore")
@@ -108,8 +108,8 @@ def claim(out: str, settings: Settings, truth: str) -> Iterator[tuple[Manifest, 
         manifest = read_manifest(out)
         if manifest is None:
             write_manifest(out, Manifest(settings, truth))
-        work = storage.join(out, "work")
-        storage.remove(storage.join(work, path) for path in storage.walk(work) if path.startswith(_PROBE))
+        work = storage.join(out, "work")  # where a killed driver leaves its marker
+        storage.remove(storage.join(work, path) for path in storage.walk(work) if path.startswith(MARKER))
         try:
             yield manifest or Manifest(settings, truth), guard
         except InputError:

@@ -3,7 +3,7 @@
 import logging
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
@@ -139,7 +139,8 @@ class Evaluator:
         added = [self._added[key] for key in keys]
         tracks = {name: np.concatenate([one.tracks[name] for one in added]) for name in added[0].tracks}
         if self._settings.protocol.scoring.parts:
-            tracks["track"] = arrow.objects([*_numbered(tracks["track"])])
+            seen = Counter[str]()
+            tracks["track"] = arrow.objects([layout.numbered(name, seen) for name in tracks["track"]])
         subsets = (one.subsets for one in added for _ in one.tracks["track"])
         tags = dict(zip(zip(tracks["video"], tracks["track"], strict=True), subsets, strict=True))
         timings = self._timings(keys) if self._settings.protocol.has_rounds else None
@@ -159,11 +160,3 @@ class Evaluator:
         if len(timings) < len({video for video, _, _ in keys}) * len({prefix.split("/")[0] for _, prefix, _ in keys}):
             raise InputError("some videos lack a start that others have. Add every start of every video.")
         return timings if timed else None
-
-
-def _numbered(names: Iterable[str]) -> Iterator[str]:
-    """A repeated name counts again, as `<name>#2`."""
-    repeats = Counter[str]()
-    for name in names:
-        repeats[name] += 1
-        yield name if repeats[name] == 1 else f"{name}#{repeats[name]}"
