@@ -1,9 +1,10 @@
 """Listing, reading and writing bytes: on disk, on S3 and inside archives. A URI is a path or s3://bucket/key."""
 
 from ray_eval.storage.converted import convert
+from ray_eval.storage.fence import Fence
 from ray_eval.storage.fetching import fetch
 from ray_eval.storage.files import Files, Listing, Stat
-from ray_eval.storage.lock import Guard, hold
+from ray_eval.storage.lock import hold
 from ray_eval.storage.objects import create, read, remove, stat, stream, walk, write
 from ray_eval.storage.opening import open_tree
 from ray_eval.storage.patterns import expand
@@ -11,8 +12,11 @@ from ray_eval.storage.reading import CredentialsError, Refused, raise_unless_sep
 from ray_eval.storage.tree import Tree
 from ray_eval.storage.uris import absolute, is_remote, join
 
+Guard = Fence
+
 __all__ = [
     "CredentialsError",
+    "Fence",
     "Files",
     "Guard",
     "Listing",

@@ -5,25 +5,40 @@ import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
-from typing import Protocol
 
-from ray_eval.errors import InputError, RayEvalError
+from ray_eval.errors import RayEvalError
 from ray_eval.storage import local
+from ray_eval.storage.fence import Fence
+from ray_eval.storage.holder import Holder
 from ray_eval.storage.uris import is_remote, join
 
 
-class Guard(Protocol):
-    def check(self) -> None:
-        """Raise RayEvalError if the folder is no longer ours. Cheap enough to call before every write."""
-
-
-def hold(folder: str, name: str = "work/lock") -> AbstractContextManager[Guard]:
-    """Have a folder to oneself for the length of a block. InputError if somebody else has it."""
+def hold(folder: str, name: str = "work/lock") -> AbstractContextManager[Fence]:
+    """The fence of a folder that is ours alone for the length of a block. InputError if somebody else has it."""
     if not is_remote(folder):
         return _hold_on_disk(folder, join(folder, name))
     from ray_eval.storage.s3_lease import lease
 
     return lease(folder, join(folder, name))
+
+
+class _DiskFence(Fence):
+    def check(self, *, afresh: bool = False) -> None:
+        try:
+            if _holder_of(self.lock).token == self.token:
+                return
+        except OSError as error:
+            raise RayEvalError(f"cannot read the lock {self.lock}: {error.strerror}.") from None
+        raise RayEvalError(f"the lock {self.lock} was removed during the run. Run the same command to resume.")
+
+
+def _holder_of(path: str) -> Holder:
+    """Whom a lock file names: nobody, if it is gone."""
+    try:
+        with open(path, "rb") as file:
+            return Holder.decode(file.read())
+    except FileNotFoundError:
+        return Holder()
 
 
 @dataclass(frozen=True)
@@ -37,9 +52,17 @@ class _Lock:
         except OSError:
             return False
 
-    def check(self) -> None:
-        if not self.is_in_place():
-            raise RayEvalError(f"the lock {self.path} was removed during the run. Run the same command to resume.")
+    def sign(self) -> Fence:
+        """Write a new holder into the file. Returns that holder's fence."""
+        holder = Holder.new()
+        try:
+            with open(self.descriptor, "wb", closefd=False) as file:
+                file.write(holder.encode())
+                file.truncate()
+            os.fsync(self.descriptor)  # A network disk would keep it from other machines until the file is closed.
+        except OSError as error:
+            raise local.unwritable(self.path, error) from None
+        return _DiskFence(self.path, holder.token)
 
 
 _held: set[_Lock] = set()
@@ -55,7 +78,7 @@ os.register_at_fork(after_in_child=_disown)
 
 
 @contextmanager
-def _hold_on_disk(folder: str, path: str) -> Iterator[Guard]:
+def _hold_on_disk(folder: str, path: str) -> Iterator[Fence]:
     new_folders = []
     parent = os.path.dirname(os.path.abspath(path))
     while not os.path.lexists(parent):
@@ -64,7 +87,7 @@ def _hold_on_disk(folder: str, path: str) -> Iterator[Guard]:
     lock = _acquire(folder, path)
     _held.add(lock)
     try:
-        yield lock
+        yield lock.sign()
     finally:
         if lock in _held:
             _held.remove(lock)
@@ -87,9 +110,7 @@ def _acquire(folder: str, path: str) -> _Lock:
         except OSError as error:
             os.close(lock.descriptor)
             if isinstance(error, BlockingIOError):
-                raise InputError(
-                    f"{folder} is busy: another run is writing to it. Wait for that run, or choose another folder."
-                ) from None
+                raise _holder_of(path).busy(folder, path) from None
             raise RayEvalError(f"cannot lock {path}: {error.strerror}. Choose a folder on another disk.") from None
         if lock.is_in_place():
             return lock

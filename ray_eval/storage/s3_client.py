@@ -3,6 +3,7 @@
 import hashlib
 import os
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cached_property, lru_cache
@@ -22,6 +23,16 @@ _KEYS_GOOD_FOR = timedelta(minutes=8)
 
 def stamp_of(etag: str) -> int:
     return int.from_bytes(hashlib.blake2b(etag.strip('"').encode(), digest_size=8).digest()) >> 1
+
+
+def if_match(etag: str, request: Callable[..., Any]) -> Any:
+    """The answer to `request(IfMatch=etag)`. Some stores refuse an ETag in quotes, so a refusal is tried without."""
+    try:
+        return request(IfMatch=etag)
+    except ClientError as error:
+        if error.response["ResponseMetadata"]["HTTPStatusCode"] != 412:
+            raise
+    return request(IfMatch=etag.strip('"'))
 
 
 @dataclass(frozen=True, repr=False)

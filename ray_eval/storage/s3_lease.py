@@ -1,126 +1,122 @@
-"""A lease on a folder in a bucket: an object that its holder keeps rewriting, always on condition that it is unchanged.
+"""Taking, keeping and giving up a folder in a bucket, by an object that is rewritten only if it is unchanged.
 
-Its age is measured on the store's clock alone, and a holder's patience on the holder's alone, so clocks need not agree.
+Some stores take a deleted object for an unchanged one, so a delayed renewal can land after a rival has come and gone.
+But whoever takes a lease over keeps it for TENURE_SECONDS at least. So each renewal states the earliest time at which a
+rival could be gone, and is void to every reader unless it landed before that.
 """
 
-import json
-import os
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from email.utils import parsedate_to_datetime
+from dataclasses import replace
+from functools import partial
 
-from ray_eval.errors import InputError, RayEvalError
-from ray_eval.storage.s3_client import connect
-from ray_eval.storage.s3_retry import Declined, request_pool, retrying
+from ray_eval.errors import RayEvalError
+from ray_eval.storage.holder import Holder
+from ray_eval.storage.s3_client import connect, if_match
+from ray_eval.storage.s3_lease_fence import LeaseFence, Reading, clock, look, read_once
+from ray_eval.storage.s3_retry import Declined, retrying
 
 RENEW_SECONDS = 10.0
 LAPSE_SECONDS = 45.0
-
-
-@dataclass(frozen=True)
-class _Found:
-    ours: bool
-    etag: str
-    age: float
+TENURE_SECONDS = 5.0
+RELEASE_SECONDS = 10.0
 
 
 class Lease:
     def __init__(self, folder: str, uri: str) -> None:
         self._folder, self._uri = folder, uri
         self._bucket, self._key = connect(uri)
-        self._holder = os.urandom(16).hex()
-        self._etag = ""
-        self._writes = 0
-        self._written_at = 0.0
-        self._lost = False
-        self._renewing = threading.Lock()
+        self._holder = Holder.new()
+        self._keep_until = 0.0
+        self.fence = LeaseFence(uri, self._holder.token, RENEW_SECONDS, LAPSE_SECONDS)
 
     def acquire(self) -> None:
-        found = self._look()
-        if found is None:
-            won = self._write(IfNoneMatch="*")
-        elif won := found.age > LAPSE_SECONDS - 2 * RENEW_SECONDS:
+        """Take the lease if it is free or has lapsed. InputError if somebody else has it."""
+        before = look(self._uri)
+        put = partial(self._put, self._holder)
+        if before:
             # A killed job's leases lapse up to one renewal apart. Without the wait, its rerun could get the job's
             # folder and then fail the very run that was interrupted.
-            time.sleep(max(0, LAPSE_SECONDS - found.age))
-            won = self._write(IfMatch=found.etag)
-        if not won:
-            raise InputError(
-                f"{self._folder} is busy: another run is writing to it. Wait for that run, or choose another folder. "
-                f"The hold of a run that was killed lapses after {LAPSE_SECONDS:.0f} seconds."
-            )
+            if before.age <= LAPSE_SECONDS - 2 * RENEW_SECONDS:
+                raise self._busy(before)
+            time.sleep(max(0, LAPSE_SECONDS - before.age))
+            with suppress(Declined):
+                retrying(self._uri, partial(if_match, before.etag, put), expect=(404, 412))
+        with suppress(Declined):  # Also for a lease that was released during the wait.
+            retrying(self._uri, partial(put, IfNoneMatch="*"), expect=(412,))
+        after = look(self._uri)  # A refusal proves nothing: an earlier attempt may have landed.
+        if before and after and before.etag == after.etag:
+            raise RayEvalError(f"the store refused to replace the lapsed lease {self._uri}. Remove it, and run again.")
+        if after is None or not after.entitles(self._holder.token):
+            raise self._busy(after)
+        if before:
+            self._keep_until = clock() + TENURE_SECONDS
 
-    def check(self) -> None:
-        # After a long outage the lease may or may not have been taken, and only the store can say which.
-        if time.monotonic() - self._written_at > LAPSE_SECONDS - RENEW_SECONDS:
-            self.renew()
-        if self._lost:
-            raise RayEvalError(
-                f"the lease on {self._folder} was lost: another run took the folder, or {self._uri} was removed. "
-                "Once no other run is using it, run the same command to resume."
-            )
-
-    def renew(self) -> None:
-        with self._renewing:
-            if self._lost or self._write(IfMatch=self._etag):
-                return
-            self._lost = True
+    def renew(self) -> bool:
+        """Try for a while to renew the lease. Returns False if it is lost for good."""
+        try:
+            return retrying(self._uri, self._renew_once, expect=(404, 412), patience=RENEW_SECONDS)
+        except Declined as answer:
+            return answer.status == 412  # The write in its way may be a late one of ours. The next look will tell.
+        except RayEvalError:
+            return True  # The fence reports an outage that lasts long enough to matter.
 
     def release(self) -> None:
-        with self._renewing:
-            found = None if self._lost else self._look()
-            self._lost = True
-            if found and found.ours:
-                with suppress(Declined):
-                    self._bucket.call("delete_object", self._key, expect=(404, 412), IfMatch=found.etag)
+        """Delete the lease if it is ours. If that fails, it lapses by itself."""
+        time.sleep(max(0, self._keep_until - clock()))
+        with suppress(Declined, RayEvalError):
+            retrying(self._uri, self._release_once, expect=(404, 412), patience=RELEASE_SECONDS)
+        self.fence.forget()
 
-    def _write(self, **condition: str) -> bool:
-        started = time.monotonic()
-        self._writes += 1  # New content gives a new ETag, which is what defeats a rival who saw the old one.
-        body = json.dumps({"holder": self._holder, "write": self._writes}).encode()
-        try:
-            self._etag = self._bucket.call("put_object", self._key, expect=(404, 412), Body=body, **condition)["ETag"]
-        except Declined:
-            # An earlier write of ours may have landed though its answer did not.
-            found = self._look()
-            if found is None or not found.ours:
-                return False
-            self._etag, started = found.etag, time.monotonic() - found.age
-        self._written_at = started
+    def _renew_once(self) -> bool:
+        found = read_once(self._bucket, self._key)
+        if not found.entitles(self._holder.token):
+            return False
+        earliest_takeover = max(found.read, found.written + LAPSE_SECONDS)
+        # The number gives a new ETag, which is what defeats a rival who saw the old one. The second is for rounding.
+        renewal = replace(
+            self._holder, renewal=found.holder.renewal + 1, deadline=earliest_takeover + TENURE_SECONDS - 1
+        )
+        if_match(found.etag, partial(self._put, renewal))
         return True
 
-    def _look(self) -> _Found | None:
-        def request() -> _Found:
-            response = self._bucket.client.get_object(Bucket=self._bucket.name, Key=self._key)
-            # A server and its front end may each add a date, which arrive joined.
-            date = response["ResponseMetadata"]["HTTPHeaders"]["date"].partition("GMT")[0] + "GMT"
-            age = parsedate_to_datetime(date) - response["LastModified"]
-            return _Found(self._holder.encode() in response["Body"].read(), response["ETag"], age.total_seconds())
+    def _release_once(self) -> None:
+        found = read_once(self._bucket, self._key)
+        if clock() >= self.fence.safe_until(found) and self._renew_once():
+            found = read_once(self._bucket, self._key)
 
-        try:
-            return retrying(self._uri, request, expect=(404,))
-        except Declined:
-            return None
+        def delete(**condition: str) -> None:
+            # Some stores ignore the condition, so there must be no chance of a takeover on the way.
+            if found.holder.token == self._holder.token and clock() < self.fence.safe_until(found):
+                self._bucket.client.delete_object(Bucket=self._bucket.name, Key=self._key, **condition)
+
+        if_match(found.etag, delete)
+
+    def _put(self, holder: Holder, **condition: str) -> None:
+        self._bucket.client.put_object(Bucket=self._bucket.name, Key=self._key, Body=holder.encode(), **condition)
+
+    def _busy(self, found: Reading | None) -> RayEvalError:
+        advice = f"The hold of a run that was killed lapses after {LAPSE_SECONDS:.0f} seconds."
+        return (found.holder if found else Holder()).busy(self._folder, self._uri, advice)
 
 
 @contextmanager
-def lease(folder: str, uri: str) -> Iterator[Lease]:
+def lease(folder: str, uri: str) -> Iterator[LeaseFence]:
+    """The fence of a lease that a thread renews for the length of the block."""
     held, done = Lease(folder, uri), threading.Event()
     held.acquire()
 
     def keep() -> None:
-        while not done.wait(RENEW_SECONDS):
-            with suppress(RayEvalError):  # `check` raises it, if it lasts long enough to matter.
-                held.renew()
+        while not done.wait(RENEW_SECONDS) and held.renew():
+            pass
+        held.release()
 
-    threading.Thread(target=keep, name="ray-eval-lease", daemon=True).start()
+    keeper = threading.Thread(target=keep, name="ray-eval-lease", daemon=True)
+    keeper.start()
     try:
-        yield held
+        yield held.fence
     finally:
         done.set()
-        # A store that is down must not hold up the exit: the lease lapses by itself.
-        with request_pool(1) as pool, suppress(RayEvalError, TimeoutError):
-            pool.submit(held.release).result(RENEW_SECONDS)
+        keeper.join(RELEASE_SECONDS)  # A store that is down must not hold up the exit.

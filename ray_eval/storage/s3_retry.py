@@ -54,10 +54,10 @@ class Declined(Exception):
         self.status = status
 
 
-def retrying(uri: str, request: Callable[[], T], expect: tuple[int, ...] = ()) -> T:
-    """Repeat a request, which must be safe to repeat, until it succeeds or hope is gone."""
+def retrying(uri: str, request: Callable[[], T], expect: tuple[int, ...] = (), patience: float | None = None) -> T:
+    """Repeat a request, which must be safe to repeat, until it succeeds or hope, or `patience` in seconds, is gone."""
     abandoned = getattr(_thread, "abandoned", None) or threading.Event()
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    deadline = time.monotonic() + (patience or PATIENCE_SECONDS)
     attempt = 0
     while True:
         try:

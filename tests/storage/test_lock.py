@@ -1,35 +1,78 @@
+"""Holding a folder and writing through its fence: what is alike on disk and on S3, and what is the disk's own."""
+
+import getpass
 import os
+import pickle
 import signal
+import socket
 import subprocess
 import sys
-import time
-from contextlib import nullcontext
-from dataclasses import replace
-from unittest import mock
+from contextlib import contextmanager
 
 import pytest
-from support.flaky_proxy import CUT, THROTTLE, in_turn
 
 from ray_eval import storage
 from ray_eval.errors import InputError, RayEvalError
-from ray_eval.storage import join, s3_lease
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
+from ray_eval.storage import join, local
 
 
 def test_a_folder_has_one_holder_at_a_time_and_keeps_no_trace(place):
     for _ in range(2):
-        with storage.hold(place) as guard:
+        with storage.hold(place) as fence:
             with pytest.raises(InputError, match="is busy"), storage.hold(place):
                 pass
-            guard.check()
+            fence.check()
     assert storage.walk(place) == {}
     assert not os.path.exists(place)
+
+
+def test_a_refusal_names_the_holder_and_the_lock(place):
+    with storage.hold(place) as fence, pytest.raises(InputError) as refusal, storage.hold(place):
+        pass
+    assert fence.lock == join(place, "work/lock")
+    assert fence.lock in str(refusal.value)
+    assert f"{getpass.getuser()} on {socket.gethostname()}, process {os.getpid()}" in str(refusal.value)
+
+
+def test_a_fence_writes_replaces_and_removes(place):
+    uri = join(place, "frames/a")
+    with storage.hold(place) as fence:
+        for data in b"first", b"", b"", bytes(20 << 20), bytes(21 << 20), b"last":
+            assert fence.write(uri, data) == storage.stat(uri)
+            assert storage.read(uri) == data
+        fence.remove(iter([uri, join(place, "absent")]))
+    assert storage.walk(place) == {}
+
+
+def test_a_fence_works_in_another_process(place):
+    script = "import pickle, sys; pickle.load(sys.stdin.buffer).write(sys.argv[1], b'rows')"
+
+    def write_elsewhere(name):
+        command = [sys.executable, "-c", script, join(place, name)]
+        return subprocess.run(command, input=pickle.dumps(fence), capture_output=True).stderr.decode()
+
+    with storage.hold(place) as fence:
+        assert not write_elsewhere("in time")
+    assert f"{fence.lock} was" in write_elsewhere("late")
+    assert storage.walk(place) == {"in time": 4}
+
+
+@pytest.mark.parametrize("retaken", [False, True])
+def test_the_fence_of_an_ended_hold_changes_nothing(place, retaken):
+    with storage.hold(place) as old:
+        old.write(join(place, "kept"), b"kept")
+    with storage.hold(place, "work/lock" if retaken else "other"):
+        for change in (
+            old.check,
+            lambda: old.write(join(place, "kept"), b"stale"),
+            lambda: old.write(join(place, "frames/new"), b"stale"),
+            lambda: old.remove([join(place, "kept")]),
+        ):
+            with pytest.raises(RayEvalError, match=r"was lost|was removed during the run") as failure:
+                change()
+            assert not isinstance(failure.value, InputError)
+    assert storage.walk(place) == {"kept": 4}
+    assert not os.path.exists(join(place, "frames"))
 
 
 def test_a_killed_holder_frees_the_folder_though_its_child_lives(tmp_path):
@@ -47,70 +90,26 @@ with storage.hold({str(tmp_path)!r}):
             pass
         holder.send_signal(signal.SIGKILL)
         holder.wait()
-        with storage.hold(str(tmp_path)) as guard:
-            guard.check()
+        with storage.hold(str(tmp_path)) as fence:
+            fence.check()
 
 
-def test_a_removed_lock_is_noticed(tmp_path):
-    with storage.hold(str(tmp_path)) as guard:
-        (tmp_path / "work/lock").unlink()
-        with pytest.raises(RayEvalError, match="was removed"):
-            guard.check()
+def test_a_lock_file_left_with_anything_in_it_is_taken(tmp_path):
+    (tmp_path / "lock").write_bytes(b"\xff" * 1000)
+    with storage.hold(str(tmp_path), "lock") as fence:
+        fence.check()
 
 
-def test_a_lease_is_renewed(bucket, monkeypatch):
-    monkeypatch.setattr(s3_lease, "RENEW_SECONDS", 0.05)
-    with storage.hold(bucket) as guard:
-        first = storage.stat(join(bucket, "work/lock"))
-        wait_for(lambda: storage.stat(join(bucket, "work/lock")) != first)
-        guard.check()
+def test_a_lock_removed_during_a_write_keeps_the_file_from_appearing(tmp_path, monkeypatch):
+    create = local.create
 
+    @contextmanager
+    def losing_the_lock(path):
+        with create(path) as file:
+            os.unlink(fence.lock)
+            yield file
 
-def test_a_lease_lapses_and_its_old_holder_learns_so(bucket, monkeypatch):
-    uri = join(bucket, "work/lock")
-    silent = s3_lease.Lease(bucket, uri)
-    silent.acquire()
-    monkeypatch.setattr(s3_lease, "LAPSE_SECONDS", 0.5)
-    time.sleep(1.1)  # The store's clock counts whole seconds.
-    with storage.hold(bucket) as guard:
-        with pytest.raises(RayEvalError, match="was lost"):
-            silent.check()
-        silent.release()
-        guard.check()
-
-
-@pytest.mark.parametrize("comes_back", [False, True])
-def test_a_lease_about_to_lapse_is_waited_for(bucket, monkeypatch, comes_back):
-    silent, rival = (s3_lease.Lease(bucket, join(bucket, "work/lock")) for _ in range(2))
-    silent.acquire()
-    found, pauses = replace(rival._look(), age=40), []
-    looks = iter([lambda: found, rival._look])
-    monkeypatch.setattr(rival, "_look", lambda: next(looks)())
-    clock = mock.Mock(wraps=time, sleep=lambda seconds: pauses.append(seconds) or (comes_back and silent.renew()))
-    monkeypatch.setattr(s3_lease, "time", clock)
-    with pytest.raises(InputError, match="is busy") if comes_back else nullcontext():
-        rival.acquire()
-    assert pauses == [s3_lease.LAPSE_SECONDS - 40]
-
-
-def test_of_two_who_saw_a_free_folder_one_wins(bucket, monkeypatch):
-    late = s3_lease.Lease(bucket, join(bucket, "work/lock"))
-    looks = iter([lambda: None, late._look])
-    monkeypatch.setattr(late, "_look", lambda: next(looks)())
-    with storage.hold(bucket), pytest.raises(InputError, match="is busy"):
-        late.acquire()
-
-
-def test_a_lost_answer_does_not_lose_the_lease(bucket, proxy):
-    proxy.rule = in_turn(CUT, None, CUT, method="PUT")
-    with storage.hold(bucket) as guard:
-        guard.renew()
-        guard.check()
-    assert proxy.faults[CUT] == 2
-    assert storage.walk(bucket) == {}
-
-
-def test_an_outage_at_the_end_does_not_fail_a_finished_run(bucket, proxy):
-    with storage.hold(bucket):
-        proxy.rule = lambda request: THROTTLE
-    assert proxy.faults[THROTTLE]
+    monkeypatch.setattr(local, "create", losing_the_lock)
+    with storage.hold(str(tmp_path)) as fence, pytest.raises(RayEvalError, match="was removed during the run"):
+        fence.write(str(tmp_path / "scores.json"), b"stale")
+    assert storage.walk(str(tmp_path)) == {}

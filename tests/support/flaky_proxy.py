@@ -17,6 +17,10 @@ THROTTLE = "throttle"  # Answer 503 SlowDown.
 STALL = "stall"  # Say nothing for `stall_seconds`, then hang up.
 CUT = "cut"  # Pass the request on, and hang up halfway through the answer's body; if it has none, before the answer.
 DENY = "deny"  # Answer 403 AccessDenied.
+REFUSE = "refuse"  # Answer 412 PreconditionFailed.
+HOLD = "hold"  # Pass the request on only once the proxy's `let_go` is set, as if its sender had been frozen until then.
+
+_ERRORS = {THROTTLE: (503, "SlowDown"), DENY: (403, "AccessDenied"), REFUSE: (412, "PreconditionFailed")}
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,7 @@ class FlakyProxy(ThreadingHTTPServer):
         self.upstream, self.rule, self.stall_seconds = urlsplit(endpoint).netloc, rule, stall_seconds
         self.requests, self.faults = [], Counter()
         self.closing, self._deciding = threading.Event(), threading.Lock()
+        self.let_go = threading.Event()
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
@@ -59,6 +64,7 @@ class FlakyProxy(ThreadingHTTPServer):
 
     def __exit__(self, *_):
         self.closing.set()
+        self.let_go.set()
         self.shutdown()
         self.server_close()
 
@@ -84,11 +90,13 @@ class _Handler(BaseHTTPRequestHandler):
     def relay(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         fault = self.server.decide(Request(self.command, self.path, self.headers))
+        if fault == HOLD:
+            self.server.let_go.wait()
         if fault == STALL:
             self.server.closing.wait(self.server.stall_seconds)
             self.close_connection = True
-        elif fault in (THROTTLE, DENY):
-            status, code = (503, "SlowDown") if fault == THROTTLE else (403, "AccessDenied")
+        elif fault in _ERRORS:
+            status, code = _ERRORS[fault]
             error = f"<Error><Code>{code}</Code></Error>".encode()
             self.answer(status, [("Content-Length", len(error))], b"" if self.command == "HEAD" else error)
         else:

@@ -1,0 +1,107 @@
+"""Learning from the store, in any process, whether a lease still holds.
+
+Nothing counts but what is read back: not even the holder trusts a renewal that it has only sent. A lease's age is
+measured on the store's clock alone, and the time since a reading on the reader's alone, so clocks need not agree.
+"""
+
+import time
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from functools import partial
+
+from ray_eval.errors import InputError, RayEvalError
+from ray_eval.storage.fence import Fence
+from ray_eval.storage.holder import Holder
+from ray_eval.storage.s3_client import Bucket, connect
+from ray_eval.storage.s3_retry import Declined, retrying
+
+_LOOKS_WHILE_OVERDUE = 45
+
+# By token, so that all of a process's copies of a fence share one reading.
+_vouched_until: dict[str, float] = {}
+
+
+def clock() -> float:
+    """Seconds that, unlike those of `time.monotonic`, go on while the machine sleeps, on Linux and on macOS."""
+    return time.clock_gettime(getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC))
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A lease as it was found. `written` and `read` are the store's whole seconds; `asked` is by our `clock`."""
+
+    holder: Holder
+    etag: str
+    written: float
+    read: float
+    asked: float
+
+    @property
+    def age(self) -> float:
+        return self.read - self.written
+
+    def entitles(self, token: str) -> bool:
+        """Whether the lease is this token's, and was so without a break."""
+        return self.holder.token == token and (self.holder.deadline is None or self.written < self.holder.deadline)
+
+
+def read_once(bucket: Bucket, key: str) -> Reading:
+    """The lease, at one attempt: botocore's errors are left to the caller."""
+    asked = clock()
+    response = bucket.client.get_object(Bucket=bucket.name, Key=key)
+    holder = Holder.decode(response["Body"].read())
+    # A server and its front end may each add a date, which arrive joined.
+    date = parsedate_to_datetime(response["ResponseMetadata"]["HTTPHeaders"]["date"].partition("GMT")[0] + "GMT")
+    return Reading(holder, response["ETag"], response["LastModified"].timestamp(), date.timestamp(), asked)
+
+
+def look(uri: str) -> Reading | None:
+    """The lease, or None if there is none."""
+    try:
+        return retrying(uri, partial(read_once, *connect(uri)), expect=(404,))
+    except Declined:
+        return None
+
+
+@dataclass(frozen=True)
+class LeaseFence(Fence):
+    renew_seconds: float
+    lapse_seconds: float
+
+    def check(self, *, afresh: bool = False) -> None:
+        if not afresh and clock() < _vouched_until.get(self.token, 0):
+            return
+        self.forget()
+        # Counted rather than timed, so that a holder that wakes from a freeze has time to renew.
+        for _ in range(_LOOKS_WHILE_OVERDUE):
+            found = self._read_ours()
+            if clock() < self.safe_until(found):
+                # A lease can also end early, by release or removal, which should not go unseen for long.
+                _vouched_until[self.token] = min(self.safe_until(found), found.asked + self.renew_seconds)
+                return
+            time.sleep(self.lapse_seconds / _LOOKS_WHILE_OVERDUE)
+        raise self._lost("its holder has stopped renewing it")
+
+    def safe_until(self, found: Reading) -> float:
+        """The time by `clock` until which a request may start, and still have `renew_seconds` before any takeover."""
+        oldest = found.age + 1  # The store's clock drops fractions.
+        return found.asked + self.lapse_seconds - oldest - self.renew_seconds
+
+    def forget(self) -> None:
+        """Make this process's next check ask the store."""
+        _vouched_until.pop(self.token, None)
+
+    def _read_ours(self) -> Reading:
+        try:
+            found = look(self.lock)
+        except InputError as error:  # In mid-run this is no fault of one model's input.
+            raise RayEvalError(str(error)) from None
+        if found is None or not found.entitles(self.token):
+            raise self._lost("it lapsed, another run took the folder, or it was removed")
+        return found
+
+    def _lost(self, cause: str) -> RayEvalError:
+        return RayEvalError(
+            f"the lease {self.lock} was lost: {cause}. "
+            "Once no other run is using the folder, run the same command to resume."
+        )
