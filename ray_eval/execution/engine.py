@@ -43,6 +43,7 @@ class Engine:
         self.device = "gpu" if compute.device == "gpu" else "cpu"
         self._compute, self._address, self._owns_process = compute, compute.cluster, owns_process
         self._local_workers = compute.capped(usable_cores())
+        self._local_gpus = 0
         self._will_count = False
         self._scheduler = Scheduler(self._open_backend, stall_seconds())
 
@@ -51,6 +52,7 @@ class Engine:
             from ray_eval.counting import gpu
 
             gpu.require()
+            self._local_gpus = gpu.device_count()
         with ExitStack() as exits:
             exits.enter_context(unwinding_on_sigterm())
             self._loop = exits.enter_context(closing(asyncio.new_event_loop()))
@@ -123,15 +125,19 @@ class Engine:
 
     def _open_backend(self) -> Backend:
         on_gpu = self.device == "gpu"
-        if self.joined:
+        if self._callers_ray:
+            from ray_eval.execution.ray_tasks import RayTasks
+
+            return RayTasks(limit=self._compute.workers, on_gpu=on_gpu, leave=None)
+        if self._address:
             with undoing_changes({"RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}):  # or `uv run` uploads the current folder
                 from ray_eval.execution.joining import join
 
-                return join(None if self._callers_ray else self._address, self._compute.workers, on_gpu)
+            return join(self._address, self._compute.workers, on_gpu)
         if self._compute.engine == "ray":
             from ray_eval.execution.embedded import EmbeddedCluster
 
-            return EmbeddedCluster(self._local_workers, on_gpu)
+            return EmbeddedCluster(self._local_workers, self._local_gpus)
         from ray_eval.execution.pool import LocalPool
 
         processes = self._owns_process and self._local_workers > 1 and not on_gpu

@@ -1,0 +1,43 @@
+"""The function that Ray runs for every task."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ray_eval.version import __version__
+
+
+def entry_point(name: str, keeps: bool, environment: Mapping[str, str]) -> Callable[..., Any]:
+    """Return a function from a pickled call and its inputs to (outcome, node id), and if it `keeps` also its parts.
+
+    It is local so that it travels by value, works on a node without the package, and unpickles nothing of another
+    version's. Ray tells kinds of task apart by their functions' names.
+    """
+    wanted = __version__
+
+    def task(pickled: bytes, *inputs: Any) -> Any:
+        import os
+        import pickle
+        import socket
+
+        import ray
+
+        os.environ.update(environment)
+        try:
+            from ray_eval.version import __version__ as found
+
+            fault = "" if found == wanted else f"has ray-eval {found}"
+            if not fault:
+                from ray_eval.execution.calls import execute
+        except ImportError as error:
+            fault = f"cannot import ray-eval ({error})"
+        if fault:
+            refusal = f"the node {socket.gethostname()} {fault}. Install ray-eval {wanted} on every node."
+            outcome, parts = pickle.dumps((refusal, None, 0)), list[bytes]()
+        else:
+            outcome, parts = execute(pickled, keeps, inputs)
+        answer = outcome, ray.get_runtime_context().get_node_id()
+        # As buffers, the parts that a later task does not ask for are never copied out of the object store.
+        return (answer, [pickle.PickleBuffer(part) for part in parts]) if keeps else answer
+
+    task.__name__ = task.__qualname__ = name
+    return task
