@@ -92,7 +92,7 @@ def _silenced() -> Iterator[None]:
     log = logging.getLogger("ray")
     handlers, log.handlers = log.handlers, [logging.NullHandler()]
     try:
-        with redirect_stdout(_WithoutRay(sys.stdout)):  # type: ignore[type-var]
+        with redirect_stdout(_WithoutRay(sys.stdout)):
             yield
     finally:
         log.handlers = handlers

@@ -84,7 +84,7 @@ def _clear_away_after_driver(folder: Path) -> NoReturn:
     os.read(0, 1)
     _kill_descendants()
     # Becoming `rm` ends the other threads first: one that is still starting Ray would make the folder again.
-    os.execve("/bin/rm", ["rm", "-rf", folder], {})
+    os.execve("/bin/rm", ["rm", "-rf", str(folder)], {})
 
 
 def _kill_descendants() -> None:

@@ -1,5 +1,6 @@
 """Tasks on the Ray cluster that this process is connected to."""
 
+import itertools
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -20,8 +21,8 @@ from ray_eval.execution.ray_worker import entry_point
 
 BACKLOG = 128  # tasks queued beyond the cluster's needs: an autoscaler sees no other demand
 GPU_SHARE = 1 / 8  # of each counting task, most of whose work is decoding on its CPU
-SURVEY_SECONDS = 1.0
-RECHECK_SECONDS = 60.0  # how long after a node has left its results may still turn out to be lost
+SURVEY_SECONDS = 5  # between looks at the nodes while all is well, as each costs the driver milliseconds
+EAGER_SECONDS = 60  # how long it looks every second after a task has failed or a node has left
 CANCEL_GRACE_SECONDS = 2.0
 
 
@@ -63,6 +64,7 @@ class RayTasks:
         self._functions: dict[tuple[Stage, bool], Any] = {}
         self._out: dict[Any, _Task] = {}  # by the object that will hold its outcome
         self._dead_nodes: set[str] = set()
+        self._eager_until = 0.0
         self._survey()
         self._closed = threading.Event()
         self._surveyor = threading.Thread(target=self._follow_cluster, name="ray-eval-survey", daemon=True)
@@ -117,7 +119,6 @@ class RayTasks:
         stage, keeps = key = call.stage, call.keeps
         if key not in self._functions:
             self._functions[key] = ray.remote(
-                name=stage.name,
                 num_cpus=1,
                 num_gpus=GPU_SHARE if self._on_gpu and stage.counts else 0,
                 num_returns=2 if keeps else 1,
@@ -130,13 +131,16 @@ class RayTasks:
         self._out[outcome] = task
         outcome.future().add_done_callback(partial(self._arrived, outcome))
 
-    def _arrived(self, outcome: Any, future: Future[tuple[bytes, str]]) -> None:
+    def _arrived(self, outcome: Any, future: Future[Any]) -> None:
         if task := self._out.pop(outcome, None):
             if error := future.exception():
+                self._eager_until = time.monotonic() + EAGER_SECONDS
                 task.report(self._explain(error, task))
+            elif task.parts is None:
+                task.report(Finished(future.result()))
             else:
                 pickled, node = future.result()
-                task.report(Finished(pickled, None if task.parts is None else _Parts(task.parts, node)))
+                task.report(Finished(pickled, _Parts(task.parts, node)))
 
     def _explain(self, error: BaseException, task: _Task) -> Ending:
         cause = error.cause if isinstance(error, exceptions.RayTaskError) else error
@@ -155,14 +159,17 @@ class RayTasks:
         return RayEvalError(f"Ray could not run a task. {type(cause).__name__}: {str(cause).strip()}")
 
     def _follow_cluster(self) -> None:
-        recheck_until = 0.0
-        while not self._closed.wait(SURVEY_SECONDS):
+        for second in itertools.count(1):
+            if self._closed.wait(1):
+                return
+            if second % SURVEY_SECONDS and time.monotonic() > self._eager_until and not self.shortage():
+                continue
             lost_before = self.lost_nodes
             with suppress(exceptions.RayError, OSError):  # without its head, Ray ends the driver by itself
                 self._survey()
                 if self.lost_nodes > lost_before:
-                    recheck_until = time.monotonic() + RECHECK_SECONDS
-                if time.monotonic() < recheck_until:
+                    self._eager_until = time.monotonic() + EAGER_SECONDS
+                if time.monotonic() < self._eager_until:
                     self._report_lost_outcomes()
 
     def _survey(self) -> None:

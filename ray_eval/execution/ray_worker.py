@@ -7,7 +7,7 @@ from ray_eval.version import __version__
 
 
 def entry_point(name: str, keeps: bool, environment: Mapping[str, str]) -> Callable[..., Any]:
-    """Return a function from a pickled call and its inputs to (outcome, node id), and if it `keeps` also its parts.
+    """Return a function from a pickled call and its inputs to the outcome, or to (outcome, node id) and the parts.
 
     It is local so that it travels by value, works on a node without the package, and unpickles nothing of another
     version's. Ray tells kinds of task apart by their functions' names.
@@ -35,9 +35,10 @@ def entry_point(name: str, keeps: bool, environment: Mapping[str, str]) -> Calla
             outcome, parts = pickle.dumps((refusal, None, 0)), list[bytes]()
         else:
             outcome, parts = execute(pickled, keeps, inputs)
-        answer = outcome, ray.get_runtime_context().get_node_id()
+        if not keeps:
+            return outcome  # bare bytes cost the driver least
         # As buffers, the parts that a later task does not ask for are never copied out of the object store.
-        return (answer, [pickle.PickleBuffer(part) for part in parts]) if keeps else answer
+        return (outcome, ray.get_runtime_context().get_node_id()), [pickle.PickleBuffer(part) for part in parts]
 
     task.__name__ = task.__qualname__ = name
     return task

@@ -16,9 +16,9 @@ from ray_eval.execution.stopping import RESUME, stalled
 from ray_eval.execution.waiting import gather, outlast
 from ray_eval.execution.window import Window
 
-TICK_SECONDS = 0.1
+TICK_SECONDS = 0.5
 FIRST_WARNING_SECONDS, NEXT_WARNING_SECONDS = 10, 180
-NODE_NOTICE_SECONDS = 2.0  # from a node's shutdown until the backend knows of it
+NODE_NOTICE_SECONDS = 3.0  # from a node's shutdown until the backend knows of it
 
 log = logging.getLogger("ray_eval")
 

@@ -51,7 +51,7 @@ async def outlast(futures: Collection[asyncio.Future[Any]]) -> None:
         raise asyncio.CancelledError
 
 
-async def _until_one_fails(tasks: list[asyncio.Future[T]]) -> list[asyncio.Future[T]]:
+async def _until_one_fails(tasks: Collection[asyncio.Future[T]]) -> list[asyncio.Future[T]]:
     """Return the tasks in the order of their ends, up to the first that failed."""
     ended: list[asyncio.Future[T]] = []
     enough, count = asyncio.Event(), len(tasks)
