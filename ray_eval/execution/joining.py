@@ -1,5 +1,6 @@
 """Joining a cluster that someone else started. Ray retries a wrong address for minutes, so it is tried here first."""
 
+import io
 import logging
 import os
 import socket
@@ -83,7 +84,7 @@ def _connect(address: str) -> None:
 
 
 def _disconnect() -> None:
-    with undoing_changes({}):
+    with undoing_changes({}), redirect_stdout(io.StringIO()):  # it prints the repeated messages that it held back
         ray.shutdown()
 
 
