@@ -7,6 +7,7 @@ with RayCluster(environment=s3_settings) as cluster:
 
 import json
 import os
+import re
 import secrets
 import shutil
 import socket
@@ -19,27 +20,16 @@ from pathlib import Path
 
 import psutil
 
+# Ray's own processes have titles in capitals, such as ray::IDLE and ray::DashboardAgent, or with an underscore first.
+BUSY_TITLE = r"ray::([a-z]|RayEvalGpu\.run)"
+
 
 class RayCluster:
     """The head has `head_cpus` CPUs. Nodes and `environment` get the given variables on top of this process's."""
 
     def __init__(self, head_cpus=0, environment=None, dashboard=False):
         self.folder = Path(tempfile.mkdtemp(prefix="ray-", dir="/tmp"))  # short, for the sockets in it
-        (self.folder / "ray_bootstrap_config.yaml").write_text("{}")  # in HOME, it stops the look for a cloud
-        self.environment = {
-            **{name: value for name, value in os.environ.items() if name != "RAY_ADDRESS"},
-            "RAY_AUTH_MODE": "token",
-            "RAY_AUTH_TOKEN": secrets.token_hex(32),
-            "RAY_TMPDIR": str(self.folder),
-            "RAY_USAGE_STATS_ENABLED": "0",
-            "RAY_USAGE_STATS_REPORT_URL": "disabled",
-            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-            "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
-            "AWS_EC2_METADATA_DISABLED": "true",
-            "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME") or str(Path.home() / ".cache"),  # compiled kernels
-            "HOME": str(self.folder),
-            **(environment or {}),
-        }
+        self.environment = private_environment(self.folder) | (environment or {})
         with (self.folder / "owner.log").open("w") as log:
             self._owner = subprocess.Popen(
                 [sys.executable, "-P", __file__],
@@ -55,7 +45,7 @@ class RayCluster:
         head["include_log_monitor"] = False
         head["_system_config"] = {"health_check_initial_delay_ms": 0, "health_check_period_ms": 200}
         if dashboard:
-            head["dashboard_port"] = _free_port()
+            head["dashboard_port"] = free_port()
             self.dashboard_url = f"http://127.0.0.1:{head['dashboard_port']}"
         try:
             self.address = self._ask("add", dashboard_agent_listen_port=0, **head)["address"]
@@ -73,16 +63,16 @@ class RayCluster:
         """Add a node, whose GPUs are pretended, and return its id."""
         return self._ask("add", num_cpus=cpus, num_gpus=gpus, env_vars=environment or {})["node"]
 
-    def remove_node(self, node):
-        """End a node without warning, as when a spot machine is taken back."""
-        self._ask("remove", node=node)
+    def remove_node(self, *nodes):
+        """End one node, or several at once, without warning, as when spot machines are taken back."""
+        self._ask("remove", nodes=nodes)
 
     def busy_workers(self):
-        """The processes that are running a ray-eval task now."""
+        """The processes that are running a task now. Ray puts the task's name in their titles."""
         busy = []
         for process in psutil.Process(self._owner.pid).children(recursive=True):
             with suppress(psutil.NoSuchProcess):
-                if "".join(process.cmdline()).startswith(("ray::ray_eval_task", "ray::RayEvalGpu.run")):
+                if re.match(BUSY_TITLE, "".join(process.cmdline())):
                     busy.append(process)
         return busy
 
@@ -106,6 +96,24 @@ class RayCluster:
         return json.loads(answer)
 
 
+def private_environment(folder):
+    """This process's variables, changed so that Ray keeps to loopback and to `folder`, which becomes HOME."""
+    (folder / "ray_bootstrap_config.yaml").write_text("{}")  # in HOME, it stops the look for a cloud
+    return {
+        **{name: value for name, value in os.environ.items() if name != "RAY_ADDRESS"},
+        "RAY_AUTH_MODE": "token",
+        "RAY_AUTH_TOKEN": secrets.token_hex(32),
+        "RAY_TMPDIR": str(folder),
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_USAGE_STATS_REPORT_URL": "disabled",
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME") or str(Path.home() / ".cache"),  # compiled kernels
+        "HOME": str(folder),
+    }
+
+
 def wait_until(condition, timeout=60):
     """Return the condition's first true value."""
     deadline = time.monotonic() + timeout
@@ -123,12 +131,12 @@ def running(processes):
     return left
 
 
-def _free_port():
+def free_port():
     with socket.create_server(("127.0.0.1", 0)) as server:
         return server.getsockname()[1]
 
 
-def _kill(processes):
+def kill_all(processes):
     for process in processes:
         with suppress(psutil.NoSuchProcess):
             process.kill()
@@ -148,16 +156,18 @@ def _serve():
                 node = cluster.add_node(node_ip_address="127.0.0.1", **settings)
                 nodes[node.node_id] = node
             else:
-                node = nodes.pop(settings["node"])
-                raylet = psutil.Process(node.all_processes["raylet"][0].process.pid)
-                _kill([raylet, *raylet.children(recursive=True)])
-                cluster.remove_node(node, allow_graceful=False)
-                wait_until(lambda gone=node.node_id: gone not in cluster.global_state._live_node_ids())
+                doomed = [nodes.pop(name) for name in settings["nodes"]]
+                launched = [node.all_processes["raylet"][0].process for node in doomed]
+                raylets = [psutil.Process(raylet.pid) for raylet in launched if raylet.poll() is None]
+                kill_all([*raylets, *(child for raylet in raylets for child in raylet.children(recursive=True))])
+                for node in doomed:
+                    cluster.remove_node(node, allow_graceful=False)
+                    wait_until(lambda gone=node.node_id: gone not in cluster.global_state._live_node_ids())
             print(json.dumps({"node": node.node_id, "address": cluster.address}), file=answers, flush=True)
     except Exception:
         sys.excepthook(*sys.exc_info())
     finally:
-        _kill(psutil.Process().children(recursive=True))
+        kill_all(psutil.Process().children(recursive=True))
         os._exit(0)
 
 
