@@ -27,16 +27,15 @@ def keep() -> NoReturn:
     import ray  # noqa: F401  # before anything can need `psutil`, which it brings
 
     threading.Thread(target=_clear_away_after_driver, args=[folder]).start()
-    with suppress(EOFError, OSError):
-        try:
-            tasks = _start_ray(folder, cpus, gpus, real_home)
-        except Exception as error:
-            driver.send(repr(error))
-        else:
-            driver.send(None)
-            _relay(driver, tasks)
-    while True:
-        time.sleep(60)
+    try:
+        tasks = _start_ray(folder, cpus, gpus, real_home)
+    except Exception as error:
+        driver.send(repr(error))
+    else:
+        driver.send(None)
+        _relay(driver, tasks)
+    finally:
+        _clear_away(folder)
 
 
 def _start_ray(folder: Path, cpus: int, gpus: int, real_home: str) -> Backend:
@@ -82,6 +81,10 @@ def _relay(driver: Connection, tasks: Backend) -> NoReturn:
 
 def _clear_away_after_driver(folder: Path) -> NoReturn:
     os.read(0, 1)
+    _clear_away(folder)
+
+
+def _clear_away(folder: Path) -> NoReturn:
     _kill_descendants()
     # Becoming `rm` ends the other threads first: one that is still starting Ray would make the folder again.
     os.execve("/bin/rm", ["rm", "-rf", str(folder)], {})

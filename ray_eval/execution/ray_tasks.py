@@ -64,7 +64,7 @@ class RayTasks:
         self._functions: dict[tuple[Stage, bool], Any] = {}
         self._out: dict[Any, _Task] = {}  # by the object that will hold its outcome
         self._dead_nodes: set[str] = set()
-        self._eager_until = 0.0
+        self._next_survey = self._eager_until = 0.0
         self._survey()
         self._closed = threading.Event()
         self._surveyor = threading.Thread(target=self._follow_cluster, name="ray-eval-survey", daemon=True)
@@ -80,6 +80,7 @@ class RayTasks:
         return len(self._dead_nodes)
 
     def other_working_nodes(self) -> list[str]:
+        self._survey()
         return [node for node in self._working_nodes if node != ray.get_runtime_context().get_node_id()]
 
     def shortage(self) -> str:
@@ -91,7 +92,11 @@ class RayTasks:
         )
 
     def submit(self, call: Call, handles: list[_Parts], report: Report) -> None:
-        refs = self._function(call).remote(call.pickled, *(handle.ref for handle in handles))
+        try:
+            refs = self._function(call).remote(call.pickled, *(handle.ref for handle in handles))
+        except exceptions.RayError as error:  # a large call goes into the object store, which may be full
+            report(_in_rays_words(error))
+            return
         outcome, parts = refs if call.keeps else (refs, None)
         self._follow(outcome, _Task(report, handles, parts, call.stage.counts))
 
@@ -156,7 +161,7 @@ class RayTasks:
             return Lost()
         if task.pinned and isinstance(cause, exceptions.TaskUnschedulableError):
             return Lost()
-        return RayEvalError(f"Ray could not run a task. {type(cause).__name__}: {str(cause).strip()}")
+        return _in_rays_words(cause)
 
     def _follow_cluster(self) -> None:
         for second in itertools.count(1):
@@ -173,6 +178,9 @@ class RayTasks:
                     self._report_lost_outcomes()
 
     def _survey(self) -> None:
+        if time.monotonic() < self._next_survey:
+            return
+        self._next_survey = time.monotonic() + 1
         nodes = ray.nodes()
         working = {
             node["NodeID"]: node["Resources"] for node in nodes if node["Alive"] and node["Resources"].get("CPU")
@@ -193,3 +201,7 @@ class RayTasks:
                     task.report(self._explain(error, task))
             except exceptions.RayError:
                 pass  # still on its way, or a failure that its future reports
+
+
+def _in_rays_words(error: BaseException) -> RayEvalError:
+    return RayEvalError(f"Ray could not run a task. {type(error).__name__}: {str(error).strip()}")

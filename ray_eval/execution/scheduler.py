@@ -1,6 +1,7 @@
 """Calls through a backend: the window, the retries, making lost inputs again, and the stall limit."""
 
 import asyncio
+import itertools
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -31,7 +32,9 @@ class Scheduler:
         self._open_backend, self._stall = open_backend, stall
         self._backend: Backend | None = None
         self._window = Window()
-        self._out: set[asyncio.Future[Ending]] = set()
+        self._numbers = itertools.count()
+        self._out: dict[int, asyncio.Future[Ending]] = {}
+        self._unwanted: set[int] = set()  # tasks that a cancelled call is waiting out
         self._kept: WeakSet[Kept] = WeakSet()
         self._remaking: WeakKeyDictionary[Kept, asyncio.Lock] = WeakKeyDictionary()
         self._quiet_seconds = 0.0
@@ -41,7 +44,7 @@ class Scheduler:
             raise asyncio.CancelledError
         if not self._backend:
             self._backend = self._open_backend()
-            self._window.resize(self._backend.window)
+        self._window.resize(self._backend.window)
         return self._backend
 
     async def run(
@@ -69,22 +72,26 @@ class Scheduler:
     async def ending_of(self, submit: Callable[[Report], None]) -> Ending:
         """Start one task and return how it ended. Cancelling this waits for the task, unless it is abandoned."""
         loop = asyncio.get_running_loop()
-        ended: asyncio.Future[Ending] = loop.create_future()
+        number = next(self._numbers)
 
         def report(ending: Ending) -> None:
             with suppress(RuntimeError):  # an abandoned task may outlive the loop
-                loop.call_soon_threadsafe(_settle, ended, ending)
+                loop.call_soon_threadsafe(self._settle, number, ending)
 
-        self._out.add(ended)
         try:
+            ended = self._out[number] = loop.create_future()
             submit(report)
-            return await asyncio.shield(ended)
+            return await ended
         except asyncio.CancelledError:
-            await outlast([ended])
-            self._quiet_seconds = 0
+            if number in self._out:
+                ended = self._out[number] = loop.create_future()
+                self._unwanted.add(number)
+                await outlast([ended])
+                self._quiet_seconds = 0
             raise
         finally:
-            self._out.discard(ended)
+            self._out.pop(number, None)
+            self._unwanted.discard(number)
 
     async def watch(self) -> NoReturn:
         """Follow the backend's size, warn while a node is awaited, and raise once the drive has stalled or failed.
@@ -110,12 +117,15 @@ class Scheduler:
                 warn_at += NEXT_WARNING_SECONDS
 
     def abandon(self, failure: BaseException) -> None:
-        """Stop the tasks that are out, and start no more in this drive."""
+        """Stop the tasks that are out, and start no more in this drive. Their calls wait to be cancelled."""
         self.failure = self.failure or failure
-        if self._out:
+        self._window.resize(0)
+        any_out = bool(self._out)
+        for number in self._unwanted:
+            self._settle(number, Lost())
+        self._out.clear()
+        if any_out:
             self.close()
-        while self._out:
-            _settle(self._out.pop(), Lost())
 
     def close(self) -> None:
         for kept in self._kept:
@@ -165,7 +175,7 @@ class Scheduler:
                 kept.handle = finished.handle
                 self._kept.add(kept)
 
-
-def _settle(future: asyncio.Future[Ending], ending: Ending) -> None:
-    if not future.done():
-        future.set_result(ending)
+    def _settle(self, number: int, ending: Ending) -> None:
+        ended = self._out.pop(number, None)
+        if ended and not ended.done():
+            ended.set_result(ending)

@@ -77,6 +77,11 @@ def add_node(head):
             head.remove_node(*nodes)
         nodes.clear()
 
-    add.lose = lose
+    def after_joining(driver, **settings):
+        """An old Ray attaches a driver to any node on its machine. Added later, this is sure to be another."""
+        assert driver.stdout.readline() == "joined\n"
+        add(**settings)
+
+    add.lose, add.after_joining = lose, after_joining
     yield add
     lose()

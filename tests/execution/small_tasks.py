@@ -73,6 +73,10 @@ def gated(path):
     return Path(path).name
 
 
+def gated_and_large(path):
+    return gated(path) * LARGE
+
+
 def write_for_ever(path):
     while True:
         note(path)

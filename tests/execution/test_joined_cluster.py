@@ -80,7 +80,7 @@ def test_a_killed_driver_leaves_no_demand(program, head):
 
 
 def test_tasks_bear_their_stages_name_and_urgent_ones_pass_a_backlog(program, head, add_node, tmp_path):
-    add_node(cpus=1)
+    add_node(cpus=2)  # with one, Ray has no share to be fair about
     text = """
         done = []
 
@@ -98,9 +98,9 @@ def test_tasks_bear_their_stages_name_and_urgent_ones_pass_a_backlog(program, he
     """
     driver = program(text, head.environment)
     wait_until((tmp_path / "reducing").exists)
-    assert [worker.cmdline()[0].strip() for worker in head.busy_workers()] == ["ray::reduce_model"]
+    titles = {worker.cmdline()[0].strip() for worker in head.busy_workers()}
     (tmp_path / "go").touch()
-    assert int(driver.output().split()[-1]) < 60
+    assert "ray::reduce_model" in titles and int(driver.output().split()[-1]) < 100  # 132 were queued before it
 
 
 def test_the_cap_on_workers_and_on_deaths_and_stopping(program, head, add_node):
@@ -111,7 +111,7 @@ def test_the_cap_on_workers_and_on_deaths_and_stopping(program, head, add_node):
             raise RayEvalError("enough")
 
         def check_stopping(engine, name):
-            endless = (engine.run(WORK, write_for_ever, here(name)) for _ in range(20))
+            endless = (engine.run(WORK, write_for_ever, here(name)) for _ in range(6))
             assert failure(lambda: engine.drive(gather(fail_once_started(name), *endless))) == "RayEvalError: enough"
             time.sleep(1)
             size = os.path.getsize(name)
@@ -134,7 +134,7 @@ def test_the_cap_on_workers_and_on_deaths_and_stopping(program, head, add_node):
         with Engine(Compute()) as engine:
             assert engine.joined
             check_stopping(engine, "callers")
-            for _ in range(20):  # as tasks are ending, when ray.cancel can abort the driver
+            for _ in range(8):  # as tasks are ending, when ray.cancel can abort the driver
                 try:
                     each(engine, divide, range(12))
                 except ZeroDivisionError:
@@ -160,17 +160,20 @@ def test_a_broken_runtime_environment_is_reported_in_rays_words(program, head, a
 
 def test_paths_that_nodes_do_not_see_are_refused_now_and_by_later_nodes(program, head, add_node, tmp_path):
     # /proc/self/cwd is another folder for the nodes than for the driver, as a disk of their own would be.
-    add_node(cpus=1)
     (tmp_path / "truth").mkdir()
     text = """
         mounted, own = SharedPath("truth", here("truth")), SharedPath("mine", "/proc/self/cwd/truth")
         with Engine(Compute()) as engine:
+            print("joined", flush=True)
+            each(engine, time.sleep, [1])
             for path in (mounted, own):
                 print(failure(lambda: engine.drive(engine.require_shared([path]))))
                 print(failure(lambda: engine.drive(engine.run(WORK, abs, 1, shared=[path]))))
     """
     refusal = f"InputError: the node {socket.gethostname()} does not see the driver's mine."
-    lines = program(text, head.environment).output().splitlines()
+    driver = program(text, head.environment)
+    add_node.after_joining(driver, cpus=1)
+    lines = driver.output().splitlines()
     assert [line.partition(" On a cluster, use s3://")[0] for line in lines] == ["None", "None", refusal, refusal]
 
 

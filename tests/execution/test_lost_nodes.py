@@ -1,3 +1,5 @@
+import time
+
 import psutil
 from support.ray_cluster import wait_until
 
@@ -32,9 +34,11 @@ def test_more_lost_nodes_than_the_cap_on_deaths_do_not_end_a_run(program, head, 
         from ray_eval.execution.ray_tasks import RayTasks
         RayTasks.most_deaths = 2
         with Engine(Compute()) as engine:
+            print("joined", flush=True)
             print(*each(engine, gated, [here("a")]))
     """
     driver = program(text, head.environment)
+    assert driver.stdout.readline() == "joined\n"
     for loss in range(1, 4):
         add_node(cpus=1)
         wait_until(lambda loss=loss: attempts(tmp_path / "a") == loss)
@@ -59,10 +63,11 @@ def test_lost_parts_are_made_again_once_for_all_and_from_parts_that_were_freed(p
             return await gather(*(engine.run(WORK, len, ref) for ref in second * 3))
 
         with Engine(Compute()) as engine:
+            print("joined", flush=True)
             print(engine.drive(job()) == [2 * LARGE + 3] * 6)
     """
-    add_node(cpus=1)
     driver = program(text, head.environment)
+    add_node.after_joining(driver, cpus=1)
     assert driver.stdout.readline() == "made\n"
     add_node.lose()
     add_node(cpus=1)
@@ -70,3 +75,22 @@ def test_lost_parts_are_made_again_once_for_all_and_from_parts_that_were_freed(p
     printed, log = driver.communicate(timeout=120)  # Ray logs each lost object
     assert printed == "True\n", log
     assert attempts(tmp_path / "first") == attempts(tmp_path / "second") == 2
+
+
+def test_a_large_result_that_is_lost_before_it_is_fetched_is_computed_again(program, head, add_node, tmp_path):
+    text = """
+        with Engine(Compute()) as engine:
+            print("joined", flush=True)
+            print(len(each(engine, gated_and_large, [here("a")])[0]) == LARGE)
+    """
+    driver = program(text, head.environment, RAY_EVAL_STALL_SECONDS="40")
+    add_node.after_joining(driver, cpus=1)
+    wait_until((tmp_path / "a").exists)
+    with head.paused():
+        (tmp_path / "go").touch()
+        wait_until(lambda: not head.busy_workers())
+        time.sleep(0.3)  # for the worker's reply to the driver
+        add_node.lose()
+    add_node(cpus=1)
+    printed, log = driver.communicate(timeout=120)
+    assert (printed, attempts(tmp_path / "a")) == ("True\n", 2), log

@@ -107,11 +107,29 @@ def test_any_other_failure_stops_the_tasks_before_the_coroutines_unwind(open_eng
         finally:
             events.append("unlocked")
 
-    with open_engine(2) as engine:
+    async def job():
         with pytest.raises(RayEvalError, match=r"^the disk is full$"):
-            engine.drive(gather(locked(endless), locked(fail)))
+            await gather(locked(endless), gather(gather(locked(fail))))
+
+    with open_engine(2) as engine:
+        engine.drive(job())
         assert events == ["stopped", "unlocked", "unlocked"]
         assert engine.drive(engine.run(WORK, abs, -1)) == 1
+
+
+def test_a_failure_ends_the_wait_for_a_cancelled_runs_tasks(open_engine):
+    @Shared
+    def endless():
+        while True:
+            time.sleep(0.01)
+            stop_if_cancelled()
+
+    async def fail(seconds, kind):
+        await asyncio.sleep(seconds)
+        raise kind("no good")
+
+    with open_engine(1) as engine, pytest.raises(OSError, match="no good"):
+        engine.drive(gather(gather(engine.run(WORK, endless), fail(0.01, InputError)), fail(0.1, OSError)))
 
 
 def test_a_cancellation_is_not_lost_behind_a_failure_that_is_being_cleaned_up(open_engine):
