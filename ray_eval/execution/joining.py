@@ -91,11 +91,13 @@ def _disconnect() -> None:
 @contextmanager
 def _silenced() -> Iterator[None]:
     log = logging.getLogger("ray")
-    handlers, log.handlers = log.handlers, [logging.NullHandler()]
+    level, handlers = log.level, list(log.handlers)  # connecting drops the handlers
+    log.setLevel(logging.CRITICAL)
     try:
         with redirect_stdout(_WithoutRay(sys.stdout)):
             yield
     finally:
+        log.setLevel(level)
         log.handlers = handlers
 
 

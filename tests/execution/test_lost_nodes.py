@@ -1,6 +1,6 @@
+import signal
 import time
 
-import psutil
 from support.ray_cluster import wait_until
 
 
@@ -39,13 +39,12 @@ def test_more_lost_nodes_than_the_cap_on_deaths_do_not_end_a_run(program, head, 
     """
     driver = program(text, head.environment)
     assert driver.stdout.readline() == "joined\n"
-    for loss in range(1, 4):
+    for _ in range(3):
+        before = attempts(tmp_path / "a")
         add_node(cpus=1)
-        wait_until(lambda loss=loss: attempts(tmp_path / "a") == loss)
-        [worker] = head.busy_workers()
-        raylet = worker.parent()
-        raylet.terminate()  # a machine that shuts down ends its workers first, which Ray can report as their crash
-        psutil.wait_procs([worker], timeout=30)
+        wait_until(lambda before=before: attempts(tmp_path / "a") > before, 20)
+        head.kill_worker()  # a machine that shuts down ends its workers first, which Ray reports as their crash
+        time.sleep(0.3)
         add_node.lose()
     (tmp_path / "go").touch()
     add_node(cpus=1)
@@ -86,11 +85,14 @@ def test_a_large_result_that_is_lost_before_it_is_fetched_is_computed_again(prog
     driver = program(text, head.environment, RAY_EVAL_STALL_SECONDS="40")
     add_node.after_joining(driver, cpus=1)
     wait_until((tmp_path / "a").exists)
-    with head.paused():
-        (tmp_path / "go").touch()
-        wait_until(lambda: not head.busy_workers())
-        time.sleep(0.3)  # for the worker's reply to the driver
-        add_node.lose()
+    [worker] = head.busy_workers()
+    driver.send_signal(signal.SIGSTOP)
+    (tmp_path / "go").touch()
+    wait_until(lambda: not head.busy_workers())
+    worker.parent().suspend()  # its node now serves no objects
+    driver.send_signal(signal.SIGCONT)
+    time.sleep(1)  # for the driver to learn that the task is done
+    add_node.lose()
     add_node(cpus=1)
     printed, log = driver.communicate(timeout=120)
     assert (printed, attempts(tmp_path / "a")) == ("True\n", 2), log

@@ -15,7 +15,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -66,17 +66,6 @@ class RayCluster:
     def remove_node(self, *nodes):
         """End one node, or several at once, without warning, as when spot machines are taken back."""
         self._ask("remove", nodes=nodes)
-
-    @contextmanager
-    def paused(self):
-        """Stop the head's scheduler, which also fetches objects for its drivers, for a few seconds at most."""
-        raylets = [child for child in psutil.Process(self._owner.pid).children() if child.name() == "raylet"]
-        first = min(raylets, key=psutil.Process.create_time)
-        first.suspend()
-        try:
-            yield
-        finally:
-            first.resume()
 
     def busy_workers(self):
         """The processes that are running a task now. Ray puts the task's name in their titles."""
