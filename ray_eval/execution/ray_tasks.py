@@ -22,7 +22,7 @@ from ray_eval.execution.ray_worker import entry_point
 BACKLOG = 128  # tasks queued beyond the cluster's needs: an autoscaler sees no other demand
 GPU_SHARE = 1 / 8  # of each counting task, most of whose work is decoding on its CPU
 SURVEY_SECONDS = 5  # between looks at the nodes while all is well, as each costs the driver milliseconds
-EAGER_SECONDS = 60  # how long it looks every second after a task has failed or a node has left
+EAGER_SECONDS = 60  # how long it looks every second after a task has failed
 CANCEL_GRACE_SECONDS = 2.0
 
 
@@ -169,13 +169,8 @@ class RayTasks:
                 return
             if second % SURVEY_SECONDS and time.monotonic() > self._eager_until and not self.shortage():
                 continue
-            lost_before = self.lost_nodes
             with suppress(exceptions.RayError, OSError):  # without its head, Ray ends the driver by itself
                 self._survey()
-                if self.lost_nodes > lost_before:
-                    self._eager_until = time.monotonic() + EAGER_SECONDS
-                if time.monotonic() < self._eager_until:
-                    self._report_lost_outcomes()
 
     def _survey(self) -> None:
         if time.monotonic() < self._next_survey:
@@ -189,18 +184,6 @@ class RayTasks:
         self._working_nodes = list(working)
         self._has_gpu = any(resources.get("GPU") for resources in working.values())
         self.cpus = int(sum(resources["CPU"] for resources in working.values()))
-
-    def _report_lost_outcomes(self) -> None:
-        """A large outcome is fetched from its node. If that node dies first, its future never completes."""
-        out = list(self._out.copy())
-        for outcome in ray.wait(out, num_returns=len(out), timeout=0, fetch_local=False)[0]:
-            try:
-                ray.get(outcome, timeout=0)
-            except exceptions.ObjectLostError as error:
-                if task := self._out.pop(outcome, None):
-                    task.report(self._explain(error, task))
-            except exceptions.RayError:
-                pass  # still on its way, or a failure that its future reports
 
 
 def _in_rays_words(error: BaseException) -> RayEvalError:
