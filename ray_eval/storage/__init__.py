@@ -5,10 +5,11 @@ from ray_eval.storage.fence import Fence
 from ray_eval.storage.fetching import fetch
 from ray_eval.storage.files import Files, Listing, Stat
 from ray_eval.storage.lock import hold
-from ray_eval.storage.objects import create, read, remove, stat, stream, walk, write
+from ray_eval.storage.objects import create, read, read_each, remove, stat, still_true, stream, walk, write
 from ray_eval.storage.opening import open_tree
 from ray_eval.storage.patterns import expand
 from ray_eval.storage.reading import CredentialsError, Refused, raise_unless_separate
+from ray_eval.storage.sightings import Sighting, witnessed
 from ray_eval.storage.tree import Tree
 from ray_eval.storage.uris import absolute, is_remote, join
 
@@ -21,6 +22,7 @@ __all__ = [
     "Guard",
     "Listing",
     "Refused",
+    "Sighting",
     "Stat",
     "Tree",
     "absolute",
@@ -34,9 +36,12 @@ __all__ = [
     "open_tree",
     "raise_unless_separate",
     "read",
+    "read_each",
     "remove",
     "stat",
+    "still_true",
     "stream",
     "walk",
+    "witnessed",
     "write",
 ]

@@ -102,10 +102,11 @@ def _save(uri: str, identity: bytes, fill: Callable[[Packer], Index]) -> Index:
 
 def _load(uri: str, identity: bytes) -> Index | None:
     """The index of the copy at `uri`, if that is the one wanted and every byte of it is intact."""
-    stat = objects.stat(uri)
+    place = objects.backend(uri)  # directly, as a copy is no input for a witness to note
+    stat = place.stat(uri)
     if stat is None or stat.size < len(identity) + _TRAILER.size:
         return None
-    with objects.stream(uri) as file:
+    with place.stream(uri) as file:
         if file.read(len(identity)) != identity:
             return None
         crc, checked = deflate.crc32(identity), stat.size - 4
@@ -114,7 +115,7 @@ def _load(uri: str, identity: bytes) -> Index | None:
         if file.read() != struct.pack("<I", crc):
             return None
 
-    place, stop = objects.backend(uri), stat.size - _TRAILER.size
+    stop = stat.size - _TRAILER.size
     position, _ = _TRAILER.unpack(place.read_range(uri, stop, stat.size, None))
     index = {}
     with place.stream(uri, position, stop) as file:

@@ -6,7 +6,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -112,13 +112,16 @@ class Listing:
     folders: tuple[str, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Folder:
-    """A folder as it was found: unsorted, litter and all. `rows` holds the bytes of a table."""
+class Folder(NamedTuple):
+    """A folder as it was found: unsorted, litter and all. `rows` holds the bytes of a table.
+
+    In the outline of a large zip, the files are still `unread`: those are the starts and stops of their entries.
+    """
 
     joined: str
     rows: bytes
     folders: tuple[str, ...]
+    unread: tuple[int, ...] = ()
 
     def table(self, source: Source) -> Table:
         columns = LOOSE_COLUMNS if source.kind == "loose" else MEMBER_COLUMNS

@@ -46,7 +46,7 @@ class IndexBuilder:
             path = plain_path(spelling) if plain else spelling
             earlier_names, earlier_rows = contents.get(path, ("", b""))
             contents[path] = earlier_names + names.decode(errors="surrogatepass"), earlier_rows + rows
-            _register(path, children)
+            register_folder(path, children)
         index = {}
         for path, below in children.items():
             joined, table = contents.pop(path, ("", b""))
@@ -54,7 +54,8 @@ class IndexBuilder:
         return index
 
 
-def _register(path: str, children: dict[str, list[str]]) -> None:
+def register_folder(path: str, children: dict[str, list[str]]) -> None:
+    """Enter a folder, and those above it, among their parents' children."""
     new = []
     while path not in children:
         children[path] = []

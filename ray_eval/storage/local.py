@@ -152,16 +152,17 @@ def names(path: str) -> tuple[list[str], list[str]]:
     return folders, files
 
 
-def walk(path: str) -> dict[str, int]:
-    sizes = {}
+def walk(path: str) -> dict[str, Stat]:
+    found = {}
     for entry in _entries(path) or ():
         # A link to a folder counts as a file: callers remove what they find, and must not reach outside.
         if entry.is_dir(follow_symlinks=False):
-            sizes.update({f"{entry.name}/{below}": size for below, size in walk(entry.path).items()})
+            found.update({f"{entry.name}/{below}": each for below, each in walk(entry.path).items()})
         else:
             with suppress(FileNotFoundError):
-                sizes[entry.name] = entry.stat(follow_symlinks=os.path.isfile(entry)).st_size
-    return sizes
+                status = entry.stat(follow_symlinks=os.path.isfile(entry))
+                found[entry.name] = Stat(status.st_size, stamp_of(status))
+    return found
 
 
 def open_with_parents(path: str, flags: int) -> int:

@@ -1,15 +1,19 @@
 """Whole files by URI, wherever they lie."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from types import ModuleType
-from typing import BinaryIO, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
-from ray_eval.storage import local
+from ray_eval.errors import InputError
+from ray_eval.storage import local, sightings
 from ray_eval.storage.files import Stat
+from ray_eval.storage.sightings import Look, Question, Sighting
 from ray_eval.storage.uris import is_remote
 
-T = TypeVar("T")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+_FILES_AT_ONCE = 32
 
 
 def backend(uri: str) -> ModuleType:
@@ -21,21 +25,52 @@ def backend(uri: str) -> ModuleType:
     return s3
 
 
-def for_each(function: Callable[[str], T], uris: Sequence[str]) -> list[T]:
-    """Apply a function to URIs of one place: in parallel where each call waits for a network."""
-    if len(uris) < 2 or not is_remote(uris[0]):
-        return [function(uri) for uri in uris]
+def for_each(function: Callable[[Item], Result], items: Sequence[Item], place: str | None = None) -> list[Result]:
+    """Apply a function to items, in parallel if each call waits for a network. The items are URIs, or lie at `place`."""
+    if len(items) < 2 or not is_remote(place := place or str(items[0])):
+        return [function(item) for item in items]
     from ray_eval.storage.s3_client import connect
     from ray_eval.storage.s3_retry import request_pool
 
-    connect(uris[0])  # Or else every thread would make a client of its own.
+    connect(place)  # Or else every thread would make a client of its own.
     with request_pool() as pool:
-        return list(pool.map(function, uris))
+        return list(pool.map(function, items))
+
+
+def ask(question: Question, uris: Sequence[str]) -> list[Any]:
+    """Return the answers for URIs of one place. Inputs are looked at only this way, so that a witness sees it all."""
+    answers = for_each(getattr(backend(uris[0]), question), uris) if uris else []
+    for uri, answer in zip(uris, answers, strict=True):
+        sightings.note((question, uri), answer)
+    return answers
+
+
+def still_true(earlier: Sequence[Sighting]) -> list[bool]:
+    """Return, for each sighting, whether taking its looks again gives the same answers."""
+
+    def answer_digest(look: Look) -> bytes:
+        question, uri = look
+        try:
+            return sightings.digest_of(getattr(backend(uri), question)(uri))
+        except InputError:  # The work is then done again, and meets the error where it can be explained.
+            return b""
+
+    looks_by_sighting = [sighting.looks for sighting in earlier]
+    looks = list({look: None for some in looks_by_sighting for look in some})
+    remote = next((uri for _, uri in looks if is_remote(uri)), None)
+    try:
+        digests = dict(zip(looks, for_each(answer_digest, looks, remote), strict=True))
+    except InputError:  # from connecting to the bucket
+        return [False] * len(earlier)
+    return [
+        sightings.joint_digest(digests[look] for look in some) == sighting.digest
+        for sighting, some in zip(earlier, looks_by_sighting, strict=True)
+    ]
 
 
 def stat(uri: str) -> Stat | None:
     """None unless a file or object is there."""
-    return backend(uri).stat(uri)
+    return ask("stat", [uri])[0]
 
 
 def read(uri: str) -> bytes:
@@ -44,8 +79,25 @@ def read(uri: str) -> bytes:
         return file.read()
 
 
+def read_each(uris: Sequence[str]) -> Iterator[bytes | None]:
+    """Yield whole files in order, fetching some at a time. None stands for one that is not there."""
+
+    def read_if_there(uri: str) -> bytes | None:
+        try:
+            return read(uri)
+        except InputError:
+            if stat(uri):
+                raise
+            return None
+
+    for first in range(0, len(uris), _FILES_AT_ONCE):
+        yield from for_each(read_if_there, uris[first : first + _FILES_AT_ONCE])
+
+
 def stream(uri: str) -> AbstractContextManager[BinaryIO]:
     """A file to read from start to end. On S3 a broken body is resumed where it broke."""
+    if sightings.is_witnessed():
+        stat(uri)
     return backend(uri).stream(uri)
 
 
@@ -69,6 +121,6 @@ def remove(uris: Iterable[str]) -> None:
         for_each(backend(remote[0]).remove_one, remote)
 
 
-def walk(uri: str) -> dict[str, int]:
-    """The size of every file below a folder, litter included, by relative path."""
+def walk(uri: str) -> dict[str, Stat]:
+    """Every file below a folder, litter included, by relative path."""
     return backend(uri).walk(uri)

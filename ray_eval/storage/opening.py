@@ -1,17 +1,17 @@
 """Telling what lies at a URI, by its content rather than its name."""
 
 from ray_eval.errors import InputError
+from ray_eval.storage import objects
 from ray_eval.storage.files import Source, absent
-from ray_eval.storage.objects import backend
 from ray_eval.storage.tree import Tree, archive_tree
 from ray_eval.storage.zip_directory import read_directory
 
 
 def open_tree(uri: str, work: str) -> Tree:
     """The tree of a folder, an S3 prefix, a zip or a tar. Only a tar writes anything: a working copy under `work`."""
-    place = backend(uri)
+    place = objects.backend(uri)
     try:
-        stat = place.stat(uri)
+        stat = objects.stat(uri)
     except InputError:
         # A policy may allow everything below a prefix, yet deny a look at the key that is the prefix itself.
         if not place.is_folder(uri):

@@ -1,6 +1,6 @@
 """Fetching from a store in batches: the next is on its way while the caller works on this one."""
 
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor, Future
 
@@ -13,8 +13,9 @@ from ray_eval.storage.s3_client import Bucket, connect
 from ray_eval.storage.s3_retry import give_up_if_abandoned, request_pool
 from ray_eval.storage.uris import join
 
-# Large enough that the shuffled members of a folder usually fall in one batch, and so in one range.
-BATCH_FILES, BATCH_BYTES = 4096, 16 << 20
+# A batch ends at so many loose files, or at so many bytes of any one source. Were that a limit on all sources together,
+# each further archive in a task would cut the ranges of the others shorter.
+BATCH_FILES, BATCH_BYTES_PER_SOURCE = 4096, 4 << 20
 # Objects that one thread gets in a row. Handing out each alone costs a quarter as much CPU time again.
 _RUN = 8
 
@@ -47,12 +48,12 @@ def read_ahead(groups: Iterator[Files]) -> Iterator[list[Content]]:
 
 def _start(pool: Executor, groups: Iterator[Files]) -> deque[_Group]:
     batch: deque[_Group] = deque()
-    count = size = 0
+    loose_files, sizes = 0, Counter[Source]()
     for files in groups:
         batch.append(_Group(files))
-        count += len(files) or 1
-        size += int(files.sizes.sum())
-        if count >= BATCH_FILES or size >= BATCH_BYTES:
+        loose_files += (len(files) or 1) if files.source.kind == "loose" else 0
+        sizes[files.source] += int(files.sizes.sum())
+        if loose_files >= BATCH_FILES or sizes[files.source] >= BATCH_BYTES_PER_SOURCE:
             break
 
     by_source = defaultdict(list)

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from ray_eval.storage.files import Folder, Table
+from ray_eval.storage.files import Folder, Stat, Table
 from ray_eval.storage.index import Index, IndexBuilder
 from ray_eval.storage.s3_client import connect, stamp_of
 from ray_eval.storage.s3_retry import retrying
@@ -112,10 +112,10 @@ def scan_below(uri: str) -> Index:
     return builder.finish(plain=False) if exists else {}
 
 
-def walk(uri: str) -> dict[str, int]:
+def walk(uri: str) -> dict[str, Stat]:
     return {
-        path: size
+        path: Stat(*row)
         for page in _pages(uri)
-        for path, size in zip(page.paths, page.table[:, 0].tolist(), strict=True)
+        for path, row in zip(page.paths, page.table.tolist(), strict=True)
         if path and not path.endswith("/")
     }

@@ -14,6 +14,7 @@ from ray_eval.storage.files import SIZE, STAMP, Folder, Listing, Source, Stat, a
 from ray_eval.storage.index import Index
 from ray_eval.storage.members import open_member
 from ray_eval.storage.uris import is_remote, join
+from ray_eval.storage.zip_directory import read_folders
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +34,11 @@ class Tree:
     def uri(self) -> str:
         return self.where("")
 
+    @property
+    def lists_by_request(self) -> bool:
+        """Whether each folder that is listed costs a request to a store."""
+        return self.source.kind == "loose" and is_remote(self.source.uri)
+
     def where(self, path: str) -> str:
         """A path as the user knows it, for messages."""
         return join(self.source.origin, self.root, path)
@@ -50,7 +56,7 @@ class Tree:
         """Each folder's subfolders and files by name alone, which on disk is far cheaper than a listing."""
         paths = [join(self.root, folder) for folder in folders]
         if self.source.kind == "loose" and not self.indexed:
-            found = objects.for_each(objects.backend(self.source.uri).names, [self._locate(path) for path in paths])
+            found = objects.ask("names", [self._locate(path) for path in paths])
         else:
             found = [(one.folders, one.joined.split("/")) if one else ((), ()) for one in self._folders(paths)]
         return [(tidy(subfolders), tidy(files)) for subfolders, files in found]
@@ -71,14 +77,20 @@ class Tree:
 
     def loaded(self, folders: Iterable[str]) -> Tree:
         """A tree that answers for these folders, and those below them, without further requests to a store."""
-        if self.source.kind != "loose" or not is_remote(self.source.uri):
+        if self.source.kind == "zip":
+            return replace(self, index=self.index | read_folders(self.source, self.only(folders).index))
+        if not self.lists_by_request:
             return self
         tops = sorted({path for folder in folders if not self._is_indexed(path := join(self.root, folder))})
-        found = objects.for_each(objects.backend(self.source.uri).scan_below, [self._locate(top) for top in tops])
+        found = objects.ask("scan_below", [self._locate(top) for top in tops])
         index = dict(self.index)
         for top, below in zip(tops, found, strict=True):
             index.update({join(top, path): folder for path, folder in below.items()})
         return replace(self, index=index, indexed=self.indexed.union(tops))
+
+    def knowing(self, other: Tree) -> Tree:
+        """A tree that also answers for all that another tree of the same source has loaded."""
+        return replace(self, index=self.index | other.index, indexed=self.indexed | other.indexed)
 
     def stat(self, path: str) -> Stat | None:
         """None unless a file is there."""
@@ -115,9 +127,9 @@ class Tree:
 
     def _folders(self, paths: Sequence[str]) -> builtins.list[Folder | None]:
         unknown = [path for path in paths if not self._is_indexed(path)]
-        uris = [self._locate(path) for path in unknown]
-        scanned = objects.for_each(objects.backend(self.source.uri).scan, uris) if uris else []
-        fresh = dict(zip(unknown, scanned, strict=True))
+        fresh = dict(zip(unknown, objects.ask("scan", [self._locate(path) for path in unknown]), strict=True))
+        if outlined := {path: folder for path in paths if (folder := self.index.get(path)) and folder.unread}:
+            fresh |= read_folders(self.source, outlined)
         return [fresh[path] if path in fresh else self.index.get(path) for path in paths]
 
     def _row(self, path: str) -> builtins.list[int] | None:

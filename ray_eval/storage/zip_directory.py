@@ -1,13 +1,29 @@
 """Reading a zip's central directory. `zipfile` would spend several times the time and memory, on a ZipInfo each."""
 
 import struct
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 
 import numpy as np
 
 from ray_eval.errors import InputError
-from ray_eval.storage.files import ENCRYPTED, MEMBER_COLUMNS, METHOD, OFFSET, PACKED, SIZE, SPAN, STAMP, Stat, Table
+from ray_eval.storage.files import (
+    ENCRYPTED,
+    MEMBER_COLUMNS,
+    METHOD,
+    OFFSET,
+    PACKED,
+    SIZE,
+    SPAN,
+    STAMP,
+    Source,
+    Stat,
+    Table,
+)
 from ray_eval.storage.index import Index, IndexBuilder
-from ray_eval.storage.objects import backend
+from ray_eval.storage.objects import backend, for_each
+from ray_eval.storage.reading import ranges
+from ray_eval.storage.zip_outline import NoOutline, outline
 
 _END = struct.Struct("<4sHH2xHIIH")
 _END64 = struct.Struct("<4s12xII8xQQQ")
@@ -24,34 +40,76 @@ _IN_ZIP64_FIELD = 0xFFFF_FFFF
 # The directory does not say how long a member's own header is. One that outgrows this guess costs a second read.
 _HEADER_ROOM = 30 + 64
 _CHUNK = 1 << 20
+_LARGEST_READ_WHOLE = 2 << 20  # some 30,000 members
 
 
 def read_directory(uri: str, stat: Stat) -> Index:
+    """Return every folder of the zip. In a large one their files are left for `read_folders`."""
+    with _reporting_damage(uri):
+        start, stop, shift, expected = _locate(uri, stat)
+        found = None
+        if stop - start > _LARGEST_READ_WHOLE and not shift:
+            with suppress(NoOutline):
+                found = outline(_chunks(uri, start, stop, stat), start)
+        index, count = found or _parse_all(_chunks(uri, start, stop, stat), shift, stat.size)
+        # Some packers let the count wrap instead of switching to ZIP64.
+        if (count - expected) % 0x10000:
+            raise ValueError("the directory does not add up")
+        return index
+
+
+def read_folders(source: Source, outlined: Index) -> Index:
+    """Return these folders of an outline with their files, which come in a few ranges of the directory."""
+    bounds = np.array([bound for folder in outlined.values() for bound in folder.unread], np.int64).reshape(-1, 2)
+    if not len(bounds):
+        return outlined
+    table = np.zeros((len(bounds), MEMBER_COLUMNS), np.int64)
+    table[:, OFFSET], table[:, SPAN] = bounds[:, 0], bounds[:, 1] - bounds[:, 0]
+
+    def entries_in(covering: tuple[int, int, np.ndarray]) -> bytes:
+        start, stop, within = covering
+        data = backend(source.uri).read_range(source.uri, start, stop, source.stamp)
+        return b"".join(data[first:last] for first, last in (bounds[within] - start).tolist())
+
+    with _reporting_damage(source.uri):
+        # Members lie before the directory, so any place within that bounds them.
+        found, _ = _parse_all(for_each(entries_in, list(ranges(source, table)), source.uri), 0, int(bounds.min()))
+    return {
+        path: found.get(path, folder)._replace(folders=folder.folders, unread=()) for path, folder in outlined.items()
+    }
+
+
+@contextmanager
+def _reporting_damage(uri: str) -> Iterator[None]:
     try:
-        return _read_directory(uri, stat)
+        yield
     except (ValueError, OverflowError, struct.error):
         raise InputError(
             f"{uri} is damaged or cut short: its list of members cannot be read. Pack or copy the zip again."
         ) from None
 
 
-def _read_directory(uri: str, stat: Stat) -> Index:
-    start, stop, shift, expected = _locate(uri, stat)
-    builder, count, data = IndexBuilder(), 0, b""
+def _chunks(uri: str, start: int, stop: int, stat: Stat) -> Iterator[bytes]:
     if start < stop:
         with backend(uri).stream(uri, start, stop, stat.stamp) as file:
             for position in range(start, stop, _CHUNK):
-                data += file.read(min(_CHUNK, stop - position))
-                paths, table, used = _parse(data)
-                table[:, OFFSET] += shift
-                if (table[:, :METHOD] < 0).any() or (table[:, [OFFSET, PACKED]] > stat.size).any():
-                    raise ValueError("a member lies outside the file")
-                builder.add(paths, table)
-                count, data = count + len(paths), data[used:]
-    # Some packers let the count wrap instead of switching to ZIP64.
-    if data or (count - expected) % 0x10000:
-        raise ValueError("the directory does not add up")
-    return builder.finish(plain=True)
+                yield file.read(min(_CHUNK, stop - position))
+
+
+def _parse_all(chunks: Iterable[bytes], shift: int, members_end: int) -> tuple[Index, int]:
+    """Return the folders of all the entries in these bytes, and the number of entries."""
+    builder, count, data = IndexBuilder(), 0, b""
+    for chunk in chunks:
+        data += chunk
+        paths, table, used = _parse(data)
+        table[:, OFFSET] += shift
+        if (table[:, :METHOD] < 0).any() or (table[:, [OFFSET, PACKED]] > members_end).any():
+            raise ValueError("a member lies outside the file")
+        builder.add(paths, table)
+        count, data = count + len(paths), data[used:]
+    if data:
+        raise ValueError("the last entry is cut short")
+    return builder.finish(plain=True), count
 
 
 def _locate(uri: str, stat: Stat) -> tuple[int, int, int, int]:

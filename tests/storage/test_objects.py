@@ -12,6 +12,10 @@ from ray_eval.errors import InputError, RayEvalError
 from ray_eval.storage import join
 
 
+def sizes(place):
+    return {path: found.size for path, found in storage.walk(place).items()}
+
+
 def test_importing_leaves_the_heavy_libraries_alone():
     script = "import sys, ray_eval.storage; print({'boto3', 'botocore', 'obstore', 'pyarrow'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
@@ -47,10 +51,10 @@ def test_files_are_written_read_walked_and_removed(place):
     assert storage.stat(first).size == 3
     assert storage.stat(first) != before
     assert storage.stat(join(place, "a")) is None
-    assert storage.walk(place) == {"a/b/é +%20#[x]=.bin": 3, ".hidden": 0}
+    assert sizes(place) == {"a/b/é +%20#[x]=.bin": 3, ".hidden": 0}
 
     storage.remove([first, join(place, "never there")])
-    assert storage.walk(place) == {".hidden": 0}
+    assert storage.walk(place) == {".hidden": storage.stat(join(place, ".hidden"))}
     assert not os.path.exists(join(place, "a"))
     with pytest.raises(InputError, match="does not exist"):
         storage.read(first)
@@ -63,7 +67,7 @@ def test_a_file_appears_whole_or_not_at_all(place):
         file.write(b"new")
         assert storage.read(uri) == b"old"
         raise KeyError
-    assert storage.walk(place) == {"out": 3}
+    assert sizes(place) == {"out": 3}
     assert storage.read(uri) == b"old"
 
 
