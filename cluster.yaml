@@ -18,7 +18,7 @@ auth:
 head_node_type: head
 available_node_types:
   head:
-    resources: { CPU: 0 } # runs the driver and the aggregation, but no shards
+    resources: { CPU: 0 } # runs the driver, and no tasks
     node_config: &machine
       InstanceType: m7i.xlarge
       ImageId: resolve:ssm:/aws/service/canonical/ubuntu/server/24.04/stable/current/amd64/hvm/ebs-gp3/ami-id

@@ -16,9 +16,6 @@ from generated import SD, encoded, late, save, video, write
 from timing import command, cpu_seconds
 
 from ray_eval.masks import polygons
-from ray_eval.pipeline.engines import Compute, Engine
-from ray_eval.pipeline.planning.plan import make_plan
-from ray_eval.pipeline.request import make_request
 
 MASKS = 6000  # predicted ones per benchmark, roughly
 
@@ -175,12 +172,6 @@ def large_indexes():
         timed = command("score", "mevis", "--truth", root / "truth", "--pred", root / "results.json", out=root / "out")
         print(f"1 GB of mask_dict.json and 1 GB of results.json, {68 * len(names)} masks each:")
         print(f"  {timed.seconds:.0f} s, and {timed.megabytes:.0f} MB in the largest process")
-    with tempfile.TemporaryDirectory() as scratch, Engine(Compute("local")) as engine:
-        root = Path(scratch)
-        ref_avs(root, 4972, link=True)
-        start = time.perf_counter()
-        make_plan(make_request("ref-avs", root / "truth", root / "pred", out=root / "out"), engine)
-        print(f"Planning 4,972 rows of Ref-AVS, as many as its test split has: {time.perf_counter() - start:.1f} s")
 
 
 if __name__ == "__main__":

@@ -9,20 +9,26 @@ import shutil
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from playwright.sync_api import sync_playwright
 from timing import command
 
-from ray_eval.pipeline.aggregation.aggregate import Aggregation, aggregate
-from ray_eval.pipeline.aggregation.reduction import Grouping
-from ray_eval.pipeline.folder import run_folder, shard_files
-from ray_eval.pipeline.problems import Problems
-from ray_eval.pipeline.request import make_settings
-from ray_eval.pipeline.workers.tally import ROW, Track
+from ray_eval.runs import paths
+from ray_eval.runs.folder import claim
+from ray_eval.runs.frame_rows import ROW, Track
+from ray_eval.runs.manifest import ModelRecord
+from ray_eval.runs.settings import make_settings
+from ray_eval.runs.shard_files import ShardRemarks
+from ray_eval.stages.measure.task import Counts
+from ray_eval.stages.publish import publish
+from ray_eval.stages.reduce.model import reduce_model
+from ray_eval.stages.reduce.shard import store_shard
+from ray_eval.stages.reduce.tracks import Grouping
 
-MODELS, SHARDS, VIDEOS_PER_SHARD, OBJECTS, FRAMES = 50, 25, 40, 2, 70
+MODELS, SHARDS, VIDEOS_PER_SHARD, OBJECTS, FRAMES = 50, 5, 200, 2, 70
 
 
 def track(video, label, skill, rng):
@@ -44,18 +50,22 @@ def track(video, label, skill, rng):
 
 
 def write(out):
-    settings, rng, models = make_settings("davis17"), np.random.default_rng(0), {}
-    for number in range(MODELS):
-        name, keys = f"{'ab'[number % 2]}_step_{1000 * (number // 2 + 1)}", [f"{key:x}" for key in range(SHARDS)]
-        for shard, key in enumerate(keys):
-            videos = range(shard * VIDEOS_PER_SHARD, (shard + 1) * VIDEOS_PER_SHARD)
-            skill = 1 - 2 / (number + 4) - 0.05 * (number % 2)
-            tracks = [track(video, label + 1, skill, rng) for video in videos for label in range(OBJECTS)]
-            shard_files.write(out, name, key, tracks, shard_files.Facts(Problems()), settings.protocol)
-        models[name] = run_folder.ModelRecord(f"{out}/none", f"{out}/none", keys)
-    manifest = run_folder.Manifest(settings, f"{out}/none", "val", models=models)
-    run_folder.write_manifest(out, manifest)
-    aggregate(Aggregation(out, manifest, Grouping(), frozenset()))
+    settings, rng = make_settings("davis17"), np.random.default_rng(0)
+    with claim(out, settings, f"{out}/none", lambda: None) as folder:
+        for number in range(MODELS):
+            name, skill = (
+                f"{'ab'[number % 2]}_step_{1000 * (number // 2 + 1)}",
+                1 - 2 / (number + 4) - 0.05 * (number % 2),
+            )
+            record, shards = ModelRecord(f"{out}/none", f"{out}/none", [f"{key:x}" for key in range(SHARDS)]), []
+            for shard, key in enumerate(record.shards):
+                videos = range(shard * VIDEOS_PER_SHARD, (shard + 1) * VIDEOS_PER_SHARD)
+                tracks = [track(video, label + 1, skill, rng) for video in videos for label in range(OBJECTS)]
+                counts = {name: Counts(ShardRemarks(), tracks)}
+                shards += store_shard([counts], {name: key}, settings, out, folder.fence).values()
+            reduced = reduce_model(name, record, shards, Grouping(), settings, out, folder.fence)
+            folder.record(name, replace(record, files=reduced.files))
+        publish(out, folder.manifest, [], folder.fence)
 
 
 def seconds_to_open(report):
@@ -74,7 +84,7 @@ def main():
         for name in "compare", "report":
             timed = command(name, out)
             print(f"{name}: {timed.seconds:.1f} s, {timed.megabytes:.0f} MB of memory")
-        report = Path(out, run_folder.REPORT)
+        report = Path(out, paths.REPORT)
         megabytes = report.stat().st_size / 1e6
         print(f"{report.name}: {megabytes:.1f} MB, opens in {seconds_to_open(report):.1f} s")
     return megabytes > 10

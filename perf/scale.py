@@ -1,4 +1,4 @@
-"""How a run grows from 100,000 to 1,000,000 frame pairs, and how much of it is serial.
+"""How a run grows from 100,000 to 1,000,000 frame pairs, what a rerun costs, and how much stays serial.
 
     python perf/scale.py
 
@@ -12,13 +12,14 @@ import time
 import zipfile
 from pathlib import Path
 
-from generated import SD, davis, encoded, fresh, video
-from timing import command
+from generated import SD, davis, encoded, video
+from timing import TimedEngine, command
 
-from ray_eval import storage
-from ray_eval.pipeline import driver
-from ray_eval.pipeline.engines import Compute, Engine
-from ray_eval.pipeline.request import make_request
+from ray_eval.api.request import make_request
+from ray_eval.api.score import score_request
+from ray_eval.execution import Compute
+
+SIDES = "truth", "pred"
 
 
 def growth(work):
@@ -32,25 +33,6 @@ def growth(work):
     print(f"  the time grew {seconds[1] / seconds[0]:.1f} times", flush=True)
 
 
-class TimedEngine(Engine):
-    def finish(self, function, item):
-        start = time.perf_counter()
-        result = super().finish(function, item)
-        self.aggregation = time.perf_counter() - start
-        return result
-
-
-def on_ray(truth, pred, out):
-    """The driver's CPU seconds, and the aggregation task's seconds."""
-    with TimedEngine(Compute("ray")) as engine:
-        engine.map(abs, [0])  # starts the cluster
-        start, thread = time.process_time(), time.thread_time()
-        run = driver.run(make_request("davis17", truth, pred, out=fresh(out)), engine)
-        seconds = time.thread_time() - thread, time.process_time() - start
-    [coverage] = run.coverage.values()
-    return *seconds, engine.aggregation, coverage["frames"]["scored"]
-
-
 def zipped(folder):
     with zipfile.ZipFile(f"{folder}.zip", "w") as archive:
         read = {}
@@ -62,25 +44,51 @@ def zipped(folder):
     return f"{folder}.zip"
 
 
-def serial_part(work):
-    """On tiny frames: pixels cost the driver and the aggregation nothing."""
-    for objects, packed in ((2, False), (2, True), (10, False)):
-        root = work / f"tiny-{objects}-{packed}"
-        ids = video(0, (48, 64), 102, objects)
-        ids[:, 0, :objects] = range(1, objects + 1)
-        davis(root, [encoded(ids)], 10_000, link=True)
-        truth, pred = (zipped(root / side) if packed else root / side for side in ("truth", "pred"))
+def rerun(work):
+    videos = [encoded(video(seed, SD, 102, 1 + seed % 3)) for seed in range(10)]
+    pairs = davis(work, videos, 40)
+    for form, (truth, pred) in {"loose files": SIDES, "zips": (f"{side}.zip" for side in SIDES)}.items():
+        if form == "zips":
+            for side in SIDES:
+                zipped(work / side)
+        arguments = "score", "davis17", "--truth", work / truth, "--pred", work / pred, "--out", work / form
+        first, again = command(*arguments).seconds, command(*arguments, runs=3).seconds
+        print(f"{pairs} pairs in {form}: {first:.1f} s, and {again:.2f} s with nothing to do ({again / first:.0%})")
+
+
+def on_ray(work, videos, models):
+    """The masks, and what stays serial, of one run of zips. Its frames are tiny: pixels cost those parts nothing."""
+    root, ids = work / f"{videos}-{models}", video(0, (16, 32), 102, 2)
+    ids[:, 0, :2] = 1, 2
+    masks = davis(root, [encoded(ids)], videos, link=True) * models
+    truth, pred = (zipped(root / side) for side in SIDES)
+    request = make_request("davis17", truth, {f"step-{number}": pred for number in range(models)}, out=root / "out")
+    with TimedEngine(Compute("ray")) as engine:
         start = time.process_time()
-        for archive in (truth, pred) if packed else ():
-            storage.open_tree(archive, str(work))
-        directories = time.process_time() - start
-        planning, threads, aggregation, rows = on_ray(truth, pred, work / "out")
-        print(f"1000000 pairs in {'zips' if packed else 'loose files'}, {rows} rows:")
-        print(f"  the driver {planning:.1f} s ({threads:.1f} s with Ray's own threads)", end="")
-        print(f", zip directories {directories:.1f} s, aggregation {aggregation:.1f} s", flush=True)
+        score_request(request, engine)
+        seconds = {"driver": time.process_time() - start} | engine.longest
+    files = sum(path.is_file() for path in (root / "out").rglob("*"))
+    print(f"  {masks} masks, {files} files:", ", ".join(f"{name} {value:.2f} s" for name, value in seconds.items()))
+    return masks, sum(seconds.values())
 
 
-PARTS = {"growth": growth, "serial": serial_part}
+def serial_part(work):
+    (work / "ray_bootstrap_config.yaml").write_text("{}")  # with this in HOME, Ray asks no cloud where it runs
+    os.environ.setdefault("XDG_CACHE_HOME", str(Path.home() / ".cache"))
+    os.environ.update(HOME=str(work), RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0")
+    import ray
+
+    ray.init("local", include_dashboard=False, logging_level="error")
+    print("Warming the workers")
+    on_ray(work, 100, 1)
+    for name, sizes in {"A sweep": [(400, 10), (400, 100)], "One dump": [(1000, 1), (10_000, 1)]}.items():
+        print(name)
+        (few, short), (many, long) = (on_ray(work, *size) for size in sizes)
+        print(f"  a million more masks add {(long - short) / (many - few) * 1e6:.2f} s to the serial part", flush=True)
+    ray.shutdown()
+
+
+PARTS = {"growth": growth, "rerun": rerun, "serial": serial_part}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)

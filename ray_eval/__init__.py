@@ -10,18 +10,18 @@ from ray_eval.errors import InputError, RayEvalError
 from ray_eval.version import __version__
 
 if TYPE_CHECKING:
-    from ray_eval.pipeline.api import score
-    from ray_eval.pipeline.folder.run import Run, load
-    from ray_eval.pipeline.in_memory.evaluator import Evaluator
+    from ray_eval.api.in_memory.evaluator import Evaluator
+    from ray_eval.api.score import score
+    from ray_eval.runs.run import Run, load
 
 __all__ = ["Evaluator", "InputError", "RayEvalError", "Run", "__version__", "load", "score"]
 
 # Imported at first use, so that `ray-eval --help` does not wait for NumPy.
-_HOMES = {"score": "api", "Evaluator": "in_memory.evaluator", "Run": "folder.run", "load": "folder.run"}
+_HOMES = {"score": "api.score", "Evaluator": "api.in_memory.evaluator", "Run": "runs.run", "load": "runs.run"}
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(importlib.import_module(f"ray_eval.pipeline.{_HOMES[name]}"), name)
+        return getattr(importlib.import_module(f"ray_eval.{_HOMES[name]}"), name)

@@ -7,3 +7,7 @@ class RayEvalError(Exception):
 
 class InputError(RayEvalError):
     """Bad input or usage. The message names the file, the cause and the way out. Exit status 2."""
+
+
+class SetupError(InputError):
+    """Credentials or mounts are amiss, so no single file or model is to blame, and none loses its scores."""

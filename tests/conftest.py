@@ -4,7 +4,7 @@ import pytest
 
 pytest_plugins = ["support.s3"]
 
-START_RAY = {"cluster", "engines", "execution", "pipeline", "test_manual.py"}
+START_RAY = {"cluster", "driver", "execution", "test_manual.py"}
 
 
 @pytest.hookimpl(tryfirst=True)

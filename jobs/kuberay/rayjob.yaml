@@ -19,7 +19,7 @@ spec:
       idleTimeoutSeconds: 300
     headGroupSpec:
       rayStartParams:
-        num-cpus: "0" # runs the driver and the aggregation, but no shards
+        num-cpus: "0" # runs the driver, and no tasks
         disable-usage-stats: "true"
       template:
         spec:

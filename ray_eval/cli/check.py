@@ -22,11 +22,12 @@ def check(pack: str | None, **given: Any) -> None:
     It also works where the truth has first frames or expressions only.
     """
     from ray_eval import storage
-    from ray_eval.pipeline import driver
-    from ray_eval.pipeline.checking.check import check as check_dump
-    from ray_eval.pipeline.engines import Compute, Engine
-    from ray_eval.pipeline.planning.survey import survey
-    from ray_eval.pipeline.request import make_request
+    from ray_eval.api.checking.check import check as check_dump
+    from ray_eval.api.request import make_request
+    from ray_eval.driver.session import Session
+    from ray_eval.driver.tasks import Tasks
+    from ray_eval.driver.truths import Truths
+    from ray_eval.execution import Compute, Engine
     from ray_eval.report.findings import findings_text
 
     if pack is not None and not pack.lower().endswith(".zip"):
@@ -37,9 +38,10 @@ def check(pack: str | None, **given: Any) -> None:
             raise InputError(
                 f"--pred matches {len(request.dumps)} models. For several, use `pack: true` in a job file."
             )
-        driver.announce_compiling("decode_batch")
+        Session(engine).announce_compiling("decode_batch")
         [model] = request.dumps
-        checked = check_dump(request, model, survey(request, engine, for_scoring=False), engine, archive)
+        tasks = Tasks(engine)
+        checked = engine.drive(check_dump(request, model, Truths(tasks, work), tasks, archive))
     for warning in checked.warnings:
         logging.getLogger("ray_eval").warning(warning)
     console.result(findings_text(checked))

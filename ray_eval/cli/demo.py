@@ -16,9 +16,9 @@ _MARKER = "demo.txt"
 def demo(out: str) -> None:
     """Draw a small data set and some flawed models, and score them on an embedded Ray."""
     from ray_eval import storage
-    from ray_eval.pipeline import driver
-    from ray_eval.pipeline.engines import Compute, Engine
-    from ray_eval.pipeline.request import make_request
+    from ray_eval.api.request import make_request
+    from ray_eval.api.score import score_request
+    from ray_eval.execution import Compute, Engine
     from ray_eval.report import demo_data
     from ray_eval.report.comparison import comparison_text
     from ray_eval.report.page import write_report
@@ -35,5 +35,5 @@ def demo(out: str) -> None:
     log.info("starting Ray on this machine")
     os.environ.pop("RAY_ADDRESS", None)  # the demo's files are local, whatever cluster is set
     with Engine(Compute("ray")) as engine, console.progress_bar("davis17") as progress:
-        run = driver.run(request, engine, progress)
+        run = score_request(request, engine, progress)
     console.result(f"{score_table(run)}\n\n{comparison_text([run])}\n\nreport: {write_report([run])}")

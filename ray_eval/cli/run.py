@@ -20,9 +20,9 @@ def run(job_file: str, dry_run: bool, **given: Any) -> None:
     Running the same command again resumes it. These options override the job file's.
     """
     from ray_eval import storage
-    from ray_eval.pipeline.engines import Compute, Engine
-    from ray_eval.pipeline.jobs import sweep
-    from ray_eval.pipeline.jobs.job_file import SUMMARY, read_job
+    from ray_eval.api.jobs import sweep
+    from ray_eval.api.jobs.job_file import SUMMARY, read_job
+    from ray_eval.execution import Compute, Engine
     from ray_eval.report.job_table import job_table, plan_text
 
     job = read_job(job_file)
@@ -37,8 +37,8 @@ def run(job_file: str, dry_run: bool, **given: Any) -> None:
         if obstacles := sweep.obstacles(requests):
             raise InputError("\n".join(obstacles))
         return
-    with Engine(compute, owns_process=True) as engine:
-        outcomes = sweep.run_job(job, engine, console.progress_bar)
+    with Engine(compute, owns_process=True) as engine, console.progress_bar(job_file) as progress:
+        outcomes = sweep.run_job(job, engine, progress)
     if any(" --" in cause for outcome in outcomes for cause in outcome.failed.values()):
         logging.getLogger("ray_eval").info("in a job file, write an option such as --missing zero as `missing: zero`")
     console.result(f"{job_table(outcomes)}\n\nwritten to {storage.join(job.out, SUMMARY)}")

@@ -35,15 +35,15 @@ def score(**given: Any) -> None:
 
     A URI is a path or s3://bucket/prefix, to a folder or an archive. Running the same command again resumes it.
     """
-    from ray_eval.pipeline import driver
-    from ray_eval.pipeline.engines import Compute, Engine
-    from ray_eval.pipeline.request import make_request
+    from ray_eval.api.request import make_request
+    from ray_eval.api.score import score_request
+    from ray_eval.execution import Compute, Engine
     from ray_eval.report.score_table import score_table
 
     compute = Compute(**options.take_compute(given))
     request = make_request(**given)
     with Engine(compute, owns_process=True) as engine, console.progress_bar(request.settings.benchmark) as progress:
-        run = driver.run(request, engine, progress)
+        run = score_request(request, engine, progress)
     console.result(f"{score_table(run)}\nwritten to {run.uri}")
     failed = [name for name in request.dumps if name in run.failed]
     for name in failed:

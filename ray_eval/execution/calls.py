@@ -41,6 +41,7 @@ class Call:
     makers: list["Call"]  # of its inputs
     wanted: list[set[int]]  # which parts it takes of each input
     kept: Callable[[], "Kept | None"] = lambda: None  # its own parts, while a Ref to one of them lives
+    outcome: bytes = b""  # of its first run, if it kept parts
 
 
 class Kept:

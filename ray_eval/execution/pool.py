@@ -3,17 +3,22 @@
 import gc
 import multiprocessing
 import os
+import pickle
+import shutil
 import signal
 import sys
+import tempfile
 import threading
 import time
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from functools import partial
 from multiprocessing.pool import AsyncResult, ThreadPool
+from pathlib import Path
 from typing import Any
 
-from ray_eval.execution.backend import Died, Finished, Report
+from ray_eval.errors import RayEvalError
+from ray_eval.execution.backend import Died, Ending, Finished, Report
 from ray_eval.execution.calls import Call, execute
 from ray_eval.execution.stopping import GRACE_SECONDS, cancelled_when
 
@@ -66,36 +71,59 @@ class _Threads:
 
 
 class _Processes:
-    """Only for a program that owns its process: closing kills every child that `multiprocessing` has started."""
+    """Only for a program that owns its process: closing kills every child that `multiprocessing` has started.
+
+    Results come back as files. If a worker were killed halfway through sending one, the pool would wait for ever.
+    """
 
     def __init__(self, workers: int, will_count: bool) -> None:
         forks = _can_fork()
         _load_once(everything=forks and will_count)
-        self._workers = workers
+        self._workers, self._folder = workers, tempfile.mkdtemp(prefix="ray-eval-")
         self._pool = self._start("fork" if forks else "forkserver")
 
     def submit(self, task: tuple[Any, ...], report: Report) -> None:
         try:
-            future = self._pool.submit(execute, *task)
+            future = self._pool.submit(_execute_into, self._folder, task)
         except BrokenProcessPool:
-            self.close()
+            self._stop()
             self._pool = self._start("forkserver")
-            future = self._pool.submit(execute, *task)
-        future.add_done_callback(partial(_report, report))
+            future = self._pool.submit(_execute_into, self._folder, task)
+        future.add_done_callback(partial(self._report, report))
 
     def close(self) -> None:
-        for worker in multiprocessing.active_children():
-            worker.kill()
-        # The pool has no public way to give up on half a result, and would wait for the rest for ever.
-        self._pool._result_queue._writer.close()  # type: ignore[attr-defined, unused-ignore]
-        self._pool.shutdown()
+        self._stop()
+        shutil.rmtree(self._folder, ignore_errors=True)
 
     def _start(self, method: str) -> ProcessPoolExecutor:
-        return ProcessPoolExecutor(self._workers, multiprocessing.get_context(method), _prepare, gc.get_threshold())
+        context = multiprocessing.get_context(method)
+        return ProcessPoolExecutor(self._workers, context, _prepare, (self._folder, gc.get_threshold()))
+
+    def _stop(self) -> None:
+        for worker in multiprocessing.active_children():
+            worker.kill()
+        self._pool.shutdown()
+
+    def _report(self, report: Report, future: Future[Path]) -> None:
+        try:
+            file = future.result()
+            ending: Ending = Finished(*pickle.loads(file.read_bytes()))
+            file.unlink()
+        except BrokenProcessPool:
+            ending = _DIED
+        except OSError as error:
+            ending = RayEvalError(f"cannot use {self._folder}: {error.strerror}. Set TMPDIR to a folder with room.")
+        except Exception as error:
+            ending = RayEvalError(f"a task's result did not arrive: {error!r}")
+        report(ending)
 
 
-def _report(report: Report, future: Future[tuple[bytes, list[bytes]]]) -> None:
-    report(_DIED if future.exception() else Finished(*future.result()))
+def _execute_into(folder: str, task: tuple[Any, ...]) -> Path:
+    """On a worker: return the file that holds what `execute` gave."""
+    result = execute(*task)
+    with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
+        pickle.dump(result, file, pickle.HIGHEST_PROTOCOL)
+    return Path(file.name)
 
 
 def _can_fork() -> bool:
@@ -117,15 +145,16 @@ def _load_once(everything: bool) -> None:
         load_kernels()
 
 
-def _prepare(*gc_thresholds: int) -> None:
+def _prepare(folder: str, gc_thresholds: tuple[int, ...]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the driver, which then ends its workers
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     gc.set_threshold(*gc_thresholds)
-    threading.Thread(target=_die_with_driver, daemon=True).start()
+    threading.Thread(target=_die_with_driver, args=[folder], daemon=True).start()
 
 
-def _die_with_driver() -> None:
+def _die_with_driver(folder: str) -> None:
     driver = multiprocessing.parent_process()
     assert driver
     driver.join()
+    shutil.rmtree(folder, ignore_errors=True)
     os._exit(1)

@@ -19,7 +19,9 @@ from ray_eval.execution.backend import Died, Ending, Finished, Lost, Report
 from ray_eval.execution.calls import Call, Stage
 from ray_eval.execution.ray_worker import entry_point
 
-BACKLOG = 128  # tasks queued beyond the cluster's needs: an autoscaler sees no other demand
+# Tasks are queued beyond the cluster's needs, as an autoscaler sees no other demand. A small cluster gets fewer, since
+# the task that stores their results may have to wait behind them.
+BACKLOG, BACKLOG_PER_CPU = 128, 8
 GPU_SHARE = 1 / 8  # of each counting task, most of whose work is decoding on its CPU
 SURVEY_SECONDS = 5  # between looks at the nodes while all is well, as each costs the driver milliseconds
 EAGER_SECONDS = 60  # how long it looks every second after a task has failed
@@ -72,7 +74,7 @@ class RayTasks:
 
     @property
     def window(self) -> int:
-        wanted = 2 * self.cpus + BACKLOG
+        wanted = 2 * self.cpus + min(BACKLOG, BACKLOG_PER_CPU * self.cpus or BACKLOG)
         return min(wanted, self._limit or wanted)
 
     @property
@@ -120,7 +122,7 @@ class RayTasks:
             ray.wait(left, num_returns=len(left), timeout=CANCEL_GRACE_SECONDS, fetch_local=False)
 
     def _function(self, call: Call) -> Any:
-        """One for each stage: Ray queues each function's tasks apart, so no stage waits behind another's backlog."""
+        """One for each stage: Ray names tasks after their function, and shares a node's CPUs fairly among functions."""
         stage, keeps = key = call.stage, call.keeps
         if key not in self._functions:
             self._functions[key] = ray.remote(

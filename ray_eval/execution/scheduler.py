@@ -65,7 +65,7 @@ class Scheduler:
         value, parts = unpack(finished.outcome)
         if not parts:
             return value, []
-        kept = Kept(call, finished.handle)
+        call.outcome, kept = finished.outcome, Kept(call, finished.handle)
         self._kept.add(kept)
         return value, [Ref(kept, index) for index in range(parts)]
 
@@ -171,7 +171,9 @@ class Scheduler:
             if kept.handle is None:
                 inputs = [maker.kept() or Kept(maker) for maker in kept.maker.makers]
                 finished = await self._retry_until_finished(kept.maker, inputs, Lost())
-                unpack(finished.outcome)
+                if unpack(finished.outcome) != unpack(kept.maker.outcome):
+                    # The driver has acted on the first summary, and these parts do not go with it.
+                    raise RayEvalError(f"an input changed while the work of a lost node was done again. {RESUME}")
                 kept.handle = finished.handle
                 self._kept.add(kept)
 

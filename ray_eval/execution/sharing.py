@@ -5,7 +5,7 @@ import socket
 from dataclasses import dataclass
 from functools import cache
 
-from ray_eval.errors import InputError
+from ray_eval.errors import SetupError
 
 
 @dataclass(frozen=True)
@@ -18,9 +18,9 @@ class SharedPath:
 
 @cache
 def require_visible(shared: SharedPath) -> None:
-    """Raise InputError unless this worker sees the path. It looks only until it has seen it once."""
+    """Raise SetupError unless this worker sees the path. It looks only until it has seen it once."""
     if not os.path.exists(shared.proof):
-        raise InputError(
+        raise SetupError(
             f"the node {socket.gethostname()} does not see the driver's {shared.path}. "
             "On a cluster, use s3:// or a mount that every node shares at the same path."
         )

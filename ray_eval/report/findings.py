@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from ray_eval.pipeline.checking.check import Checked
+from ray_eval.api.checking.check import Checked
 
 
 def findings_text(checked: Checked) -> str:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
+from ray_eval.api.jobs.job_file import Job
+from ray_eval.api.jobs.sweep import RunOutcome
+from ray_eval.api.request import Request
 from ray_eval.errors import InputError
-from ray_eval.pipeline.folder.run import protocol_of
-from ray_eval.pipeline.jobs.job_file import Job
-from ray_eval.pipeline.jobs.sweep import RunOutcome
-from ray_eval.pipeline.request import Request
 from ray_eval.report import terminal
 from ray_eval.report.score_table import headline
+from ray_eval.runs.run import protocol_of
 
 
 def plan_text(job: Job, requests: dict[str, Request | InputError]) -> str:

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from typing import Any
 
-from ray_eval.pipeline.folder.run import Run, protocol_of
 from ray_eval.report import terminal
+from ray_eval.runs.run import Run, protocol_of
 from ray_eval.scores.subsets import PLAIN_SCORES
 
 

@@ -9,17 +9,14 @@ from ray_eval.storage.objects import create, read, read_each, remove, stat, stil
 from ray_eval.storage.opening import open_tree
 from ray_eval.storage.patterns import expand
 from ray_eval.storage.reading import CredentialsError, Refused, raise_unless_separate
-from ray_eval.storage.sightings import Sighting, witnessed
+from ray_eval.storage.sightings import Sighting, with_sightings, witnessed
 from ray_eval.storage.tree import Tree
 from ray_eval.storage.uris import absolute, is_remote, join
-
-Guard = Fence
 
 __all__ = [
     "CredentialsError",
     "Fence",
     "Files",
-    "Guard",
     "Listing",
     "Refused",
     "Sighting",
@@ -42,6 +39,7 @@ __all__ = [
     "still_true",
     "stream",
     "walk",
+    "with_sightings",
     "witnessed",
     "write",
 ]

@@ -26,15 +26,26 @@ def backend(uri: str) -> ModuleType:
 
 
 def for_each(function: Callable[[Item], Result], items: Sequence[Item], place: str | None = None) -> list[Result]:
-    """Apply a function to items, in parallel if each call waits for a network. The items are URIs, or lie at `place`."""
-    if len(items) < 2 or not is_remote(place := place or str(items[0])):
+    """Apply a function to items, in parallel if each call waits for a network. They are URIs, or lie at `place`."""
+    if len(items) < 2 or not _is_reachable_store(place or str(items[0])):
         return [function(item) for item in items]
-    from ray_eval.storage.s3_client import connect
     from ray_eval.storage.s3_retry import request_pool
 
-    connect(place)  # Or else every thread would make a client of its own.
     with request_pool() as pool:
         return list(pool.map(function, items))
+
+
+def _is_reachable_store(uri: str) -> bool:
+    """Connects, or else every thread would make a client of its own. A refusal is left for the calls to meet."""
+    if not is_remote(uri):
+        return False
+    from ray_eval.storage.s3_client import connect
+
+    try:
+        connect(uri)
+    except InputError:
+        return False
+    return True
 
 
 def ask(question: Question, uris: Sequence[str]) -> list[Any]:
@@ -58,10 +69,7 @@ def still_true(earlier: Sequence[Sighting]) -> list[bool]:
     looks_by_sighting = [sighting.looks for sighting in earlier]
     looks = list({look: None for some in looks_by_sighting for look in some})
     remote = next((uri for _, uri in looks if is_remote(uri)), None)
-    try:
-        digests = dict(zip(looks, for_each(answer_digest, looks, remote), strict=True))
-    except InputError:  # from connecting to the bucket
-        return [False] * len(earlier)
+    digests = dict(zip(looks, for_each(answer_digest, looks, remote), strict=True))
     return [
         sightings.joint_digest(digests[look] for look in some) == sighting.digest
         for sighting, some in zip(earlier, looks_by_sighting, strict=True)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
-from ray_eval.errors import InputError
+from ray_eval.errors import InputError, SetupError
 from ray_eval.storage import limits, local
 from ray_eval.storage.files import OFFSET, PACKED, SIZE, SPAN, STAMP, Content, Files, Source, Table, changed
 from ray_eval.storage.members import open_member, unpack
@@ -16,8 +16,8 @@ _LOCAL_GAP, _REMOTE_GAP = 32 << 10, 1 << 20
 _WASTE_PER_WANTED_BYTE = 8
 
 
-class CredentialsError(InputError):
-    """No file can be read until the user acts, so no single file or model is to blame."""
+class CredentialsError(SetupError):
+    """No file can be read until the user acts."""
 
 
 class Refused(InputError):

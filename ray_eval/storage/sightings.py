@@ -4,11 +4,12 @@ import base64
 import hashlib
 import json
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
+Result = TypeVar("Result")
 Question = Literal["stat", "names", "scan", "scan_below"]  # a function of `local` or `s3`
 Look = tuple[Question, str]  # and the URI that it was asked about
 
@@ -44,11 +45,20 @@ _witness: ContextVar[Witness | None] = ContextVar("witness", default=None)
 @contextmanager
 def witnessed() -> Iterator[Witness]:
     """Note every look that this thread takes within the block."""
-    token = _witness.set(witness := Witness())
+    outer, token = _witness.get(), _witness.set(witness := Witness())
     try:
         yield witness
     finally:
         _witness.reset(token)
+        if outer:
+            outer.answers = witness.answers | outer.answers
+
+
+def with_sightings(function: Callable[..., Result], *args: Any) -> tuple[list[Sighting], Result]:
+    """Return what the call saw, and its result."""
+    with witnessed() as witness:
+        result = function(*args)
+    return witness.sightings(), result
 
 
 def is_witnessed() -> bool:

@@ -82,7 +82,8 @@ def test_a_killed_driver_leaves_no_demand(program, head):
 def test_tasks_bear_their_stages_name_and_urgent_ones_pass_a_backlog(program, head, add_node, tmp_path):
     add_node(cpus=2)  # with one, Ray has no share to be fair about
     text = """
-        done = []
+        from ray_eval.execution import ray_tasks
+        done, ray_tasks.BACKLOG_PER_CPU = [], 64
 
         async def counting():
             done.append(await engine.run(COUNT, time.sleep, 0.1))

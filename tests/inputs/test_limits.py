@@ -16,7 +16,7 @@ from support.scoring import strips
 
 from ray_eval import storage
 from ray_eval.benchmarks import vos
-from ray_eval.pipeline.workers.batches import _find_objects
+from ray_eval.stages.measure.batches import _find_objects
 
 MASKS = strips("1.", "1.", "1.")
 # The cap is on what a run adds, as the libraries reserve address space by the number of cores.

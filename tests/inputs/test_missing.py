@@ -6,7 +6,7 @@ import pytest
 from support import datasets
 from support.scoring import has, strips
 
-from ray_eval.pipeline.workers.predicted_masks import PredictionReader
+from ray_eval.stages.measure.predicted_masks import PredictionReader
 
 MASKS = strips("1.", "1.", "..", "1.", "1.")
 

@@ -4,9 +4,11 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image
 from support import cases, datasets
-from support.sweeps import command
+from support.sweeps import command, files
 
 import ray_eval
 
@@ -30,18 +32,38 @@ def test_it_is_compared_and_reported_without_its_masks(folder):
     assert "baseline" in compared.stdout and (folder / "report.html").exists()
 
 
+def with_its_truth(folder, tmp_path):
+    """The same masks, of another age. Only their path is put right."""
+    truth, pred = tmp_path / "truth", tmp_path / "third"
+    cases.build(ray_eval.load(folder).benchmark, truth, pred)
+    datasets.write(folder / "run.json", json.loads((folder / "run.json").read_text()) | {"truth": str(truth)})
+    return truth, pred
+
+
+def test_it_is_not_set_beside_models_of_another_truth(folder, tmp_path):
+    truth, pred = with_its_truth(folder, tmp_path)
+    if masks := sorted(truth.rglob("00001.png")):
+        datasets.write(masks[0], np.ones(Image.open(masks[0]).size[::-1], int))
+    else:
+        tasks = json.loads((truth / "refer_test.json").read_text())
+        datasets.write(truth / "refer_test.json", [tasks[0] | {"Polygons": tasks[1]["Polygons"]}, *tasks[1:]])
+    before = files(folder)
+    with pytest.raises(ray_eval.InputError, match="Name those models too"):
+        ray_eval.score(ray_eval.load(folder).benchmark, truth, pred, out=folder, engine="local")
+    assert files(folder) == before
+
+
 def test_its_models_keep_their_scores_when_another_is_added(folder, tmp_path):
-    old, truth, pred = ray_eval.load(folder), tmp_path / "truth", tmp_path / "third"
-    cases.build(old.benchmark, truth, pred)
+    old, (truth, pred) = ray_eval.load(folder), with_its_truth(folder, tmp_path)
+    frames = old.frames
     subsets = datasets.write(tmp_path / "subsets.csv", f"video,subset\n{min(old.tracks['video'].to_pylist())},mine\n")
-    ray_eval.score(old.benchmark, truth, pred, out=tmp_path / "today", engine="local")
-    # The truth is the same, but at another path and of another age.
-    then, now = (json.loads((run / "run.json").read_text()) for run in (folder, tmp_path / "today"))
-    datasets.write(folder / "run.json", then | {key: now[key] for key in ("truth", "truth_files")})
+    for split in truth.glob("ImageSets/*/val.txt"):
+        split.write_text("\n".join(reversed(split.read_text().split())))
 
     new = ray_eval.score(old.benchmark, truth, pred, out=folder, subsets=subsets, engine="local")
     assert list(new.scores) == ["first", "second", "third"]
     for model, released in (("first", "first"), ("second", "second"), ("third", "first")):
         for subset, scores in old.scores[released].items():
             assert new.scores[model][subset] == pytest.approx(scores, abs=1e-12)
+    assert new.frames.slice(0, len(frames)).equals(frames)
     assert command("compare", folder).status == 0

@@ -17,10 +17,16 @@ from support import datasets
 from support.drawing import near, random_ids
 
 import ray_eval
-from ray_eval import cli
-from ray_eval.pipeline.planning import shards
+from ray_eval import cli, execution
+from ray_eval.driver import shards
+from ray_eval.execution import Engine
 
-SHARD_MASKS = 4
+# Every video is a shard of its own, and a long one is measured in several pieces.
+SMALL = {"SMALLEST_SHARD": 1, "LARGEST_SHARD": 1, "SMALLEST_PIECE": 4, "LARGEST_PIECE": 4}
+SHORT_LEASE = """
+from ray_eval.storage import s3_lease
+s3_lease.RENEW_SECONDS, s3_lease.LAPSE_SECONDS, s3_lease.TENURE_SECONDS = 0.5, 3, 3
+"""
 LENGTHS = {"bear": 5, "long": 22, "0001": 4, "pigs": 6}
 
 
@@ -60,9 +66,14 @@ def score_arguments(preds, benchmark="davis17", **options):
     return words + [f"--{key}" if value is True else f"--{key}={value}" for key, value in options.items()]
 
 
+def cut_small(monkeypatch):
+    for name, masks in SMALL.items():
+        monkeypatch.setattr(shards, name, masks)
+
+
 @pytest.fixture
 def sweep(tmp_path, monkeypatch):
-    monkeypatch.setattr(shards, "FEWEST_MASKS", SHARD_MASKS)
+    cut_small(monkeypatch)
     monkeypatch.delenv("RAY_ADDRESS", raising=False)
     return Sweep(tmp_path)
 
@@ -81,6 +92,7 @@ def command(*arguments):
         mock.patch.object(sys, "argv", ["ray-eval", *map(str, arguments)]),
         mock.patch.multiple(log, handlers=[], propagate=True, level=log.level),
         mock.patch.object(cli, "gc"),
+        mock.patch.object(execution, "Engine", lambda compute, **_: Engine(compute)),  # this process is pytest's
         mock.patch.dict(os.environ),
         redirect_stdout(stdout),
         redirect_stderr(stderr),
@@ -93,9 +105,9 @@ def command(*arguments):
 _LAUNCH = """
 import signal
 from ray_eval import cli
-from ray_eval.pipeline.planning import shards
+from ray_eval.driver import shards
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell turns it off for a job in the background
-shards.FEWEST_MASKS = {masks}
+vars(shards).update({sizes})
 {prelude}
 cli.main()
 """
@@ -104,8 +116,8 @@ cli.main()
 class Process(subprocess.Popen):
     """`ray-eval` in a process of its own, with small shards."""
 
-    def __init__(self, arguments, environment, prelude="", masks=SHARD_MASKS):
-        program = [sys.executable, "-c", _LAUNCH.format(masks=masks, prelude=prelude), *map(str, arguments)]
+    def __init__(self, arguments, environment, prelude="", sizes=SMALL):
+        program = [sys.executable, "-c", _LAUNCH.format(sizes=sizes, prelude=prelude), *map(str, arguments)]
         super().__init__(program, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
     def ended(self):

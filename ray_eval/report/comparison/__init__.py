@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 
-from ray_eval.pipeline.folder.run import Run
 from ray_eval.report.comparison import records, tables
 from ray_eval.report.comparison.contests import gather
 from ray_eval.report.comparison.findings import explain
@@ -10,6 +9,7 @@ from ray_eval.report.comparison.main_table import main_table
 from ray_eval.report.comparison.ranking import rank_all
 from ray_eval.report.comparison.ranking_tables import explanations, leaderboard
 from ray_eval.report.comparison.sources import Source, of_run
+from ray_eval.runs.run import Run
 
 _SETTERS = {"table": tables.as_terminal, "markdown": tables.as_markdown, "latex": tables.as_latex}
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ray_eval.errors import InputError
-from ray_eval.pipeline.folder.run import Run, results, subsets_by_model
 from ray_eval.report.comparison.sources import WHOLE_RUN, Source
+from ray_eval.runs.run import Run, results, subsets_by_model
 from ray_eval.scores.subsets import Subset
 
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from ray_eval.benchmarks.clips import TrackKey
 from ray_eval.errors import InputError
-from ray_eval.pipeline.folder.run import results
-from ray_eval.pipeline.planning.survey import samples
+from ray_eval.problems import samples
 from ray_eval.report.comparison.contests import Contest, Entry
+from ray_eval.runs.run import results
 from ray_eval.scores.frames import Columns
 
 _OTHER_TEST = "Score them with the same truth and options, or compare each run alone."

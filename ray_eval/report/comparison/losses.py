@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ray_eval.errors import InputError
-from ray_eval.pipeline.folder import arrow
-from ray_eval.pipeline.folder.run import frame_tables
 from ray_eval.report.comparison.fairness import object_keys
 from ray_eval.report.comparison.ranking import Place
+from ray_eval.runs import arrow
+from ray_eval.runs.run import frame_tables
 from ray_eval.scores import causes, sizes
 from ray_eval.scores.frames import Columns, ratio
 from ray_eval.scores.subsets import Score, Subset

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from ray_eval.pipeline.folder.run import protocol_of
 from ray_eval.report.comparison.contests import Contest
 from ray_eval.report.comparison.findings import Finding, Move, subsets_within
 from ray_eval.report.comparison.losses import causes_shown
 from ray_eval.report.comparison.ranking import Place, Ranking
 from ray_eval.report.comparison.tables import Table, signed, words
 from ray_eval.report.score_table import coverage_line, number
+from ray_eval.runs.run import protocol_of
 from ray_eval.scores.causes import CAUSES
 from ray_eval.scores.differences import LEVEL
 from ray_eval.scores.sizes import SIZES

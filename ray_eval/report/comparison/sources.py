@@ -6,10 +6,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from ray_eval import storage
+from ray_eval.api.jobs.job_file import SUMMARY
 from ray_eval.errors import InputError
-from ray_eval.pipeline.folder import run_folder
-from ray_eval.pipeline.folder.run import Run, load
-from ray_eval.pipeline.jobs.job_file import SUMMARY
+from ray_eval.runs import paths
+from ray_eval.runs.manifest import read_manifest
+from ray_eval.runs.run import Run, load
 from ray_eval.storage import text
 from ray_eval.storage.objects import backend
 
@@ -50,13 +51,13 @@ def _is_job(uri: str) -> bool:
     def holds(*path: str) -> bool:
         return storage.stat(storage.join(uri, *path)) is not None
 
-    if holds(run_folder.SCORES) or holds(run_folder.MANIFEST):
+    if holds(paths.SCORES) or holds(paths.MANIFEST):
         return False
     if holds(SUMMARY):
         return True
     place = backend(uri)
     folders = place.names(uri)[0] if place.is_folder(uri) else []
-    if runs := [name for name in sorted(folders) if holds(name, run_folder.MANIFEST)]:
+    if runs := [name for name in sorted(folders) if holds(name, paths.MANIFEST)]:
         raise InputError(
             f"{uri} holds runs but no {SUMMARY}. If it is a job's folder, that job has not finished: resume it. "
             f"Or name the runs, such as {storage.join(uri, runs[0])}."
@@ -74,7 +75,7 @@ def _of_job(uri: str) -> list[Source]:
             failed = {model: cause for model, cause in failed.items() if model not in run.scores} | run.failed
             sources.append(Source(folder, run, uri, failed))
         elif failed:  # whatever scores the folder holds are not this job's
-            manifest = run_folder.read_manifest(folder)
+            manifest = read_manifest(folder)
             causes = {model: record.failed for model, record in manifest.models.items()} if manifest else {}
             sources.append(Source(folder, None, uri, {model: causes.get(model) or failed[model] for model in failed}))
     return sources

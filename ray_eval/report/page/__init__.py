@@ -11,8 +11,6 @@ import jinja2
 
 from ray_eval import storage
 from ray_eval.errors import InputError
-from ray_eval.pipeline.folder import run_folder
-from ray_eval.pipeline.folder.run import Run
 from ray_eval.report.comparison.contests import gather
 from ray_eval.report.comparison.main_table import main_table
 from ray_eval.report.comparison.ranking import Ranking, rank_all
@@ -20,6 +18,8 @@ from ray_eval.report.comparison.sources import Source, of_run
 from ray_eval.report.page.boards import Board, Detail, board_data
 from ray_eval.report.page.pictures import COLOURS, pictures_of
 from ray_eval.report.page.study import study
+from ray_eval.runs import paths
+from ray_eval.runs.run import Run
 from ray_eval.scores.causes import CAUSES
 from ray_eval.scores.differences import LEVEL
 from ray_eval.scores.sizes import SIZES
@@ -65,7 +65,7 @@ def _destination(out: str) -> str:
         return out
     if storage.stat(out):
         raise InputError(f"{out} is a file that a report must not replace. Give --out a folder or an .html file.")
-    return storage.join(out, run_folder.REPORT)
+    return storage.join(out, paths.REPORT)
 
 
 def _board(ranking: Ranking, entries: int) -> Board:

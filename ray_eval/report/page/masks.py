@@ -2,24 +2,26 @@
 
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from ray_eval.benchmarks import Benchmark
 from ray_eval.benchmarks.clips import Clip, Target
+from ray_eval.driver.request import Request
+from ray_eval.driver.tasks import Tasks
+from ray_eval.driver.truths import Truth, Truths, clips_and_images
 from ray_eval.errors import RayEvalError
+from ray_eval.execution import Compute, Engine
 from ray_eval.masks.runs import START, STOP, VALUE, Masks, Y, without
-from ray_eval.pipeline.engines import Compute, Engine
-from ray_eval.pipeline.folder import run_folder
-from ray_eval.pipeline.folder.run import Run
-from ray_eval.pipeline.planning.pairing import Prediction
-from ray_eval.pipeline.planning.plan import find_predictions
-from ray_eval.pipeline.planning.survey import survey
-from ray_eval.pipeline.request import Request, Settings
-from ray_eval.pipeline.workers.batches import Work, walk
-from ray_eval.pipeline.workers.predicted_masks import PredictionReader
 from ray_eval.report.page.study import WorstFrame
+from ray_eval.runs.manifest import read_manifest
+from ray_eval.runs.run import Run
+from ray_eval.runs.settings import Settings
+from ray_eval.stages.measure.batches import walk
+from ray_eval.stages.measure.predicted_masks import PredictionReader
+from ray_eval.stages.pair.dumps import whole_dump
+from ray_eval.stages.pair.pairing import PairedClip, Prediction, pair
 from ray_eval.storage import Tree
 
 
@@ -34,34 +36,39 @@ class Scene:
 
 def scenes(run: Run, wanted: Mapping[str, Sequence[WorstFrame]]) -> Iterator[Scene]:
     """Those of each model's frames whose masks are still there, and still give the stored counts."""
-    manifest, videos = run_folder.read_manifest(run.uri), {frame.video for some in wanted.values() for frame in some}
+    manifest, videos = read_manifest(run.uri), {frame.video for some in wanted.values() for frame in some}
     if manifest is None or not videos:
         return
+    settings = manifest.settings
     with tempfile.TemporaryDirectory(prefix="ray-eval-") as scratch, Engine(Compute("local")) as engine:
-        request = Request(manifest.settings, manifest.truth, {}, scratch, videos=tuple(sorted(videos)))
+        request, tasks = Request(settings, manifest.truth, {}, scratch, videos=tuple(sorted(videos))), Tasks(engine)
         try:
-            truth = survey(request, engine)
+            truth = engine.drive(Truths(tasks, scratch).survey(request))
+            clips, images = engine.drive(clips_and_images(truth, settings, tasks))
             # Which objects a clip has can only be told from all its frames.
-            clips = [_with_objects(clip, manifest.settings.protocol) for clip in truth.clips]
+            clips = [_with_objects(clip, settings.protocol) for clip in clips]
         except RayEvalError:
             return
         for model, frames in wanted.items():
             own = [clip for clip in clips if any(frame.video == clip.video for frame in frames)]
-            dump = replace(request, dumps={model: manifest.models[model].uri})
             try:
-                found, _ = find_predictions(dump, own, engine) if own else ({}, {})
-                paired = list(zip(own, found[model].pairs.predictions, strict=True)) if found else []
+                paired = _paired(own, manifest.models[model].uri, truth, request) if own else []
                 for frame in frames:
-                    if masks := _read(frame, paired, manifest.settings):
-                        yield Scene(model, frame, *masks, _photo(truth.catalogue.images, frame, manifest.settings))
+                    if masks := _read(frame, paired, settings):
+                        yield Scene(model, frame, *masks, _photo(images, frame, settings))
             except RayEvalError:
                 continue
+
+
+def _paired(clips: list[Clip], uri: str, truth: Truth, request: Request) -> list[tuple[Clip, tuple[Prediction, ...]]]:
+    dump = whole_dump(uri, truth.outlines, request.settings, request.work)
+    return list(zip(clips, pair(clips, dump, request.settings).predictions, strict=True))
 
 
 def _with_objects(clip: Clip, protocol: Benchmark) -> Clip:
     if clip.objects is not None:
         return clip
-    [(work, _)] = walk([Work(clip, {})], protocol)
+    [(work, _)] = walk([PairedClip(clip, {})], protocol)
     return work.clip
 
 
@@ -73,7 +80,7 @@ def _read(
             for prediction in predictions:
                 if settings.protocol.frames_are_tracks or _holds(prediction.target, frame.track):
                     at = clip.frames.index(frame.frame)
-                    return _pixels(frame, Work(clip, {"": (prediction,)}).take(slice(at, at + 1)), settings)
+                    return _pixels(frame, PairedClip(clip, {"": (prediction,)}).take(slice(at, at + 1)), settings)
     return None
 
 
@@ -81,7 +88,7 @@ def _holds(target: Target, track: str) -> bool:
     return target.track == track if target.track is not None else track.removeprefix(target.prefix).isdecimal()
 
 
-def _pixels(frame: WorstFrame, one_frame: Work, settings: Settings) -> tuple[np.ndarray, np.ndarray] | None:
+def _pixels(frame: WorstFrame, one_frame: PairedClip, settings: Settings) -> tuple[np.ndarray, np.ndarray] | None:
     height, width, *areas = frame.counts
     for work, batches in walk([one_frame], settings.protocol):
         batch = next(batches)

@@ -1,0 +1,81 @@
+"""What can be known of a video whose true masks are not public: its frames and its size."""
+
+import io
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from ray_eval import storage
+from ray_eval.benchmarks.accents import list_folder
+from ray_eval.benchmarks.clips import Clip
+from ray_eval.benchmarks.frame_names import frame_numbers, masks_among, natural_key
+from ray_eval.masks.png import decode_pngs
+from ray_eval.masks.values import WHITE
+from ray_eval.stages.pair.dumps import Dump
+from ray_eval.storage import Files, Tree
+
+Size = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Known:
+    clip: Clip
+    size: Size | None = None  # of all its frames, where it has no true masks
+    guessed: bool = False  # its frames are taken from the dump itself
+
+
+def complete(clips: Sequence[Clip], images: Tree | None, dump: Dump) -> list[Known]:
+    """From the index if it lists frames, else from the JPEG frames, else from the dump."""
+    return [_complete(clip, images, dump) if clip.withheld else Known(clip) for clip in clips]
+
+
+def _complete(clip: Clip, images: Tree | None, dump: Dump) -> Known:
+    names = images.names_many([clip.video])[0][1] if images else []
+    jpegs = sorted((name for name in names if name.lower().endswith((".jpg", ".jpeg"))), key=natural_key)
+    size = _mask_size(clip.sources[0]) if clip.sources and isinstance(clip.sources[0], Files) else None
+    if size is None and images and jpegs:
+        size = _image_size(images.read(f"{clip.video}/{jpegs[0]}"))
+    frames, guessed = clip.frames, len(clip) <= 1 and not jpegs and bool(clip.sources)
+    if guessed:
+        frames = _from_dump(frames[0], dump.tree, dump.targets(clip)[0].folder)
+    elif len(frames) <= 1 and jpegs:
+        frames = [name.rpartition(".")[0] for name in jpegs]
+    bare = replace(clip, joined_frames="/".join(frames), sources=(), objects=known_objects(clip), white_is_object=False)
+    return Known(bare, size, guessed)
+
+
+def known_objects(clip: Clip) -> tuple[int, ...]:
+    """Those that can be named without reading every true frame."""
+    return clip.objects or tuple(label for label in clip.end_ids if label != WHITE)
+
+
+def _from_dump(first: str, tree: Tree, folder: str) -> list[str]:
+    """Evenly spaced from the true first frame to the dump's last, so that gaps show, and named like the first."""
+    listing = list_folder(tree, folder)
+    if listing and listing.folders and not masks_among(listing.files)[1]:
+        listing = list_folder(tree, f"{folder}/{listing.folders[0]}")
+    stems = masks_among(listing.files)[1] if listing else []
+    if not (named := re.fullmatch(r"(.*?)([0-9]{1,18})([^0-9]*)", first)):
+        return list(dict.fromkeys([first, *sorted(stems, key=natural_key)]))
+    start = int(named[2])
+    later = [number - start for number in frame_numbers(stems) if number and number > start]
+    even = range(0, max(later, default=0) + 1, math.gcd(*later) or 1)
+    steps = even if len(even) <= 10 * len(later) else [0, *sorted({*later})]
+    return [f"{named[1]}{start + step:0{len(named[2])}}{named[3]}" for step in steps]
+
+
+def _mask_size(files: Files) -> Size | None:
+    [[content]] = storage.fetch([files.take([0])])
+    height, width = decode_pngs([content if isinstance(content, bytes) else b""]).masks.sizes[0].tolist()
+    return (height, width) if height else None
+
+
+def _image_size(data: bytes) -> Size | None:
+    from PIL import Image
+
+    try:
+        with Image.open(io.BytesIO(data)) as image:
+            return image.height, image.width
+    except (OSError, Image.DecompressionBombError):
+        return None

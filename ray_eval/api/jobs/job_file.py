@@ -1,0 +1,144 @@
+"""A job file, read and checked as a whole before anything runs."""
+
+import difflib
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from ray_eval import storage
+from ray_eval.errors import InputError
+from ray_eval.execution import Compute
+from ray_eval.runs.settings import make_settings, require_option
+from ray_eval.storage import yaml_text
+from ray_eval.storage.yaml_text import Entries
+
+SUMMARY = "summary.csv"
+_NULLS = ("", "~", "null")
+_FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+@dataclass(frozen=True)
+class JobRun:
+    name: str
+    out: str
+    options: dict[str, Any]  # the arguments of make_request
+    pack: bool
+
+
+@dataclass(frozen=True)
+class Job:
+    out: str
+    runs: list[JobRun]
+    compute: dict[str, Any]
+
+
+def _text(value: Any) -> str:
+    if not isinstance(value, str) or not value:
+        raise ValueError("text; quote it if it starts with { or [")
+    return value
+
+
+def _flag(value: Any) -> bool:
+    if str(value).lower() not in _FLAGS:
+        raise ValueError("true or false")
+    return _FLAGS[value.lower()]
+
+
+def _number(kind: type) -> Callable[[Any], Any]:
+    def convert(value: Any) -> Any:
+        try:
+            return kind(value)
+        except (TypeError, ValueError):
+            raise ValueError("a whole number" if kind is int else "a number such as 0.5") from None
+
+    return convert
+
+
+def _pred(value: Any) -> Any:
+    uris = list(value.values()) if isinstance(value, dict) else value if isinstance(value, list) else [value]
+    if not uris or not all(isinstance(uri, str) and uri for uri in uris):
+        raise ValueError("a URI, a list of them or a mapping from names to them; quote one that starts with {")
+    return dict(value) if isinstance(value, dict) else uris
+
+
+def _runs(value: Any) -> list[Any]:
+    if not isinstance(value, list) or not value:
+        raise ValueError("a list of runs, each starting with a dash")
+    return value
+
+
+_COMPUTE_KEYS = {"engine": _text, "address": _text, "workers": _number(int), "device": _text}
+_JOB_KEYS = {"out": _text, "runs": _runs, **_COMPUTE_KEYS}
+_RUN_KEYS = {
+    **dict.fromkeys(("benchmark", "truth", "name", "split", "videos", "subsets", "missing", "vocabulary"), _text),
+    **dict.fromkeys(("resize", "all_frames", "replace", "pack"), _flag),
+    "pred": _pred,
+    "threshold": _number(float),
+    **_COMPUTE_KEYS,
+}
+
+
+def read_job(uri: str) -> Job:
+    """Relative paths in it start from the current folder, as on the command line."""
+    top = _read_keys(
+        yaml_text.load(storage.read(storage.absolute(uri)), uri), _JOB_KEYS, ("out", "runs"), uri, "the job"
+    )
+    out, compute = storage.absolute(top["out"]), {key: top[key] for key in _COMPUTE_KEYS if key in top}
+    runs: dict[str, JobRun] = {}
+    for number, entries in enumerate(top["runs"], 1):
+        options = _read_keys(entries, _RUN_KEYS, ("benchmark", "truth", "pred"), uri, f"run {number}")
+        try:
+            for key in _COMPUTE_KEYS.keys() & options.keys():
+                if compute.setdefault(key, options[key]) != options.pop(key):
+                    raise InputError(f"all runs share one cluster, so `{key}` cannot differ. Give it once, at the top.")
+            run = _run(options, out)
+            if run.name.casefold() in runs:
+                raise InputError(f"two runs would write {run.out}. Give each a `name` of its own.")
+        except InputError as error:
+            raise InputError(f"{uri}, line {entries.line} (run {number}): {error}") from None
+        runs[run.name.casefold()] = run
+    try:
+        Compute(**compute)
+    except InputError as error:
+        raise InputError(f"{uri}: {error}") from None
+    return Job(out, list(runs.values()), compute)
+
+
+def _run(options: dict[str, Any], out: str) -> JobRun:
+    name, pack = options.pop("name", None), options.pop("pack", False)
+    chosen = {key: options[key] for key in ("split", "missing", "threshold", "resize", "all_frames") if key in options}
+    settings = make_settings(options["benchmark"], **chosen)
+    require_option(settings.protocol, "vocabulary", "vocabulary" in options)
+    if pack and (unused := [key for key in ("missing", "subsets", "vocabulary") if key in options]):
+        raise InputError(f"a run with `pack: true` scores nothing, so it does not take `{unused[0]}`. Drop it.")
+    name = name or settings.folder_name()
+    if re.search(r"^\.|[/\\]", name) or not name.isprintable() or len(name.encode()) > 200 or name.lower() == SUMMARY:
+        raise InputError(
+            f"{name!r} cannot be the name of a folder in `out`. "
+            "Choose a short `name` without slashes, invisible characters or a leading dot."
+        )
+    return JobRun(name, storage.join(out, name), options, pack)
+
+
+def _read_keys(
+    entries: Any, known: dict[str, Callable[[Any], Any]], required: tuple[str, ...], uri: str, what: str
+) -> dict[str, Any]:
+    if not isinstance(entries, Entries):
+        raise InputError(f"{uri}: {what} must have the keys {', '.join(required)}, one per line as `key: value`.")
+    found = {}
+    for written, value in entries.items():
+        key, place = written.lower().replace("-", "_"), f"{uri}, line {entries.lines[written]} ({what})"
+        if key not in known:
+            nearest = "".join(f" Did you mean `{near}`?" for near in difflib.get_close_matches(key, known, 1, 0.5))
+            raise InputError(f"{place}: unknown key `{written}`.{nearest} The keys here are: {', '.join(known)}.")
+        if key in found:
+            raise InputError(f"{place}: the key `{key}` is given twice. Remove one.")
+        if value not in _NULLS or (key == "name" and value):
+            try:
+                found[key] = known[key](value)
+            except ValueError as error:
+                raise InputError(f"{place}: `{written}` cannot be {str(value)[:60]!r}. It must be {error}.") from None
+    if lacking := [key for key in required if key not in found]:
+        raise InputError(f"{uri}, line {entries.line} ({what}): the key `{lacking[0]}` is missing. Add it.")
+    return found

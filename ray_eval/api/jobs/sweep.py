@@ -1,0 +1,168 @@
+"""Running a job. A run or a model with bad input is recorded as failed, and the rest go on."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from ray_eval import storage
+from ray_eval.api.jobs.job_file import SUMMARY, Job, JobRun
+from ray_eval.api.jobs.packing import pack_run
+from ray_eval.api.request import make_request
+from ray_eval.driver.request import Request
+from ray_eval.driver.scoring import ModelsFailed, score_run
+from ray_eval.driver.session import Progress, Session, ShowProgress, drive_resumable, log
+from ray_eval.driver.tasks import Tasks
+from ray_eval.driver.truths import Truths
+from ray_eval.errors import InputError
+from ray_eval.execution import Engine, gather
+from ray_eval.runs import paths
+from ray_eval.runs.run import Run
+from ray_eval.storage import Fence, text
+from ray_eval.storage.objects import backend, for_each
+
+COLUMNS = ("run", "model", "subset", "score", "value", "status", "signature")
+_LOCK, _WORK = ".lock", ".work"  # no run's name starts with a dot
+_RUNS_AT_ONCE = 8
+
+
+@dataclass
+class RunOutcome:
+    name: str
+    run: Run | None = None
+    packed: dict[str, str] = field(default_factory=dict)  # archives, by model
+    failed: dict[str, str] = field(default_factory=dict)  # causes, by model; under "" if the whole run failed
+    succeeded: bool = False  # for at least one of its models
+
+
+def requests_of(job: Job) -> dict[str, Request | InputError]:
+    """By run. Patterns are matched here, so that a mistyped one shows when the job starts."""
+    requests: dict[str, Request | InputError] = {}
+    for run in job.runs:
+        try:
+            requests[run.name] = make_request(**run.options, out=run.out)
+        except storage.CredentialsError:
+            raise
+        except InputError as error:
+            requests[run.name] = error
+    return requests
+
+
+def obstacles(requests: dict[str, Request | InputError]) -> list[str]:
+    """What is sure to fail, as far as shows without opening anything."""
+    found = []
+    for name, request in requests.items():
+        if isinstance(request, InputError):
+            found.append(f"{name}: {request}")
+            continue
+        uris = list(dict.fromkeys(filter(None, [request.truth, *request.dumps.values(), *request.lists])))
+        causes = for_each(_obstacle, uris, next(filter(storage.is_remote, uris), None))
+        found += dict.fromkeys(f"{name}: {cause}" for cause in causes if cause)
+    return found
+
+
+def _obstacle(uri: str) -> str | None:
+    try:
+        # A folder first: a policy may allow all below a prefix, yet deny a look at the prefix itself.
+        with suppress(storage.Refused):
+            if backend(uri).is_folder(uri):
+                return None
+        return None if storage.stat(uri) else f"{uri} does not exist. Check the path."
+    except storage.CredentialsError:
+        raise
+    except InputError as error:
+        return str(error)
+
+
+def run_job(job: Job, engine: Engine, show_progress: ShowProgress | None = None) -> list[RunOutcome]:
+    """Return each run's outcome, in the job's order. The runs overlap."""
+    _require_job_folder(job.out, storage.join(job.out, SUMMARY))
+    with storage.hold(job.out, _LOCK) as fence:
+        requests, summary = requests_of(job), _Summary(job.out, fence)
+        for obstacle in obstacles(requests) if len(job.runs) > 1 else ():
+            log.warning("this will fail: %s", obstacle)
+        truths = Truths(Tasks(engine).writing(job.out, fence), storage.join(job.out, _WORK))
+        session = Session(engine, Progress(show_progress), truths, summary.withdraw)
+        outcomes = drive_resumable(engine, _attempt_all(job, requests, session, fence))
+        summary.publish(text.csv_bytes([COLUMNS, *(row for one in outcomes for row in _summary_rows(one))]))
+    return outcomes
+
+
+class _Summary:
+    """A job's summary.csv, which is there only while it agrees with the runs."""
+
+    def __init__(self, out: str, fence: Fence) -> None:
+        self._uri, self._report, self._fence = storage.join(out, SUMMARY), storage.join(out, paths.REPORT), fence
+        self._is_withdrawn = False
+
+    def withdraw(self) -> None:
+        """Remove it, once; and an older report, which would go on showing scores that change or go."""
+        if not self._is_withdrawn:
+            self._fence.remove([self._uri])
+            if storage.stat(self._report) and b"<footer>Written by ray-eval" in storage.read(self._report):
+                self._fence.remove([self._report])
+            self._is_withdrawn = True
+
+    def publish(self, contents: bytes) -> None:
+        self._fence.check()
+        if list(storage.read_each([self._uri])) != [contents]:
+            self.withdraw()
+            self._fence.write(self._uri, contents)
+
+
+async def _attempt_all(
+    job: Job, requests: dict[str, Request | InputError], session: Session, fence: Fence
+) -> list[RunOutcome]:
+    turn = asyncio.Semaphore(_RUNS_AT_ONCE)
+
+    async def in_turn(run: JobRun) -> RunOutcome:
+        async with turn:
+            fence.check()
+            outcome = await _attempt(run, requests[run.name], session)
+        for model, cause in outcome.failed.items():
+            log.error("%s: %s", ", ".join(filter(None, [run.name, model])), cause)
+        return outcome
+
+    return await gather(*map(in_turn, job.runs))
+
+
+def _require_job_folder(out: str, summary: str) -> None:
+    if storage.stat(out) or storage.stat(storage.join(out, paths.MANIFEST)):
+        raise InputError(f"{out} is a file or a single run's folder. Give the job an `out` of its own.")
+    if storage.stat(summary) and not storage.read(summary).removeprefix(b"\xef\xbb\xbf").startswith(
+        ",".join(COLUMNS).encode()
+    ):
+        raise InputError(f"{summary} was not written by ray-eval. Move it away, or choose another `out`.")
+
+
+async def _attempt(run: JobRun, request: Request | InputError, session: Session) -> RunOutcome:
+    if isinstance(request, InputError):
+        return RunOutcome(run.name, failed={"": str(request)})
+    try:
+        if run.pack:
+            packed, failed = await pack_run(run.name, request, session)
+            return RunOutcome(run.name, packed=packed, failed=failed, succeeded=bool(packed))
+        scored = await score_run(request, session)
+        failed = {model: cause for model, cause in scored.failed.items() if model in request.dumps}
+        return RunOutcome(run.name, scored, failed=failed, succeeded=True)
+    except storage.CredentialsError:
+        raise
+    except ModelsFailed as error:
+        return RunOutcome(run.name, error.kept, failed=error.causes)
+    except InputError as error:
+        return RunOutcome(run.name, failed={"": str(error)})
+
+
+def _summary_rows(outcome: RunOutcome) -> Iterator[tuple]:
+    failed = dict(outcome.failed)
+    if run := outcome.run:
+        failed |= run.failed
+        signatures, coverage = run.signatures, run.coverage
+        for model, subsets in run.scores.items():
+            status = "partial" if coverage[model]["partial"] else "ok"
+            for subset, scores in subsets.items():
+                yield from (
+                    (outcome.name, model, subset, *score, status, signatures[model]) for score in scores.items()
+                )
+    yield from ((outcome.name, model, "", "", "", "packed", "") for model in outcome.packed)
+    yield from ((outcome.name, model, "", "", "", "failed", "") for model in failed)

@@ -1,0 +1,64 @@
+"""`ray_eval.score`."""
+
+from typing import Literal
+
+from ray_eval.api.model_names import Pred
+from ray_eval.api.request import URI, make_request
+from ray_eval.driver.request import Request
+from ray_eval.driver.scoring import score_run
+from ray_eval.driver.session import Progress, Session, ShowProgress, drive_resumable, log
+from ray_eval.execution import Compute, Engine
+from ray_eval.runs.run import Run
+
+
+def score(
+    benchmark: str,
+    truth: URI,
+    pred: Pred,
+    *,
+    out: URI | None = None,
+    replace: bool = False,
+    split: str | None = None,
+    videos: URI | None = None,
+    subsets: URI | None = None,
+    missing: Literal["error", "zero", "skip"] = "error",
+    threshold: float | None = None,
+    resize: bool = False,
+    all_frames: bool = False,
+    vocabulary: URI | None = None,
+    engine: Literal["auto", "local", "ray"] = "auto",
+    address: str | None = None,
+    workers: int | None = None,
+    device: Literal["auto", "cpu", "gpu"] = "auto",
+) -> Run:
+    """Does what `ray-eval score` does, with its options under the same names, and returns the finished run.
+
+    `pred` is a URI, a list of `[NAME=]URI`, or a mapping from names to URIs. Raises InputError if no model can be
+    scored; where only some fail, they are in `Run.failed`. Warnings go to the logger `ray_eval`.
+    """
+    request = make_request(
+        benchmark,
+        truth,
+        pred,
+        out=out,
+        replace=replace,
+        split=split,
+        videos=videos,
+        subsets=subsets,
+        missing=missing,
+        threshold=threshold,
+        resize=resize,
+        all_frames=all_frames,
+        vocabulary=vocabulary,
+    )
+    with Engine(Compute(engine, address, workers, device)) as running:
+        run = score_request(request, running)
+    for name in request.dumps:
+        if name in run.failed:
+            log.warning("%s failed: %s", name, run.failed[name])
+    return run
+
+
+def score_request(request: Request, engine: Engine, show_progress: ShowProgress | None = None) -> Run:
+    """Return the finished run. Raises InputError unless at least one of the request's models gets a score."""
+    return drive_resumable(engine, score_run(request, Session(engine, Progress(show_progress))))

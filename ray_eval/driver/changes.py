@@ -1,0 +1,105 @@
+"""What has changed since a folder was last scored, and whether its results may stand beside new ones."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+
+from ray_eval import storage
+from ray_eval.driver.request import Request
+from ray_eval.driver.tasks import LOOK, VERIFY, Tasks
+from ray_eval.driver.truths import Truth
+from ray_eval.errors import InputError
+from ray_eval.execution import gather
+from ray_eval.problems import samples
+from ray_eval.runs.digests import code_digest
+from ray_eval.runs.folder import RunFolder
+from ray_eval.runs.manifest import Manifest
+from ray_eval.stages import verify
+from ray_eval.storage import Sighting
+
+_LISTINGS_PER_TASK = 64
+
+
+def other_settings(found: Manifest, request: Request) -> list[str]:
+    """Return, in words, each way in which the folder's truth or settings differ from the request's."""
+    old, new = ({"truth": side.truth, **asdict(side.settings)} for side in (found, request))
+    return [f"{key} {old[key]}, not {new[key]}" for key in old if old[key] != new[key]]
+
+
+def other_run(request: Request, difference: str) -> InputError:
+    return InputError(f"{request.out} {difference}. Choose another --out, or pass --replace to discard its results.")
+
+
+async def unchanged_models(request: Request, folder: RunFolder, tasks: Tasks) -> set[str]:
+    """Return the named models whose dumps, and whose files in the folder, are as they were when last scored."""
+    found = folder.found
+    if found.code != code_digest() or other_settings(found, request):
+        return set()
+    return await unchanged_inputs(
+        {
+            name: record.sightings
+            for name, record in found.models.items()
+            if record.uri == request.dumps.get(name) and folder.holds(record.files)
+        },
+        tasks,
+    )
+
+
+async def is_truth_unchanged(request: Request, found: Manifest, tasks: Tasks) -> bool:
+    return found.lists == request.lists and bool(await unchanged_inputs({"truth": found.sightings}, tasks))
+
+
+async def unchanged_inputs(inputs: Mapping[str, Sequence[Sighting]], tasks: Tasks) -> set[str]:
+    """Return the inputs that are as they were seen. Only listings need workers: an archive is one look at its time."""
+    owned = [(name, sighting) for name, sightings in inputs.items() for sighting in sightings]
+    quick = [(name, sighting) for name, sighting in owned if not sighting.listings]
+    answers = storage.still_true([sighting for _, sighting in quick])
+    changed = {name for (name, _), is_true in zip(quick, answers, strict=True) if not is_true}
+
+    async def look(batch: list[tuple[str, Sighting]]) -> None:
+        answers = await tasks.run(LOOK, storage.still_true, [sighting for _, sighting in batch])
+        changed.update(name for (name, _), is_true in zip(batch, answers, strict=True) if not is_true)
+
+    batches, listings = defaultdict(list), 0
+    for name, sighting in owned:
+        if sighting.listings and name not in changed:
+            batches[listings // _LISTINGS_PER_TASK].append((name, sighting))
+            listings += sighting.listings
+    await gather(*map(look, batches.values()))
+    return {name for name, _ in owned} - changed
+
+
+async def require_same_truth(request: Request, folder: RunFolder, truth: Truth, tasks: Tasks) -> None:
+    """Refuse other videos or frames; and other pixels too, if that would leave a model with outdated scores."""
+    found = folder.found
+    unnamed = [name for name in found.standing if name not in request.dumps]
+    if found.format > 1:
+        same_layout = found.truth_layout == truth.layout_digest
+    else:
+        same_layout = found.truth_layout == await tasks.run(VERIFY, verify.format_1_layout, truth.videos)
+    if same_layout and (not unnamed or found.truth_files == truth.files_digest):
+        return
+    if same_layout or found.format == 1:  # whose digest also changes with the order of the videos
+        verdict = await _met_same_truth(unnamed or found.standing, folder, truth, tasks)
+        if verdict or (verdict is None and same_layout):  # a model without its counts fails in any case
+            return
+    if not same_layout:
+        raise other_run(request, f"was scored on other videos or frames than {request.truth} has now")
+    raise other_run(
+        request,
+        f"holds scores from before masks in {request.truth} changed. Name those models too ({samples(unnamed)})",
+    )
+
+
+async def _met_same_truth(models: Sequence[str], folder: RunFolder, truth: Truth, tasks: Tasks) -> bool | None:
+    """Return whether the models were scored on the pixels that the truth has now; None if none has all its counts."""
+    settings, verdict = folder.found.settings, None
+    now = await gather(*(tasks.run(VERIFY, verify.truth_now, shard.videos, settings) for shard in truth.shards))
+    for name in models:
+        if shards := folder.stored_shards(name, folder.found.models[name].shards):
+            same = await tasks.run(VERIFY, verify.met_same_truth, folder.uri, dict(shards), now, settings)
+            # One model answers for all, unless each may have left out other videos.
+            if same is False or (same and settings.missing != "skip"):
+                return same
+            verdict = verdict or same
+    return verdict

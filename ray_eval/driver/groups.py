@@ -1,0 +1,157 @@
+"""A group of models on its way through the stages that they share: locate, pair, measure and store."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ray_eval.driver.request import Request
+from ray_eval.driver.session import Progress
+from ray_eval.driver.tasks import LOCATE, MEASURE, OPEN, PAIR, STORE, Tasks
+from ray_eval.driver.truths import Truth
+from ray_eval.errors import InputError, SetupError
+from ray_eval.execution import Ref, gather
+from ray_eval.problems import Problems
+from ray_eval.runs.folder import RunFolder
+from ray_eval.runs.manifest import ModelRecord
+from ray_eval.stages.measure.task import Counts, measure
+from ray_eval.stages.pair.dumps import Dump, DumpRoot, locate_dump, open_dump
+from ray_eval.stages.pair.pairing import PairedClip
+from ray_eval.stages.pair.task import PairedShard, explain_no_match, pair_shard
+from ray_eval.stages.reduce.shard import ReducedShard, store_shard
+from ray_eval.storage import Sighting, Tree
+
+OpenedDump = tuple[list[Sighting], Ref[Tree]] | InputError
+Pieces = list[tuple[Ref[list[PairedClip]], int]]  # each with its masks per model
+
+
+@dataclass
+class GroupMember:
+    """A model that is still sound."""
+
+    tree: Ref[Tree]
+    root: DumpRoot
+    dump_parts: list[Ref[Dump]]
+    sightings: list[Sighting]
+    paired: list[PairedShard] = field(default_factory=list)  # by shard
+    counted: dict[str, ReducedShard] = field(default_factory=dict)  # by key
+    faults: Problems = field(default_factory=Problems)  # found in its pixels
+
+    def record(self, uri: str) -> ModelRecord:
+        notes = Problems()
+        for shard in self.paired:
+            notes.update(shard.notes)
+        keys, root = [shard.key for shard in self.paired], self.root.uri
+        sightings = [*self.sightings, *(sighting for shard in self.paired for sighting in shard.sightings)]
+        return ModelRecord(uri, root, keys, self.root.timings, notes.messages(root), sightings=sightings)
+
+
+async def open_model(request: Request, name: str, tasks: Tasks) -> OpenedDump:
+    """Return the opened dump, or the error, which fails this model only."""
+    uri = request.dumps[name]
+    try:
+        sightings, [tree] = await tasks.reading([uri]).run_keeping(OPEN, open_dump, uri, request.settings, request.work)
+    except SetupError:
+        raise
+    except InputError as error:
+        return error
+    return sightings, tree
+
+
+class ModelGroup:
+    """`finished` has, for each of its models, the keys of the shards that need no counting."""
+
+    def __init__(self, request: Request, truth: Truth, tasks: Tasks, finished: Mapping[str, Collection[str]]) -> None:
+        self._request, self._truth, self._finished = request, truth, finished
+        self._tasks = tasks.reading(request.dumps[name] for name in finished)
+        self._pieces: list[Pieces] = []
+        self.members: dict[str, GroupMember] = {}
+        self.failed: dict[str, InputError] = {}
+
+    async def pair(self, opened: Mapping[str, OpenedDump], masks_per_piece: int) -> None:
+        """Find every fault that shows without reading pixels, so that no counting is spent on such a model."""
+        await gather(*(self._locate(name, opened.get(name)) for name in self._finished))
+        if not self.members:
+            return
+        paired = await gather(*(self._pair(index, masks_per_piece) for index in range(len(self._truth.shards))))
+        self._pieces = [pieces for _, pieces in paired]
+        for name in list(self.members):
+            await self._judge(name, [by_model[name] for by_model, _ in paired])
+
+    async def count(self, folder: RunFolder, progress: Progress) -> None:
+        """Measure and store the shards that are not finished."""
+        pieces_by_shard, self._pieces = self._pieces, []
+        counting = [self._count(index, pieces, folder, progress) for index, pieces in enumerate(pieces_by_shard)]
+        del pieces_by_shard  # each shard's pairing is freed as soon as that shard is stored
+        await gather(*counting)
+        if not counting:
+            progress.add(done=len(self._finished) * sum(shard.masks for shard in self._truth.shards))
+        for name, member in list(self.members.items()):
+            if member.faults:
+                self._fail(name, InputError(member.faults.message(member.root.uri)))
+
+    def _fail(self, name: str, error: InputError) -> None:
+        self.members.pop(name, None)
+        self.failed[name] = error
+
+    async def _locate(self, name: str, opened: OpenedDump | None) -> None:
+        request, outlines = self._request, self._truth.outlines
+        opened = opened or await open_model(request, name, self._tasks)
+        if isinstance(opened, InputError):
+            return self._fail(name, opened)
+        sightings, tree = opened
+        try:
+            root, parts = await self._tasks.run_keeping(
+                LOCATE, locate_dump, tree, outlines, request.settings, request.work
+            )
+        except SetupError:
+            raise
+        except InputError as error:
+            return self._fail(name, error)
+        self.members[name] = GroupMember(tree, root, parts, [*sightings, *root.sightings])
+        return None
+
+    async def _pair(self, index: int, masks_per_piece: int) -> tuple[dict[str, PairedShard | InputError], Pieces]:
+        dumps = {name: one.dump_parts[min(index, len(one.dump_parts) - 1)] for name, one in self.members.items()}
+        videos, settings = self._truth.shards[index].videos, self._request.settings
+        outcome, pieces = await self._tasks.run_keeping(
+            PAIR, pair_shard, videos, dumps, self._finished, settings, masks_per_piece
+        )
+        return outcome.models | outcome.errors, list(zip(pieces, outcome.piece_masks, strict=True))
+
+    async def _judge(self, name: str, shards: Sequence[PairedShard | InputError]) -> None:
+        member, faults = self.members[name], Problems()
+        for shard in shards:
+            if isinstance(shard, InputError):
+                return self._fail(name, shard)
+            member.paired.append(shard)
+            faults.update(shard.faults)
+        messages, member.dump_parts = faults.messages(member.root.uri), []
+        if not any(shard.any_match for shard in member.paired):
+            request, truth = self._request, self._truth
+            arguments = member.tree, truth.outlines, truth.videos, request.settings, request.work
+            messages.insert(0, await self._tasks.run(LOCATE, explain_no_match, *arguments))
+        return self._fail(name, InputError("\n".join(messages))) if messages else None
+
+    async def _count(self, index: int, pieces: Pieces, folder: RunFolder, progress: Progress) -> None:
+        settings, device = self._request.settings, self._tasks.engine.device
+        keys = {name: member.paired[index].key for name, member in self.members.items()}
+        keys = {name: key for name, key in keys.items() if key not in self._finished[name]}
+        progress.add(done=(len(self._finished) - len(keys)) * self._truth.shards[index].masks)
+        if not keys:
+            return
+        models = list(keys)
+
+        async def measure_piece(piece: Ref[list[PairedClip]], masks: int) -> Ref[dict[str, Counts]]:
+            faults, [counts] = await self._tasks.run_keeping(MEASURE, measure, piece, models, settings, device)
+            folder.fence.check()
+            for name, found in faults.items():
+                self.members[name].faults.update(found)
+                keys.pop(name, None)
+            progress.add(done=masks * len(models))
+            return counts
+
+        counts = await gather(*(measure_piece(piece, masks) for piece, masks in pieces))
+        if keys:
+            folder.withdraw_results()
+            stored = await self._tasks.run(STORE, store_shard, counts, keys, settings, folder.uri, folder.fence)
+            for name, shard in stored.items():
+                self.members[name].counted[keys[name]] = shard

@@ -1,0 +1,31 @@
+"""What a user asks to have scored."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ray_eval import storage
+from ray_eval.runs import paths
+from ray_eval.runs.settings import Settings
+
+
+@dataclass(frozen=True)
+class Request:
+    """URIs are absolute."""
+
+    settings: Settings
+    truth: str
+    dumps: Mapping[str, str]  # by model name
+    out: str
+    replace: bool = False
+    videos: tuple[str, ...] | None = None
+    subsets: str | None = None
+    vocabulary: str | None = None
+
+    @property
+    def work(self) -> str:
+        return storage.join(self.out, paths.WORK)
+
+    @property
+    def lists(self) -> list[str | None]:
+        """The files, beside the truth, that say which subsets there are."""
+        return [self.subsets, self.vocabulary]

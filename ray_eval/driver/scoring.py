@@ -1,0 +1,172 @@
+"""One run from start to end: claim the folder, find what has changed, score that, and publish."""
+
+import asyncio
+from dataclasses import replace
+from typing import Any
+
+from ray_eval import storage
+from ray_eval.driver import changes
+from ray_eval.driver.groups import OpenedDump, open_model
+from ray_eval.driver.models import ModelScorer
+from ray_eval.driver.request import Request
+from ray_eval.driver.session import Session, log
+from ray_eval.driver.shards import MOST_MODELS_TOGETHER
+from ray_eval.driver.tasks import PUBLISH, Tasks
+from ray_eval.driver.truths import Truth, Truths
+from ray_eval.errors import InputError
+from ray_eval.execution import gather
+from ray_eval.runs.digests import code_digest
+from ray_eval.runs.folder import RunFolder, claim, tidy
+from ray_eval.runs.manifest import Manifest, ModelRecord
+from ray_eval.runs.run import Run
+from ray_eval.stages.publish import publish
+from ray_eval.stages.reduce.user_subsets import UserSubsets, read_subsets
+
+Results = dict[str, Any]  # what scores.json holds
+
+
+class ModelsFailed(InputError):
+    """None of the named models could be scored. `kept` has the folder's other models, if there are any."""
+
+    def __init__(self, causes: dict[str, str], kept: Run | None = None) -> None:
+        super().__init__("\n\n".join(f"{name}: {cause}" for name, cause in causes.items()))
+        self.causes, self.kept = causes, kept
+
+    def __reduce__(self) -> tuple:
+        return InputError, self.args
+
+
+async def score_run(request: Request, session: Session) -> Run:
+    """Return the finished run. Raises InputError unless at least one of the request's models gets a score."""
+    with claim(request.out, request.settings, request.truth, session.before_change) as folder:
+        found = folder.found
+        if found.standing and not request.replace and (differences := changes.other_settings(found, request)):
+            raise changes.other_run(request, f"holds a run with {'; '.join(differences)}")
+        if request.dumps.keys() - found.standing:
+            session.engine.expect_counting()
+        tasks = Tasks(session.engine).writing(request.out, folder.fence).reading([request.truth])
+        everywhere = tasks.reading([*request.dumps.values(), request.vocabulary])
+        await everywhere.require_shared()
+        unchanged = await changes.unchanged_models(request, folder, everywhere)
+        results = await _standing_results(request, folder, unchanged, everywhere)
+        results = results or await _update(request, folder, unchanged, session, tasks)
+    for name in found.standing:
+        if name in folder.manifest.failed and name not in request.dumps:
+            log.warning("%s has no scores: %s", name, folder.manifest.failed[name])
+    if results is None or not results["models"].keys() & request.dumps.keys():
+        causes = {name: folder.manifest.failed[name] for name in request.dumps}
+        raise ModelsFailed(causes, Run(request.out, results) if results else None)
+    for name in request.dumps:
+        for warning in results["models"].get(name, {}).get("warnings", ()):
+            log.warning("%s: %s", name, warning)
+    return Run(request.out, results)
+
+
+async def _standing_results(request: Request, folder: RunFolder, unchanged: set[str], tasks: Tasks) -> Results | None:
+    """Return the folder's results if there is nothing to do."""
+    if unchanged != request.dumps.keys() or (request.replace and unchanged != folder.found.models.keys()):
+        return None
+    results = folder.published_results()
+    if results is None or not await changes.is_truth_unchanged(request, folder.found, tasks):
+        return None
+    for warning in folder.found.warnings:
+        log.warning(warning)
+    return results
+
+
+async def _update(
+    request: Request, folder: RunFolder, unchanged: set[str], session: Session, tasks: Tasks
+) -> Results | None:
+    """Score what has changed, and return the results, unless no model is left."""
+    session.announce_compiling()
+    found = folder.found
+    truth, opened = await _open_inputs(request, unchanged, session.truths or Truths(tasks, request.work), tasks)
+    users = _begin_manifest(request, folder, truth)
+    keeps_models = bool(found.standing) and not request.replace
+    if keeps_models:
+        await changes.require_same_truth(request, folder, truth, tasks)
+        folder.manifest = replace(folder.manifest, models=found.models)
+
+    scorer = ModelScorer(request, folder, truth, users, tasks, session.progress)
+    same_truth, outdated = found.truth_files == truth.files_digest, []
+    for name, uri in request.dumps.items():
+        if name in unchanged and same_truth and scorer.is_reduced(found.models[name]):
+            folder.record(name, found.models[name])
+        else:
+            folder.record(name, ModelRecord(uri, uri))
+            outdated.append(name)
+    if request.settings.threshold is not None and not truth.has_binary_targets and not unchanged:
+        await scorer.require_binary_masks(outdated)
+    unnamed = [name for name in folder.manifest.standing if name not in request.dumps]
+    try:
+        await gather(scorer.score(outdated, opened), *map(scorer.keep, unnamed))
+    except InputError as error:
+        if (
+            folder.is_withdrawn and not keeps_models
+        ):  # faulty truth, say: a first attempt must not bind the folder to it
+            for name, uri in request.dumps.items():
+                folder.record(name, ModelRecord(uri, uri, failed=str(error)))
+            folder.save_manifest()
+        raise
+
+    if not folder.is_withdrawn and scorer.errors.keys() >= request.dumps.keys():
+        storage.raise_unless_separate([scorer.errors[name] for name in request.dumps])
+        if not keeps_models:
+            raise ModelsFailed({name: str(scorer.errors[name]) for name in request.dumps})
+    return await _publish(folder, scorer.subsets, tasks)
+
+
+async def _open_inputs(
+    request: Request, unchanged: set[str], truths: Truths, tasks: Tasks
+) -> tuple[Truth, dict[str, OpenedDump]]:
+    """Return the truth, and the first zips, which were opened meanwhile. Converting a tar would hold up an error."""
+    zips = [name for name, uri in request.dumps.items() if name not in unchanged and uri.lower().endswith(".zip")]
+    zips = zips[:MOST_MODELS_TOGETHER]
+    opened: dict[str, OpenedDump] = {}
+
+    async def open_ahead(name: str) -> None:
+        opened[name] = await open_model(request, name, tasks)
+
+    surveying = asyncio.ensure_future(truths.survey(request))
+    await gather(surveying, *map(open_ahead, zips))
+    return surveying.result(), opened
+
+
+def _begin_manifest(request: Request, folder: RunFolder, truth: Truth) -> UserSubsets:
+    """Give the folder a manifest of this truth, as yet without models. Return the user's subsets."""
+    with storage.witnessed() as witness:
+        videos = dict.fromkeys(video for shard in truth.shards for video in shard.outline.videos)
+        users = read_subsets(request.subsets, videos, truth.index.subsets) if request.subsets else UserSubsets()
+    folder.manifest = Manifest(
+        request.settings,
+        request.truth,
+        truth.index.split,
+        truth.layout_digest,
+        truth.files_digest,
+        code=code_digest(),
+        lists=request.lists,
+        sightings=[*truth.sightings, *witness.sightings()],
+        warnings=[*truth.warnings, *users.warnings],
+    )
+    for warning in folder.manifest.warnings:
+        log.warning(warning)
+    return users
+
+
+async def _publish(folder: RunFolder, subsets: list[str], tasks: Tasks) -> Results | None:
+    found, manifest = folder.found, folder.manifest
+    if _outcomes(manifest) == _outcomes(found) and (results := folder.published_results()):
+        folder.manifest = replace(manifest, scores_digest=found.scores_digest, tracks_stamp=found.tracks_stamp)
+        if folder.manifest != found:  # inputs were touched, to no effect
+            folder.save_manifest()
+        return results
+    folder.withdraw_results()
+    if manifest.standing:
+        return await tasks.run(PUBLISH, publish, folder.uri, manifest, subsets, folder.fence)
+    await tasks.run(PUBLISH, tidy, folder.uri, manifest, folder.fence)
+    folder.save_manifest()
+    return None
+
+
+def _outcomes(manifest: Manifest) -> list[tuple]:
+    return [(name, record.files, record.failed) for name, record in manifest.models.items()]

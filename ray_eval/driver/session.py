@@ -1,0 +1,49 @@
+"""What the runs of one command share."""
+
+import logging
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from ray_eval.driver.truths import Truths
+from ray_eval.execution import RESUME, Engine
+from ray_eval.masks.kernel_cache import is_compiled
+
+log = logging.getLogger("ray_eval")
+Result = TypeVar("Result")
+ShowProgress = Callable[[int, int], None]  # predicted masks that are done, and their total
+
+
+class Progress:
+    """Predicted masks, over all runs. The total grows as each run learns what it has to do."""
+
+    def __init__(self, show: ShowProgress | None = None) -> None:
+        self._show, self._done, self._total = show, 0, 0
+
+    def add(self, done: int = 0, total: int = 0) -> None:
+        self._done, self._total = self._done + done, self._total + total
+        if self._show and self._total:
+            self._show(self._done, self._total)
+
+
+@dataclass
+class Session:
+    engine: Engine
+    progress: Progress = field(default_factory=Progress)
+    truths: Truths | None = None  # a job's; a run by itself has its own
+    before_change: Callable[[], None] = lambda: None  # called before any run's results are withdrawn
+    _announced: bool = False
+
+    def announce_compiling(self, last_kernel: str = "count_frames") -> None:
+        if not self._announced and not is_compiled(last_kernel):
+            log.info("compiling the kernels for this machine: about 15 seconds, once")
+        self._announced = True
+
+
+def drive_resumable(engine: Engine, work: Coroutine[Any, Any, Result]) -> Result:
+    """Return the result of some runs. Whoever interrupts them is told how to go on."""
+    try:
+        return engine.drive(work)
+    except KeyboardInterrupt:
+        log.info(RESUME)
+        raise

@@ -1,0 +1,68 @@
+"""How the work is cut: into shards, which are stored, and into groups and pieces, which are not."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from ray_eval.execution import Ref
+from ray_eval.stages.index.survey import VideoClips
+from ray_eval.stages.pair.outlines import ShardOutline, VideoOutline
+
+Item = TypeVar("Item")
+
+# All sizes are in predicted masks.
+SHARDS_WANTED, SMALLEST_SHARD, LARGEST_SHARD = 4, 1024, 16_384
+SMALLEST_PIECE, LARGEST_PIECE = 128, 2048
+MOST_MODELS_TOGETHER, MOST_MASKS_TOGETHER = 16, 131_072
+
+
+@dataclass(frozen=True)
+class Shard:
+    """Whole videos whose rows share one file for each model."""
+
+    videos: list[tuple[Ref[list[VideoClips]], slice]]
+    outline: ShardOutline
+    masks: int  # per model
+
+
+def cut_shards(surveyed: Sequence[tuple[Ref[list[VideoClips]], list[VideoOutline]]]) -> list[Shard]:
+    """Return the shards in order. Models and workers play no part, so a later run finds the same ones."""
+    total = sum(video.masks for _, videos in surveyed for video in videos)
+    size = total / math.ceil(total / min(max(total / SHARDS_WANTED, SMALLEST_SHARD), LARGEST_SHARD)) or 1
+    places, masks_before = [], 0
+    for chunk, (_, videos) in enumerate(surveyed):
+        for position, video in enumerate(videos):
+            places.append(((masks_before + video.masks / 2) // size, chunk, position, video))
+            masks_before += video.masks
+    shards = []
+    for _, members in itertools.groupby(places, lambda place: place[0]):
+        ranges, outlines = [], list[VideoOutline]()
+        for chunk, neighbours in itertools.groupby(members, lambda place: place[1]):
+            *_, positions, videos_here = zip(*neighbours, strict=True)
+            ranges.append((surveyed[chunk][0], slice(positions[0], positions[-1] + 1)))
+            outlines += videos_here
+        shards.append(Shard(ranges, ShardOutline.of(outlines), sum(video.masks for video in outlines)))
+    return shards
+
+
+def model_groups(models: Sequence[Item], shards: Sequence[Shard]) -> list[Sequence[Item]]:
+    """Return groups of about equal size. The models of one share their tasks, and so the decoded truth."""
+    largest = min(max(MOST_MASKS_TOGETHER * len(shards) // max(masks_in(shards), 1), 1), MOST_MODELS_TOGETHER)
+    count = math.ceil(len(models) / largest)
+    return [models[len(models) * index // count : len(models) * (index + 1) // count] for index in range(count)]
+
+
+def tasks_wanted(width: int) -> int:
+    """Return how many measuring tasks keep so many workers busy to the end. Each also costs the driver time."""
+    return min(32 * width, max(512, 2 * width))
+
+
+def piece_size(shards: Sequence[Shard], groups: int, width: int) -> int:
+    """Return the masks per model of a measuring task. More models never make it less, or reads would multiply."""
+    return min(max(masks_in(shards) * groups // tasks_wanted(width), SMALLEST_PIECE), LARGEST_PIECE)
+
+
+def masks_in(shards: Sequence[Shard]) -> int:
+    return sum(shard.masks for shard in shards)

@@ -1,0 +1,160 @@
+"""The truth of a run. Runs that use the same one open, convert, index and list it once."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Coroutine, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from ray_eval.benchmarks.accents import composed
+from ray_eval.benchmarks.clips import Clip, Selection
+from ray_eval.driver.request import Request
+from ray_eval.driver.shards import Shard, cut_shards
+from ray_eval.driver.tasks import INDEX, LIST, OPEN, SURVEY, Tasks
+from ray_eval.errors import InputError
+from ray_eval.execution import Ref, gather
+from ray_eval.problems import samples
+from ray_eval.runs.digests import key_of
+from ray_eval.runs.settings import Settings
+from ray_eval.stages.index import catalogue
+from ray_eval.stages.index.catalogue import TruthIndex, VideoChunk
+from ray_eval.stages.index.survey import Survey, VideoClips, clips_in, survey_videos
+from ray_eval.stages.pair.outlines import ShardOutline
+from ray_eval.storage import Sighting, Tree
+
+Result = TypeVar("Result")
+_Listing = tuple[list[Sighting], list[Ref[Tree]]]
+
+
+@dataclass(frozen=True)
+class Truth:
+    tree: Ref[Tree]
+    selection: Selection
+    index: TruthIndex
+    tags: Ref[Any]  # the subsets of each track, where the index gives them
+    shards: list[Shard]
+    has_binary_targets: bool
+    layout_digest: str  # of the videos, tracks and frames, in whatever order
+    files_digest: str  # of those, and of the files' sizes and times
+    sightings: list[Sighting]
+    warnings: list[str]
+
+    @property
+    def videos(self) -> list[tuple[Ref[list[VideoClips]], slice]]:
+        return [some for shard in self.shards for some in shard.videos]
+
+    @property
+    def outlines(self) -> list[ShardOutline]:
+        return [shard.outline for shard in self.shards]
+
+
+class Truths:
+    """Converted copies go under `work`."""
+
+    def __init__(self, tasks: Tasks, work: str) -> None:
+        self._tasks, self._work = tasks, work
+        self._begun: dict[Hashable, asyncio.Task[Any]] = {}
+        self._listings: dict[tuple[str, str], asyncio.Task[_Listing]] = {}  # by root and folder
+        self._indexing: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def survey(self, request: Request, for_scoring: bool = True) -> Truth:
+        """With `for_scoring`, clips hold the scored frames only, and truth that is withheld is refused."""
+        settings = request.settings
+        key = request.truth, settings.benchmark, settings.split, request.vocabulary, settings.all_frames
+        return await self._once((*key, request.videos, for_scoring), lambda: self._survey(request, for_scoring))
+
+    def _once(self, key: Hashable, work: Callable[[], Coroutine[Any, Any, Result]]) -> Awaitable[Result]:
+        if key not in self._begun:
+            self._begun[key] = asyncio.create_task(work())
+        return asyncio.shield(self._begun[key])
+
+    async def _survey(self, request: Request, for_scoring: bool) -> Truth:
+        settings, tasks = request.settings, self._tasks.reading([request.truth, request.vocabulary])
+        selection = Selection(settings.split, self._work, request.vocabulary)
+        sightings, [tree] = await self._once(
+            request.truth, lambda: tasks.run_keeping(OPEN, catalogue.open_truth, request.truth, self._work)
+        )
+
+        async def read_index() -> tuple[TruthIndex, list[Ref[Any]]]:
+            async with self._indexing[request.truth]:  # so that the second to need a converted file finds it
+                return await tasks.run_keeping(INDEX, catalogue.read_index, tree, settings.benchmark, selection)
+
+        index, [tags, *chunks] = await self._once((request.truth, settings.benchmark, selection), read_index)
+
+        async def survey_chunk(chunk: Ref[VideoChunk], videos: list[str]) -> tuple[Survey, Ref[list[VideoClips]]]:
+            listings = await self._listed(tasks, index, chunk, videos)
+            trees = [listed for _, [listed] in listings]
+            found, [clips] = await tasks.run_keeping(
+                SURVEY, survey_videos, chunk, set(videos), trees, settings, for_scoring
+            )
+            found.sightings += [sighting for seen, _ in listings for sighting in seen]
+            return found, clips
+
+        chosen = zip(chunks, _chosen_videos(index, request), strict=True)
+        surveys = await gather(*(survey_chunk(chunk, videos) for chunk, videos in chosen if videos))
+        whole = Survey(sightings=[*sightings, *index.sightings])
+        for found, _ in surveys:
+            whole.update(found)
+        if whole.faults:
+            message = whole.faults.message(index.where)
+            if not whole.public and not whole.withheld:
+                held = await tasks.run(INDEX, catalogue.folders_found, tree, settings.benchmark, selection)
+                message += f"\nIt holds {held}."
+            raise InputError(message)
+        if for_scoring and not settings.all_frames:
+            _refuse_withheld(whole, settings.benchmark, index.where)
+        if not whole.videos:
+            raise InputError(
+                f"{index.where} has nothing to score: no video has an object and a frame other than its first frame "
+                "and its last. Check --truth and --split."
+            )
+        warnings = whole.notes.messages(index.where)
+        if index.split is None and settings.split is not None:
+            warnings.append(f"no split list was found in {request.truth}, so every video there counts")
+        shards = cut_shards([(clips, found.videos) for found, clips in surveys])
+        digests = key_of(whole.layout_digest), key_of(whole.files_digest)
+        seen = list(dict.fromkeys(whole.sightings))
+        return Truth(tree, selection, index, tags, shards, whole.has_binary_targets, *digests, seen, warnings)
+
+    async def _listed(
+        self, tasks: Tasks, index: TruthIndex, chunk: Ref[VideoChunk], videos: list[str]
+    ) -> list[_Listing]:
+        """Return listings that cover the videos' folders in a store, reusing those that any run has asked for."""
+        keys = [(index.where, folder) for video in videos for folder in index.remote_folders.get(video, ())]
+        if new := [key for key in keys if key not in self._listings]:
+            listing = tasks.run_keeping(LIST, catalogue.list_folders, chunk, [folder for _, folder in new])
+            self._listings |= dict.fromkeys(new, asyncio.create_task(listing))
+        return await gather(*map(asyncio.shield, dict.fromkeys(self._listings[key] for key in keys)))
+
+
+async def clips_and_images(truth: Truth, settings: Settings, tasks: Tasks) -> tuple[list[Clip], Tree | None]:
+    """Bring the truth's clips to the driver, with the folder of its JPEG frames. Scoring needs neither there."""
+    clips = await tasks.run(SURVEY, clips_in, truth.videos)
+    return clips, await tasks.run(INDEX, catalogue.images_of, truth.tree, settings.benchmark, truth.selection)
+
+
+def _chosen_videos(index: TruthIndex, request: Request) -> Sequence[list[str]]:
+    if request.videos is None:
+        return index.videos_by_chunk
+    known = {composed(video): None for videos in index.videos_by_chunk for video in videos}
+    if unknown := [name for name in request.videos if composed(name) not in known]:
+        raise InputError(
+            f"--videos lists {len(unknown)} that are not in this split of {request.truth}: {samples(unknown)}\n"
+            f"Its videos are {samples(list(known))}. Write one name per line, and check --split."
+        )
+    wanted = set(map(composed, request.videos))
+    return [[video for video in videos if composed(video) in wanted] for videos in index.videos_by_chunk]
+
+
+def _refuse_withheld(survey: Survey, benchmark: str, where: str) -> None:
+    if survey.withheld and not survey.public:
+        raise InputError(
+            f"{where} has first frames only, or no masks at all: this split is scored by a server.\n"
+            f"Prepare an upload with `ray-eval check {benchmark} --pack OUT.zip`, "
+            "or score the training split with --split train."
+        )
+    if survey.lacking:
+        raise InputError(
+            f"{where} lacks the true masks of {len(survey.lacking)} listed videos: {samples(survey.lacking)}\n"
+            f"It has those of {samples(survey.public)}. Copy the data set again, or choose videos with --videos."
+        )

@@ -1,1 +1,0 @@
-"""From a request to a finished run folder: plan, count, aggregate."""

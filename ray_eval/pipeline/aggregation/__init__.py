@@ -1,1 +1,0 @@
-"""The final task: frames to tracks, and tracks to subsets."""

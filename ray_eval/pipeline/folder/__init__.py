@@ -1,1 +1,0 @@
-"""A run's folder: writing it, and reading it again."""

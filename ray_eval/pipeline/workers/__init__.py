@@ -1,1 +1,0 @@
-"""The counting task: it reads, decodes and counts one shard."""

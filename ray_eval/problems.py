@@ -1,0 +1,87 @@
+"""What is wrong with many files, gathered into one message: grouped, counted, and with examples."""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from ray_eval.masks.decoded import Fault
+from ray_eval.storage import join
+
+_KEPT, _LINES, _NAMES_PER_LINE = 200, 12, 4
+
+
+@dataclass
+class _Group:
+    count: int = 0
+    examples: list[tuple[str, str, str]] = field(default_factory=list)  # folder, name, detail
+
+
+@dataclass
+class Problems:
+    """Memory is bounded, and the examples kept do not depend on the order of arrival."""
+
+    groups: dict[tuple[str, str], _Group] = field(default_factory=dict)  # by kind and advice
+    whole_folders: set[tuple[Fault, str]] = field(default_factory=set)  # each counts once, however many tasks met it
+
+    def __bool__(self) -> bool:
+        return bool(self.groups or self.whole_folders)
+
+    def add(self, fault: Fault, folder: str, names: Iterable[str] = ("",)) -> None:
+        names = list(names)
+        examples = [(folder, name, fault.detail) for name in names[: _NAMES_PER_LINE + 1]]
+        self._merge((fault.kind, fault.advice), _Group(len(names), examples))
+
+    def add_once(self, fault: Fault, folder: str) -> None:
+        self.whole_folders.add((fault, folder))
+
+    def update(self, other: "Problems") -> None:
+        self.whole_folders |= other.whole_folders
+        for key, group in other.groups.items():
+            self._merge(key, group)
+
+    def _merge(self, key: tuple[str, str], more: _Group) -> None:
+        group = self.groups.setdefault(key, _Group())
+        group.count += more.count
+        group.examples = heapq.nsmallest(_KEPT, {*group.examples, *more.examples})
+
+    def _all_groups(self) -> list[tuple[tuple[str, str], _Group]]:
+        merged = Problems()
+        merged.update(Problems(self.groups))
+        for fault, folder in self.whole_folders:
+            merged.add(fault, folder)
+        return sorted(merged.groups.items())
+
+    def to_json(self) -> list:
+        return [[*key, group.count, group.examples] for key, group in self._all_groups()]
+
+    @classmethod
+    def from_json(cls, groups: list) -> "Problems":
+        return cls({(kind, advice): _Group(count, [*map(tuple, rows)]) for kind, advice, count, rows in groups})
+
+    def messages(self, where: str) -> list[str]:
+        return [
+            "\n".join(filter(None, [f"{kind}: {group.count} in {where}", *_lines(group), advice]))
+            for (kind, advice), group in self._all_groups()
+        ]
+
+    def message(self, where: str) -> str:
+        return "\n".join(self.messages(where))
+
+
+def _lines(group: _Group) -> list[str]:
+    by_folder: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for folder, name, detail in group.examples:
+        by_folder[folder, detail].append(name)
+    lines = []
+    for (folder, detail), names in list(by_folder.items())[:_LINES]:
+        place = join(folder, samples(names))
+        lines.append(f"  {place}: {detail}" if detail else f"  {place}")
+    return lines + ["  ..."] * (len(by_folder) > _LINES)
+
+
+def samples(names: Sequence[str]) -> str:
+    """Return the first few names, for a message."""
+    if not names:
+        return "nothing"
+    return ", ".join([*names[:_NAMES_PER_LINE], "..."] if len(names) > _NAMES_PER_LINE else names)

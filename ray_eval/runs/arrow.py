@@ -1,0 +1,69 @@
+"""NumPy columns to Arrow and Parquet, and back. NaN here is null there. PyArrow is slow to import, so it comes late."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ray_eval.errors import InputError
+from ray_eval.scores.frames import Columns
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_LISTS = "subsets"  # the one column whose cells are lists of names
+_METADATA = "ray_eval"
+
+
+def table(named: Mapping[str, Any]) -> "pa.Table":
+    """Of NumPy columns, and lists of strings."""
+    import pyarrow as pa
+
+    def array(name: str, column: Any) -> pa.Array:
+        if isinstance(column, list) or column.dtype == object:
+            return pa.array(column, pa.list_(pa.string()) if name == _LISTS else pa.string())
+        return pa.array(column, from_pandas=column.dtype.kind == "f")
+
+    return pa.Table.from_arrays([array(name, column) for name, column in named.items()], list(named))
+
+
+def columns(source: "pa.Table") -> Columns:
+    return {name: column.to_numpy() for name, column in zip(source.column_names, source.columns, strict=True)}
+
+
+def objects(cells: Sequence[Any]) -> np.ndarray:
+    """A column of strings, or of tuples of them."""
+    return np.fromiter(cells, object, len(cells))
+
+
+def parquet_bytes(source: "pa.Table", repetitive: Sequence[str], metadata: str | None = None) -> bytes:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    sink, names = pa.BufferOutputStream(), list(repetitive)
+    with pq.ParquetWriter(
+        sink, source.schema, use_dictionary=names, write_statistics=names, store_schema=False
+    ) as file:
+        file.write_table(source)
+        file.add_key_value_metadata({_METADATA: metadata} if metadata else {})
+    return sink.getvalue().to_pybytes()
+
+
+def read_intact(data: bytes, without: Collection[str] = ()) -> tuple["pa.Table", str]:
+    """Return the table and our metadata, of a file whose checksum was found right."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    file = pq.ParquetFile(pa.BufferReader(data))
+    found = file.read([name for name in file.schema_arrow.names if name not in without], use_threads=False)
+    return found.replace_schema_metadata(), file.metadata.metadata[_METADATA.encode()].decode()
+
+
+def read_parquet(data: bytes, where: str) -> "pa.Table":
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        return pq.ParquetFile(pa.BufferReader(data)).read(use_threads=False).replace_schema_metadata()
+    except (pa.ArrowException, OSError):
+        raise InputError(f"{where} is damaged. Run the command that wrote it again to mend it.") from None

@@ -1,0 +1,64 @@
+"""The Parquet files under frames/. Each holds one model's rows for one shard of the truth."""
+
+import json
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ray_eval.benchmarks import Benchmark
+from ray_eval.counting import Tolerance
+from ray_eval.problems import Problems
+from ray_eval.runs import arrow
+from ray_eval.runs.frame_rows import Track
+from ray_eval.scores.frames import Columns
+
+_NAMES = ["model", "video", "track", "frame"]
+
+TrackRows = tuple[str, str, int]  # video, track, rows
+
+
+@dataclass
+class ShardRemarks:
+    """What measuring found beside the rows. It lies in the file's metadata."""
+
+    notes: Problems = field(default_factory=Problems)
+    skipped: list[TrackRows] = field(default_factory=list)
+    permuted: dict[str, bool] = field(default_factory=dict)  # by video of several objects
+    truth_digest: int = 0  # a sum over frames
+
+    def update(self, more: "ShardRemarks") -> None:
+        self.notes.update(more.notes)
+        self.skipped += more.skipped
+        self.permuted |= more.permuted
+        self.truth_digest = (self.truth_digest + more.truth_digest) % 2**64
+
+
+def track_rows(tracks: list[Track]) -> list[TrackRows]:
+    return [(track.video, track.name, len(track.frames)) for track in tracks]
+
+
+def encode(model: str, tracks: list[Track], frames: Columns, remarks: ShardRemarks, benchmark: Benchmark) -> bytes:
+    """Return the file. `frames` are the rows of the tracks, in their order."""
+    unused = {
+        Tolerance.NONE: ("_boundary", "_matched", "_dot", "has_truth"),
+        Tolerance.DAVIS: ("_dot", "has_truth"),
+        Tolerance.MOSE: ("has_truth",),
+    }[benchmark.scoring.tolerance] + (() if benchmark.assigned_by else ("proposal",))
+    columns: dict[str, np.ndarray | list[str]] = {
+        "model": [model] * len(frames["missing"]),
+        "video": [name for track in tracks for name in [track.video] * len(track.frames)],
+        "track": [name for track in tracks for name in [track.name] * len(track.frames)],
+        "frame": [name for track in tracks for name in track.frames],
+        **{name: frames[name] for name in ("height", "width", "missing")},
+        **{name: column for name, column in frames.items() if not name.endswith(unused)},
+    }
+    metadata = vars(remarks) | {"notes": remarks.notes.to_json(), "tracks": track_rows(tracks)}
+    return arrow.parquet_bytes(arrow.table(columns), _NAMES, json.dumps(metadata))
+
+
+def decode(data: bytes) -> tuple[list[TrackRows], Columns, ShardRemarks]:
+    """Return an intact file's tracks, its columns of numbers, and its remarks."""
+    table, metadata = arrow.read_intact(data, without=_NAMES)
+    remarks = json.loads(metadata)
+    tracks, notes = remarks.pop("tracks"), Problems.from_json(remarks.pop("notes"))
+    return tracks, arrow.columns(table), ShardRemarks(notes, **remarks)

@@ -1,0 +1,1 @@
+"""The truth, from a folder or an archive to its clips."""

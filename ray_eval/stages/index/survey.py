@@ -1,0 +1,122 @@
+"""The survey task: it lists and checks some true videos, and turns them into clips."""
+
+import hashlib
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from ray_eval import storage
+from ray_eval.benchmarks.clips import Clip, Polygons, TruthError, Video
+from ray_eval.masks.decoded import Fault
+from ray_eval.problems import Problems
+from ray_eval.runs.settings import Settings
+from ray_eval.stages.index.catalogue import VideoChunk
+from ray_eval.stages.pair.outlines import VideoOutline, outline_of
+from ray_eval.storage import Sighting, Tree
+
+_NOTHING_TO_SCORE = Fault("videos left out, having no frame or no object to score", "", "")
+
+
+class StampedClip(NamedTuple):
+    clip: Clip
+    stamp: bytes  # a digest of what it is, and of its files' sizes and times
+
+
+VideoClips = list[StampedClip]
+VideoRange = tuple[Sequence[VideoClips], slice]  # some of the videos that one task surveyed
+
+
+@dataclass
+class Survey:
+    """What the driver learns of some videos. The digests are sums, so the order of the videos plays no part."""
+
+    videos: list[VideoOutline] = field(default_factory=list)
+    faults: Problems = field(default_factory=Problems)
+    notes: Problems = field(default_factory=Problems)
+    public: list[str] = field(default_factory=list)  # videos whose true masks are there
+    withheld: list[str] = field(default_factory=list)  # those with at most a first mask
+    lacking: list[str] = field(default_factory=list)  # those of them that are known to have more frames
+    has_binary_targets: bool = False
+    layout_digest: int = 0
+    files_digest: int = 0
+    sightings: list[Sighting] = field(default_factory=list)
+
+    def update(self, more: "Survey") -> None:
+        self.videos += more.videos
+        self.faults.update(more.faults)
+        self.notes.update(more.notes)
+        self.public += more.public
+        self.withheld += more.withheld
+        self.lacking += more.lacking
+        self.has_binary_targets |= more.has_binary_targets
+        self.layout_digest += more.layout_digest
+        self.files_digest += more.files_digest
+        self.sightings += more.sightings
+
+
+def survey_videos(
+    chunk: VideoChunk, chosen: Collection[str], listed: Sequence[Tree], settings: Settings, for_scoring: bool
+) -> tuple[Survey, list[list[VideoClips]]]:
+    """Return the survey, and as the only part each video's clips. With `for_scoring` they hold scored frames only."""
+    survey, found = Survey(), []
+    videos, tree = [video for video in chunk.videos if video.name in chosen], chunk.tree
+    for known in listed:
+        tree = tree.knowing(known)
+    with storage.witnessed() as witness:
+        tree = tree.loaded(folder for video in videos for folder in video.folders)
+        for video in videos:
+            if clips := _usable_clips(video, tree, settings, for_scoring, survey):
+                found.append([StampedClip(clip, _stamp(clip)) for clip in clips])
+                survey.videos.append(outline_of(clips, settings.protocol))
+    for clip, stamp in (stamped for video in found for stamped in video):
+        survey.has_binary_targets |= any(target.track is not None for target in clip.targets)
+        survey.layout_digest += int.from_bytes(hashlib.sha256(layout_of(clip)).digest(), "big")
+        survey.files_digest += int.from_bytes(stamp, "big")
+    survey.sightings = witness.sightings()
+    return survey, [found]
+
+
+def stamped_clips(ranges: Iterable[VideoRange]) -> list[StampedClip]:
+    return [stamped for videos, chosen in ranges for video in videos[chosen] for stamped in video]
+
+
+def clips_in(ranges: Iterable[VideoRange]) -> list[Clip]:
+    return [stamped.clip for stamped in stamped_clips(ranges)]
+
+
+def layout_of(clip: Clip) -> bytes:
+    """Return the names of a clip's video, frames and tracks. Released folders hold digests of exactly these bytes."""
+    return f"{clip.video}\n{clip.joined_frames}\n{[one.track for one in clip.targets]}".encode(errors="surrogatepass")
+
+
+def _usable_clips(video: Video, tree: Tree, settings: Settings, for_scoring: bool, survey: Survey) -> list[Clip]:
+    try:
+        clips = video.clips(tree)
+    except TruthError as error:
+        survey.faults.add(Fault(error.kind, error.detail, error.advice), error.folder, error.names)
+        return []
+    usable, cuts_ends = [], for_scoring and settings.protocol.skips_ends and not settings.all_frames
+    for clip in clips:
+        if clip.withheld:
+            survey.withheld.append(clip.video)
+            if len(clip) != 1 or not clip.sources:
+                survey.lacking.append(clip.video)
+            if cuts_ends:
+                survey.notes.add(_NOTHING_TO_SCORE, clip.video)
+            else:  # among complete videos, one with a single frame is merely short
+                usable.append(replace(clip, withheld=not for_scoring))
+            continue
+        clip = clip.without_ends() if cuts_ends else clip
+        if len(clip) and clip.targets and not (clip.values == "ids" and clip.objects == ()):
+            survey.public.append(clip.video)
+            usable.append(clip)
+        else:
+            survey.notes.add(_NOTHING_TO_SCORE, video.name if len(clips) == 1 else clip.targets[0].folder)
+    return usable
+
+
+def _stamp(clip: Clip) -> bytes:
+    digest = hashlib.blake2b(ascii(replace(clip, sources=())).encode(), digest_size=16)
+    for source in clip.sources:
+        digest.update(repr(source).encode() if isinstance(source, Polygons) else source.fingerprint())
+    return digest.digest()

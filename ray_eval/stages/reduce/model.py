@@ -1,0 +1,105 @@
+"""The reducing task: one model's tracks to its scores, which are kept beside its official files."""
+
+import itertools
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ray_eval import storage
+from ray_eval.runs import arrow, paths
+from ray_eval.runs.digests import short_digest
+from ray_eval.runs.folder import StoredShard
+from ray_eval.runs.manifest import ModelRecord, Stamps
+from ray_eval.runs.settings import Settings
+from ray_eval.runs.shard_files import ShardRemarks, TrackRows
+from ray_eval.runs.track_rows import subsets_of
+from ray_eval.scores.frames import Columns
+from ray_eval.stages.reduce.shard import ReducedShard
+from ray_eval.stages.reduce.stored import read_shards
+from ray_eval.stages.reduce.suspicions import suspicions, unmatched_tracks
+from ray_eval.stages.reduce.tracks import Grouping, joined, summarise, with_subsets
+from ray_eval.storage import Fence
+from ray_eval.version import __version__
+
+
+@dataclass(frozen=True)
+class ReducedModel:
+    """With no files and none lost, the model has no track to score."""
+
+    files: Stamps = field(default_factory=dict)  # its shards, its official files and its reduced tracks
+    lost: list[str] = field(default_factory=list)  # the paths of shards that are absent or damaged
+
+
+def reduce_model(
+    name: str,
+    record: ModelRecord,
+    shards: Sequence[ReducedShard | StoredShard],
+    grouping: Grouping,
+    settings: Settings,
+    out: str,
+    fence: Fence,
+) -> ReducedModel:
+    """Score a model from its shards, in the truth's order. The settings' split is the one that was found."""
+    benchmark, parts, lost = settings.protocol, list[ReducedShard](), list[str]()
+    for is_reduced, run in itertools.groupby(shards, lambda shard: isinstance(shard, ReducedShard)):
+        neighbours: list[Any] = list(run)
+        if not is_reduced:
+            reduced, absent = read_shards(out, dict(neighbours), benchmark, fence)
+            neighbours, lost = [reduced], lost + absent
+        parts += neighbours
+    tracks = joined([part.tracks for part in parts if part.tracks])
+    if lost or tracks is None:
+        return ReducedModel(lost=lost)
+
+    remarks, files = ShardRemarks(), Stamps()
+    for part in parts:
+        remarks.update(part.remarks)
+        files |= part.files
+    tracks = with_subsets(tracks, benchmark, grouping, record.timings)
+    results: dict[str, Any] = model_scores(tracks, settings, grouping.names, remarks.skipped) | {
+        "truth_digest": f"{remarks.truth_digest:016x}",
+        "warnings": [
+            *record.warnings,
+            *remarks.notes.messages(record.root),
+            *suspicions(tracks, remarks.permuted, benchmark),
+            *unmatched_tracks(tracks, grouping.users),
+        ],
+    }
+    official = benchmark.official(tracks, results["scores"], settings.split or "all") if benchmark.official else {}
+    contents = {f"{paths.official_folder(name)}/{path}": data for path, data in official.items()}
+    table = arrow.table({"model": [name] * len(tracks["track"]), **tracks})
+    kept = arrow.parquet_bytes(table, ["model", "video", "track"], json.dumps(results))
+    for path, data in (contents | {paths.reduced_path(name, kept): kept}).items():
+        files[path] = fence.write(storage.join(out, path), data).stamp
+    return ReducedModel(files)
+
+
+def model_scores(
+    tracks: Columns, settings: Settings, subsets: Sequence[str], skipped: Sequence[TrackRows] = ()
+) -> dict[str, Any]:
+    """Return a model's scores, intervals, signature and coverage."""
+    left_out = Counter[tuple[str, str]]()
+    for video, track, frames in skipped:
+        left_out[video, track] += frames
+    scored = {
+        "videos": len(set(tracks["video"])),
+        "tracks": len(tracks["track"]),
+        "frames": int(tracks["frames"].sum()),
+    }
+    more = {"videos": len({video for video, _ in left_out}), "tracks": len(left_out), "frames": left_out.total()}
+    coverage = {name: {"scored": count, "of": count + more[name]} for name, count in scored.items()}
+    rows = zip(tracks["video"], tracks["track"], tracks["frames"].tolist(), strict=True)
+    parts = {
+        "split": settings.split or "none",
+        "missing": settings.missing,
+        **settings.changes(),
+        **({"partial": f"{scored['videos']}/{coverage['videos']['of']}"} if left_out else {}),
+        "scored": short_digest(sorted(f"{video}/{track} {frames}" for video, track, frames in rows)),
+        "ray-eval": __version__,
+    }
+    return summarise(subsets_of(tracks, settings.protocol, subsets)) | {
+        "signature": "|".join([settings.benchmark, *(f"{name}:{value}" for name, value in parts.items())]),
+        "coverage": coverage | {"missing_frames": int(tracks["missing_frames"].sum()), "partial": bool(left_out)},
+    }

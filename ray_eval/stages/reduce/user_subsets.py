@@ -1,0 +1,67 @@
+"""`--subsets FILE`: a CSV with video, an optional track and subset; or DAVIS's file of attributes."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+
+from ray_eval import storage
+from ray_eval.benchmarks.accents import composed
+from ray_eval.errors import InputError
+from ray_eval.problems import samples
+from ray_eval.scores.rounds import ROUNDS
+from ray_eval.storage import text, yaml_text
+
+_RESERVED = {"all", *(f"round_{k + 1}" for k in range(ROUNDS))}
+
+
+@dataclass(frozen=True)
+class UserSubsets:
+    names: tuple[str, ...] = ()
+    members: dict[tuple[str, str], list[str]] = field(default_factory=dict)  # by video and track; "" is every track
+    warnings: tuple[str, ...] = ()
+
+    def of(self, video: str, track: str) -> list[str]:
+        return [name for key in keys_of(track) for name in self.members.get((video, key), ())]
+
+
+def keys_of(track: str) -> set[str]:
+    """What may name a track. An object's id also stands for its tracks in every round, or under every annotator."""
+    return {"", text.plain_number(track), text.plain_number(track.rpartition("/")[2])}
+
+
+def read_subsets(uri: str, videos: Collection[str], own: Collection[str]) -> UserSubsets:
+    """`own` are the benchmark's subsets. Rows of other videos are passed over: one file may serve several splits."""
+    data, is_yaml = storage.read(uri), uri.lower().endswith((".yaml", ".yml"))
+    rows = _attributes(data, uri) if is_yaml else text.csv_rows(data, uri, ("video", "subset"), ("track",))
+    members, unknown = defaultdict(list), dict[str, None]()
+    scored = {composed(video): video for video in videos}
+    for place, row in rows:
+        name = composed(" ".join(row["subset"].split()))  # names that look the same are the same
+        if any(unicodedata.category(character) == "Cc" for character in name):
+            raise InputError(f"{place}: the subset's name {name!r} holds control characters. Remove them.")
+        if name in _RESERVED or name in own:
+            raise InputError(f"{place}: the name {name} is taken by a built-in subset. Choose another.")
+        if video := scored.get(composed(row["video"])):
+            members[video, text.plain_number(row["track"])].append(name)
+        else:
+            unknown[row["video"]] = None
+    if not members:
+        raise InputError(
+            f"{uri} puts no scored video in a subset.\n  it names:  {samples(list(unknown))}\n"
+            f"  the truth: {samples(list(videos))}\nWrite the names as the truth does."
+        )
+    warning = f"{uri} names {len(unknown)} videos that are not scored: {samples(list(unknown))}"
+    names = tuple(dict.fromkeys(name for some in members.values() for name in some))
+    return UserSubsets(
+        tuple(sorted(names)) if is_yaml else names, dict(members), (warning,) * (bool(unknown) and not is_yaml)
+    )
+
+
+def _attributes(data: bytes, uri: str) -> Iterator[tuple[str, dict[str, str]]]:
+    for number, video in enumerate(text.field(yaml_text.load(data, uri), "sequences", list, uri), 1):
+        place = f"{uri}, sequence {number}"
+        for attribute in text.field(video, "attributes", list | str, place) or ():
+            if not isinstance(attribute, str) or isinstance(video["attributes"], str):
+                raise InputError(f"{place}: `attributes` is not a list of names. Write it like [OCC, FM].")
+            yield place, {"video": text.field(video, "name", str, place), "track": "", "subset": attribute}

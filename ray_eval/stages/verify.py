@@ -1,0 +1,70 @@
+"""Whether a truth whose files were touched, copied or listed in another order is still the one that was scored on."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from ray_eval.benchmarks import Benchmark
+from ray_eval.benchmarks.clips import TrackKey
+from ray_eval.runs.manifest import Stamps
+from ray_eval.runs.settings import Settings
+from ray_eval.runs.shard_files import track_rows
+from ray_eval.scores.frames import Columns
+from ray_eval.stages.index.survey import VideoRange, clips_in, layout_of
+from ray_eval.stages.measure.task import measure
+from ray_eval.stages.pair.pairing import PairedClip, Prediction, Stream
+from ray_eval.stages.reduce.shard import join_pieces
+from ray_eval.stages.reduce.stored import read_shards
+from ray_eval.stages.reduce.tracks import reduce_frames
+
+
+@dataclass(frozen=True)
+class TruthSeen:
+    """The pixels' digest misses which objects count, and which expression means which. The tracks' areas tell that."""
+
+    digest: int
+    areas: dict[TrackKey, tuple[int, int]]  # the true pixels, and all pixels that were scored
+
+
+def truth_now(videos: Sequence[VideoRange], settings: Settings) -> TruthSeen:
+    """Return what a model that predicts nothing meets in these videos."""
+    piece = []
+    for clip in clips_in(videos):
+        nothing = tuple(Prediction(one, (Stream(one.folder, None, bytes(len(clip))),)) for one in clip.targets)
+        piece.append(PairedClip(clip, {"": nothing}))
+    _, [counts] = measure(piece, [""], replace(settings, missing="zero"), "cpu")
+    tracks, frames, remarks = join_pieces(counts.values(), settings.protocol)
+    return TruthSeen(
+        remarks.truth_digest,
+        _areas(reduce_frames([(track_rows(tracks), frames)], settings.protocol), settings.protocol),
+    )
+
+
+def met_same_truth(out: str, shards: Stamps, now: Sequence[TruthSeen], settings: Settings) -> bool | None:
+    """Return whether the model with these shard files was scored on the truth as it is now; None if some are lost."""
+    benchmark = settings.protocol
+    reduced, lost = read_shards(out, shards, benchmark)
+    if lost:
+        return None
+    then, today = _areas(reduced.tracks, benchmark), {key: area for seen in now for key, area in seen.areas.items()}
+    same_tracks = then.keys() <= today.keys() if settings.missing == "skip" else then.keys() == today.keys()
+    if not same_tracks or reduced.remarks.truth_digest != sum(seen.digest for seen in now) % 2**64:
+        return False
+    # A truth that was shrunk for a small prediction has other areas.
+    comparable = [key for key in then if not benchmark.network_side or then[key][1] == today[key][1]]
+    return all(then[key][0] == today[key][0] for key in comparable)
+
+
+def format_1_layout(videos: Sequence[VideoRange]) -> str:
+    """Return the digest of the videos, tracks and frames as format 1 has it, which follows their order."""
+    return hashlib.sha256(b"\n".join(map(layout_of, clips_in(videos)))).hexdigest()[:16]
+
+
+def _areas(tracks: Columns | None, benchmark: Benchmark) -> dict[TrackKey, tuple[int, int]]:
+    if tracks is None:
+        return {}
+    rows = zip(*(tracks[name].tolist() for name in ("video", "track", "truth_area", "pixels")), strict=True)
+    return {
+        (video, track.rpartition("/")[2] if benchmark.has_rounds else track): (area, pixels)
+        for video, track, area, pixels in rows
+    }
