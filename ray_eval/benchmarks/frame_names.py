@@ -17,6 +17,8 @@ def is_mask(name: str, converted: bool = True) -> bool:
 def masks_among(files: Files) -> tuple[Files, list[str]]:
     """The mask files of a folder, and their stems."""
     names, converted = files.names, files.source.kind == "converted"
+    if f"{files.joined}/".count(".png/") == len(files):  # as nearly always
+        return files, f"{files.joined}/".split(".png/")[:-1]
     kept = [index for index, name in enumerate(names) if is_mask(name, converted)]
     return files if len(kept) == len(names) else files.take(kept), [names[index][:-4] for index in kept]
 

@@ -69,37 +69,43 @@ async def unchanged_inputs(inputs: Mapping[str, Sequence[Sighting]], tasks: Task
     return {name for name, _ in owned} - changed
 
 
-async def require_same_truth(request: Request, folder: RunFolder, truth: Truth, tasks: Tasks) -> None:
-    """Refuse other videos or frames; and other pixels too, if that would leave a model with outdated scores."""
+async def require_same_truth(request: Request, folder: RunFolder, truth: Truth, tasks: Tasks) -> bool:
+    """Return whether the folder's counts are of this truth.
+
+    Other videos or frames are refused. So are other masks, if that would leave an unnamed model with outdated scores.
+    """
     found = folder.found
-    unnamed = [name for name in found.standing if name not in request.dumps]
+    if found.truth_files == truth.files_digest:
+        return True
     if found.format > 1:
         same_layout = found.truth_layout == truth.layout_digest
-    else:
+        may_be_same = same_layout and found.truth_objects == truth.objects_digest
+    else:  # whose digest also changes with the order of the videos
         same_layout = found.truth_layout == await tasks.run(VERIFY, verify.format_1_layout, truth.videos)
-    if same_layout and (not unnamed or found.truth_files == truth.files_digest):
-        return
-    if same_layout or found.format == 1:  # whose digest also changes with the order of the videos
-        verdict = await _met_same_truth(unnamed or found.standing, folder, truth, tasks)
-        if verdict or (verdict is None and same_layout):  # a model without its counts fails in any case
-            return
+        may_be_same = True
+    verdict = may_be_same and await _met_same_truth(folder, truth, tasks)
+    if verdict:
+        return True
     if not same_layout:
         raise other_run(request, f"was scored on other videos or frames than {request.truth} has now")
-    raise other_run(
-        request,
-        f"holds scores from before masks in {request.truth} changed. Name those models too ({samples(unnamed)})",
-    )
+    unnamed = [name for name in found.standing if name not in request.dumps]
+    if unnamed and verdict is not None:  # a model without all its counts fails in any case
+        raise other_run(
+            request,
+            f"holds scores from before masks in {request.truth} changed. Name those models too ({samples(unnamed)})",
+        )
+    return False
 
 
-async def _met_same_truth(models: Sequence[str], folder: RunFolder, truth: Truth, tasks: Tasks) -> bool | None:
-    """Return whether the models were scored on the pixels that the truth has now; None if none has all its counts."""
-    settings, verdict = folder.found.settings, None
-    now = await gather(*(tasks.run(VERIFY, verify.truth_now, shard.videos, settings) for shard in truth.shards))
-    for name in models:
-        if shards := folder.stored_shards(name, folder.found.models[name].shards):
-            same = await tasks.run(VERIFY, verify.met_same_truth, folder.uri, dict(shards), now, settings)
-            # One model answers for all, unless each may have left out other videos.
-            if same is False or (same and settings.missing != "skip"):
-                return same
-            verdict = verdict or same
-    return verdict
+async def _met_same_truth(folder: RunFolder, truth: Truth, tasks: Tasks) -> bool | None:
+    """Return whether the folder's models met the masks that the truth has now; None if none has all its counts."""
+    found, now = folder.found, None
+    for name in found.standing:
+        if shards := folder.stored_shards(name, found.models[name].shards):
+            now = now or await gather(
+                *(tasks.run(VERIFY, verify.truth_now, shard.videos, found.settings) for shard in truth.shards)
+            )
+            verdict = await tasks.run(VERIFY, verify.met_same_truth, folder.uri, dict(shards), now, found.settings)
+            if verdict is not None:
+                return verdict
+    return None

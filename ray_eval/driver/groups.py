@@ -27,7 +27,6 @@ Pieces = list[tuple[Ref[list[PairedClip]], int]]  # each with its masks per mode
 class GroupMember:
     """A model that is still sound."""
 
-    tree: Ref[Tree]
     root: DumpRoot
     dump_parts: list[Ref[Dump]]
     sightings: list[Sighting]
@@ -94,10 +93,9 @@ class ModelGroup:
 
     async def _locate(self, name: str, opened: OpenedDump | None) -> None:
         request, outlines = self._request, self._truth.outlines
-        opened = opened or await open_model(request, name, self._tasks)
         if isinstance(opened, InputError):
             return self._fail(name, opened)
-        sightings, tree = opened
+        sightings, tree = opened or ([], request.dumps[name])
         try:
             root, parts = await self._tasks.run_keeping(
                 LOCATE, locate_dump, tree, outlines, request.settings, request.work
@@ -106,7 +104,7 @@ class ModelGroup:
             raise
         except InputError as error:
             return self._fail(name, error)
-        self.members[name] = GroupMember(tree, root, parts, [*sightings, *root.sightings])
+        self.members[name] = GroupMember(root, parts, [*sightings, *root.sightings])
         return None
 
     async def _pair(self, index: int, masks_per_piece: int) -> tuple[dict[str, PairedShard | InputError], Pieces]:
@@ -127,7 +125,7 @@ class ModelGroup:
         messages, member.dump_parts = faults.messages(member.root.uri), []
         if not any(shard.any_match for shard in member.paired):
             request, truth = self._request, self._truth
-            arguments = member.tree, truth.outlines, truth.videos, request.settings, request.work
+            arguments = request.dumps[name], truth.outlines, truth.videos, request.settings, request.work
             messages.insert(0, await self._tasks.run(LOCATE, explain_no_match, *arguments))
         return self._fail(name, InputError("\n".join(messages))) if messages else None
 

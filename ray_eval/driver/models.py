@@ -21,7 +21,7 @@ from ray_eval.stages.reduce.tracks import Grouping
 from ray_eval.stages.reduce.user_subsets import UserSubsets
 
 _ATTEMPTS = 3
-_SECONDS_BETWEEN_SAVES = 30
+_SECONDS_BETWEEN_SAVES = 10
 _INCOMPLETE = "some of its counts are absent or damaged. Name it with --pred again to finish it."
 _ALL_SKIPPED = "nothing is left to score: every video has missing predictions or no object. Check --pred and --truth."
 
@@ -64,7 +64,7 @@ class ModelScorer:
 
     async def keep(self, name: str) -> None:
         """Score a model that is not named from the counts that the folder has of it, if anything has changed."""
-        record = self._folder.found.models[name]
+        record = self._folder.manifest.models[name]
         if not self.is_reduced(record):
             shards = self._folder.stored_shards(name, record.shards)
             if not shards or await self._reduce(name, record, shards):
@@ -118,7 +118,7 @@ class ModelScorer:
         """Record the model's outcome; or return the paths of the stored shards that are absent or damaged."""
         folder, earlier = self._folder, self._folder.found.models.get(name)
         inputs, is_stored = self._inputs_of(record), not any(isinstance(shard, ReducedShard) for shard in shards)
-        if earlier and is_stored and earlier.reduced_from == inputs and folder.holds(earlier.files):
+        if earlier and is_stored and earlier.reduced_from == inputs and (earlier.failed or folder.holds(earlier.files)):
             files = earlier.files
         else:
             folder.withdraw_results()
@@ -130,18 +130,18 @@ class ModelScorer:
                 return reduced.lost
             files = reduced.files
         if not files:
-            self._fail(name, InputError(f"{record.root}: {_ALL_SKIPPED}"))
+            self._fail(name, InputError(f"{record.root}: {_ALL_SKIPPED}"), inputs)
             return []
         folder.record(name, replace(record, reduced_from=inputs, files=files))
-        if folder.is_withdrawn and time.monotonic() - self._saved > _SECONDS_BETWEEN_SAVES:
-            folder.save_manifest()  # so that a resumed sweep need not open this model again
+        if time.monotonic() - self._saved > _SECONDS_BETWEEN_SAVES:
+            folder.save_progress()  # so that a resumed sweep need not open this model again
             self._saved = time.monotonic()
         return []
 
     def _inputs_of(self, record: ModelRecord) -> str:
         return key_of(self._common_inputs, record.root, record.shards, record.timings, record.warnings)
 
-    def _fail(self, name: str, error: InputError) -> None:
-        uri = self._folder.manifest.models[name].uri
+    def _fail(self, name: str, error: InputError, reduced_from: str = "") -> None:
+        uri = self._request.dumps.get(name) or self._folder.manifest.models[name].uri
         self.errors[name] = error
-        self._folder.record(name, ModelRecord(uri, uri, failed=str(error)))
+        self._folder.record(name, ModelRecord(uri, uri, failed=str(error), reduced_from=reduced_from))

@@ -79,31 +79,34 @@ async def _update(
 ) -> Results | None:
     """Score what has changed, and return the results, unless no model is left."""
     session.announce_compiling()
-    found = folder.found
-    truth, opened = await _open_inputs(request, unchanged, session.truths or Truths(tasks, request.work), tasks)
+    found, truths = folder.found, session.truths or Truths(tasks, request.work)
+    try:
+        truth, opened = await _open_inputs(request, unchanged, truths, tasks)
+    finally:
+        if not session.truths:
+            await truths.close()
     users = _begin_manifest(request, folder, truth)
     keeps_models = bool(found.standing) and not request.replace
     if keeps_models:
-        await changes.require_same_truth(request, folder, truth, tasks)
-        folder.manifest = replace(folder.manifest, models=found.models)
+        _carry_over(folder, await changes.require_same_truth(request, folder, truth, tasks))
 
     scorer = ModelScorer(request, folder, truth, users, tasks, session.progress)
-    same_truth, outdated = found.truth_files == truth.files_digest, []
+    same_files, outdated = found.truth_files == truth.files_digest, []
     for name, uri in request.dumps.items():
-        if name in unchanged and same_truth and scorer.is_reduced(found.models[name]):
+        if name in unchanged and same_files and scorer.is_reduced(found.models[name]):
             folder.record(name, found.models[name])
+            continue
+        outdated.append(name)
+        if name in folder.manifest.standing:  # its earlier counts stand, should this run be interrupted
+            folder.record(name, replace(folder.manifest.models[name], sightings=[]))
         else:
             folder.record(name, ModelRecord(uri, uri))
-            outdated.append(name)
     if request.settings.threshold is not None and not truth.has_binary_targets and not unchanged:
         await scorer.require_binary_masks(outdated)
-    unnamed = [name for name in folder.manifest.standing if name not in request.dumps]
     try:
-        await gather(scorer.score(outdated, opened), *map(scorer.keep, unnamed))
+        await scorer.score(outdated, opened)
     except InputError as error:
-        if (
-            folder.is_withdrawn and not keeps_models
-        ):  # faulty truth, say: a first attempt must not bind the folder to it
+        if folder.is_withdrawn and not keeps_models:  # a first attempt must not bind the folder to faulty truth
             for name, uri in request.dumps.items():
                 folder.record(name, ModelRecord(uri, uri, failed=str(error)))
             folder.save_manifest()
@@ -113,7 +116,16 @@ async def _update(
         storage.raise_unless_separate([scorer.errors[name] for name in request.dumps])
         if not keeps_models:
             raise ModelsFailed({name: str(scorer.errors[name]) for name in request.dumps})
+    await gather(*(scorer.keep(name) for name in folder.manifest.standing if name not in request.dumps))
     return await _publish(folder, scorer.subsets, tasks)
+
+
+def _carry_over(folder: RunFolder, same_truth: bool) -> None:
+    """Enter the folder's models in its new manifest, each with as much of its record as still holds."""
+    for name, record in folder.found.models.items():
+        if record.failed is None and not same_truth:
+            record = ModelRecord(record.uri, record.root)
+        folder.record(name, record if folder.found.code == code_digest() else replace(record, sightings=[]))
 
 
 async def _open_inputs(
@@ -143,6 +155,7 @@ def _begin_manifest(request: Request, folder: RunFolder, truth: Truth) -> UserSu
         truth.index.split,
         truth.layout_digest,
         truth.files_digest,
+        truth_objects=truth.objects_digest,
         code=code_digest(),
         lists=request.lists,
         sightings=[*truth.sightings, *witness.sightings()],
@@ -161,6 +174,7 @@ async def _publish(folder: RunFolder, subsets: list[str], tasks: Tasks) -> Resul
             folder.save_manifest()
         return results
     folder.withdraw_results()
+    folder.leave_manifest_to_task()
     if manifest.standing:
         return await tasks.run(PUBLISH, publish, folder.uri, manifest, subsets, folder.fence)
     await tasks.run(PUBLISH, tidy, folder.uri, manifest, folder.fence)

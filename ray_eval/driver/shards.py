@@ -14,7 +14,7 @@ Item = TypeVar("Item")
 
 # All sizes are in predicted masks.
 SHARDS_WANTED, SMALLEST_SHARD, LARGEST_SHARD = 4, 1024, 16_384
-SMALLEST_PIECE, LARGEST_PIECE = 128, 2048
+SMALLEST_PIECE, LARGEST_PIECE = 128, 4096
 MOST_MODELS_TOGETHER, MOST_MASKS_TOGETHER = 16, 131_072
 
 
@@ -29,8 +29,8 @@ class Shard:
 
 def cut_shards(surveyed: Sequence[tuple[Ref[list[VideoClips]], list[VideoOutline]]]) -> list[Shard]:
     """Return the shards in order. Models and workers play no part, so a later run finds the same ones."""
-    total = sum(video.masks for _, videos in surveyed for video in videos)
-    size = total / math.ceil(total / min(max(total / SHARDS_WANTED, SMALLEST_SHARD), LARGEST_SHARD)) or 1
+    total = sum(video.masks for _, videos in surveyed for video in videos) or 1
+    size = total / math.ceil(total / min(max(total / SHARDS_WANTED, SMALLEST_SHARD), LARGEST_SHARD))
     places, masks_before = [], 0
     for chunk, (_, videos) in enumerate(surveyed):
         for position, video in enumerate(videos):
@@ -56,7 +56,7 @@ def model_groups(models: Sequence[Item], shards: Sequence[Shard]) -> list[Sequen
 
 def tasks_wanted(width: int) -> int:
     """Return how many measuring tasks keep so many workers busy to the end. Each also costs the driver time."""
-    return min(32 * width, max(512, 2 * width))
+    return min(32 * width, max(384, 3 * width // 2))
 
 
 def piece_size(shards: Sequence[Shard], groups: int, width: int) -> int:

@@ -35,7 +35,8 @@ class Truth:
     shards: list[Shard]
     has_binary_targets: bool
     layout_digest: str  # of the videos, tracks and frames, in whatever order
-    files_digest: str  # of those, and of the files' sizes and times
+    objects_digest: str  # of which objects count, and which of them each expression means
+    files_digest: str  # of all that, and of the files' sizes and times
     sightings: list[Sighting]
     warnings: list[str]
 
@@ -62,6 +63,13 @@ class Truths:
         settings = request.settings
         key = request.truth, settings.benchmark, settings.split, request.vocabulary, settings.all_frames
         return await self._once((*key, request.videos, for_scoring), lambda: self._survey(request, for_scoring))
+
+    async def close(self) -> None:
+        """Cancel the work that nobody waits for any more, and wait for tasks that may still write a copy."""
+        if unfinished := [task for task in (*self._begun.values(), *self._listings.values()) if not task.done()]:
+            for task in unfinished:
+                task.cancel()
+            await asyncio.gather(*unfinished, return_exceptions=True)
 
     def _once(self, key: Hashable, work: Callable[[], Coroutine[Any, Any, Result]]) -> Awaitable[Result]:
         if key not in self._begun:
@@ -112,7 +120,7 @@ class Truths:
         if index.split is None and settings.split is not None:
             warnings.append(f"no split list was found in {request.truth}, so every video there counts")
         shards = cut_shards([(clips, found.videos) for found, clips in surveys])
-        digests = key_of(whole.layout_digest), key_of(whole.files_digest)
+        digests = key_of(whole.layout_digest), key_of(whole.objects_digest), key_of(whole.files_digest)
         seen = list(dict.fromkeys(whole.sightings))
         return Truth(tree, selection, index, tags, shards, whole.has_binary_targets, *digests, seen, warnings)
 

@@ -15,6 +15,7 @@ def entry_point(name: str, keeps: bool, environment: Mapping[str, str]) -> Calla
     wanted = __version__
 
     def task(pickled: bytes, *inputs: Any) -> Any:
+        import gc
         import os
         import pickle
         import socket
@@ -34,7 +35,11 @@ def entry_point(name: str, keeps: bool, environment: Mapping[str, str]) -> Calla
             refusal = f"the node {socket.gethostname()} {fault}. Install ray-eval {wanted} on every node."
             outcome, parts = pickle.dumps((refusal, None, 0)), list[bytes]()
         else:
+            # Tasks make many objects and little garbage, and each full collection walks all of Numba's.
+            thresholds = gc.get_threshold()
+            gc.set_threshold(100_000)
             outcome, parts = execute(pickled, keeps, inputs)
+            gc.set_threshold(*thresholds)
         if not keeps:
             return outcome  # bare bytes cost the driver least
         # As buffers, the parts that a later task does not ask for are never copied out of the object store.

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any, NoReturn
 from weakref import WeakKeyDictionary, WeakSet
 
-from ray_eval.errors import RayEvalError
+from ray_eval.errors import InputError, RayEvalError, SetupError
 from ray_eval.execution.backend import Backend, Died, Ending, Finished, Lost, Report
 from ray_eval.execution.calls import Call, Kept, Ref, Stage, pack, unpack
 from ray_eval.execution.sharing import SharedPath
@@ -171,7 +171,7 @@ class Scheduler:
             if kept.handle is None:
                 inputs = [maker.kept() or Kept(maker) for maker in kept.maker.makers]
                 finished = await self._retry_until_finished(kept.maker, inputs, Lost())
-                if unpack(finished.outcome) != unpack(kept.maker.outcome):
+                if not _is_the_same(finished.outcome, kept.maker.outcome):
                     # The driver has acted on the first summary, and these parts do not go with it.
                     raise RayEvalError(f"an input changed while the work of a lost node was done again. {RESUME}")
                 kept.handle = finished.handle
@@ -181,3 +181,12 @@ class Scheduler:
         ended = self._out.pop(number, None)
         if ended and not ended.done():
             ended.set_result(ending)
+
+
+def _is_the_same(outcome: bytes, first: bytes) -> bool:
+    try:
+        return unpack(outcome) == unpack(first)
+    except SetupError:
+        raise
+    except InputError:
+        return False

@@ -1,5 +1,6 @@
 """NumPy columns to Arrow and Parquet, and back. NaN here is null there. PyArrow is slow to import, so it comes late."""
 
+import operator
 from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -16,15 +17,27 @@ _METADATA = "ray_eval"
 
 
 def table(named: Mapping[str, Any]) -> "pa.Table":
-    """Of NumPy columns, and lists of strings."""
+    """Return a table of NumPy columns, Arrow arrays and lists of strings."""
     import pyarrow as pa
 
     def array(name: str, column: Any) -> pa.Array:
+        if isinstance(column, pa.Array):
+            return column
         if isinstance(column, list) or column.dtype == object:
             return pa.array(column, pa.list_(pa.string()) if name == _LISTS else pa.string())
         return pa.array(column, from_pandas=column.dtype.kind == "f")
 
     return pa.Table.from_arrays([array(name, column) for name, column in named.items()], list(named))
+
+
+def repeated(names: list[str], times: Sequence[int]) -> "pa.Array":
+    """Return a column of strings that has each name so many times in a row."""
+    import pyarrow as pa
+
+    octets, lengths = [name.encode() for name in names], np.array(times, np.intp)
+    offsets = np.append(0, np.repeat(np.array([*map(len, octets)], np.intp), lengths).cumsum()).astype(np.int32)
+    data = b"".join(map(operator.mul, octets, times))
+    return pa.StringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(data))
 
 
 def columns(source: "pa.Table") -> Columns:

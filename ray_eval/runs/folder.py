@@ -1,14 +1,15 @@
 """A run's folder in the hands of its driver: whose it is, what it holds, and the order in which it changes."""
 
+import asyncio
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
 from ray_eval import storage
-from ray_eval.errors import InputError
+from ray_eval.errors import InputError, RayEvalError
 from ray_eval.runs import paths
 from ray_eval.runs.digests import key_of
 from ray_eval.runs.manifest import Manifest, ModelRecord, Stamps, read_manifest
@@ -33,7 +34,7 @@ class RunFolder:
     def __init__(self, uri: str, fence: Fence, found: Manifest, before_change: Callable[[], None]) -> None:
         self.uri, self.fence, self.found, self.manifest = uri, fence, found, found
         self.stamps = {path: stat.stamp for path, stat in storage.walk(uri).items()}
-        self.is_withdrawn = False
+        self.is_withdrawn, self._saved = False, found
         self._before_change = before_change
         self._shards: dict[str, dict[str, StoredShard]] = defaultdict(dict)
         for path in sorted(self.stamps, reverse=True):  # a file under frames/ wins over a parked one
@@ -70,6 +71,17 @@ class RunFolder:
 
     def save_manifest(self) -> None:
         self.fence.write(storage.join(self.uri, paths.MANIFEST), self.manifest.to_bytes())
+        self._saved = self.manifest
+
+    def save_progress(self) -> None:
+        """Record the models that have ended since the manifest was last saved, if the folder is still ours."""
+        if self.is_withdrawn and self._saved is not self.manifest:
+            with suppress(RayEvalError):
+                self.save_manifest()
+
+    def leave_manifest_to_task(self) -> None:
+        """From now on an interrupted driver saves nothing, as it might undo what the publishing task has written."""
+        self._saved = self.manifest
 
     def withdraw_results(self) -> None:
         """Mark the run as unfinished, once."""
@@ -98,6 +110,9 @@ def claim(out: str, settings: Settings, truth: str, before_change: Callable[[], 
             if manifest is None and not any(map(paths.shard_at, left := storage.walk(out))):
                 ours = [path for path in left if path.startswith(f"{paths.WORK}/") and path != paths.LOCK]
                 fence.remove(storage.join(out, path) for path in (*ours, paths.MANIFEST))
+            raise
+        except (asyncio.CancelledError, KeyboardInterrupt, SystemExit):
+            folder.save_progress()
             raise
         fence.check()  # or the results that the driver has in hand may no longer be the folder's
 

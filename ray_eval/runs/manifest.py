@@ -47,6 +47,7 @@ class Manifest:
     truth_layout: str = ""  # a digest of its videos, tracks and frames
     truth_files: str = ""  # of those, and of its files' sizes and times
     models: dict[str, ModelRecord] = field(default_factory=dict)
+    truth_objects: str = ""  # a digest of which objects count, and which of them each expression means
     code: str = ""  # a digest of the ray-eval that took the sightings
     lists: list[str | None] = field(default_factory=list)  # the URIs of the subsets and the vocabulary
     sightings: list[Sighting] = field(default_factory=list)  # of the truth and of those lists

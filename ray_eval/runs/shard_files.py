@@ -1,9 +1,8 @@
 """The Parquet files under frames/. Each holds one model's rows for one shard of the truth."""
 
+import itertools
 import json
 from dataclasses import dataclass, field
-
-import numpy as np
 
 from ray_eval.benchmarks import Benchmark
 from ray_eval.counting import Tolerance
@@ -44,11 +43,12 @@ def encode(model: str, tracks: list[Track], frames: Columns, remarks: ShardRemar
         Tolerance.DAVIS: ("_dot", "has_truth"),
         Tolerance.MOSE: ("has_truth",),
     }[benchmark.scoring.tolerance] + (() if benchmark.assigned_by else ("proposal",))
-    columns: dict[str, np.ndarray | list[str]] = {
-        "model": [model] * len(frames["missing"]),
-        "video": [name for track in tracks for name in [track.video] * len(track.frames)],
-        "track": [name for track in tracks for name in [track.name] * len(track.frames)],
-        "frame": [name for track in tracks for name in track.frames],
+    lengths = [len(track.frames) for track in tracks]
+    columns = {
+        "model": arrow.repeated([model], [sum(lengths)]),
+        "video": arrow.repeated([track.video for track in tracks], lengths),
+        "track": arrow.repeated([track.name for track in tracks], lengths),
+        "frame": list(itertools.chain.from_iterable(track.frames for track in tracks)),
         **{name: frames[name] for name in ("height", "width", "missing")},
         **{name: column for name, column in frames.items() if not name.endswith(unused)},
     }

@@ -20,10 +20,10 @@ from ray_eval.stages.reduce.tracks import reduce_frames
 
 @dataclass(frozen=True)
 class TruthSeen:
-    """The pixels' digest misses which objects count, and which expression means which. The tracks' areas tell that."""
+    """The pixels' digest misses the frames' sizes, and which objects count. The tracks tell that."""
 
     digest: int
-    areas: dict[TrackKey, tuple[int, int]]  # the true pixels, and all pixels that were scored
+    areas: dict[TrackKey, tuple[int, float]]  # the true pixels, and the mean size of a frame
 
 
 def truth_now(videos: Sequence[VideoRange], settings: Settings) -> TruthSeen:
@@ -47,12 +47,16 @@ def met_same_truth(out: str, shards: Stamps, now: Sequence[TruthSeen], settings:
     if lost:
         return None
     then, today = _areas(reduced.tracks, benchmark), {key: area for seen in now for key, area in seen.areas.items()}
-    same_tracks = then.keys() <= today.keys() if settings.missing == "skip" else then.keys() == today.keys()
-    if not same_tracks or reduced.remarks.truth_digest != sum(seen.digest for seen in now) % 2**64:
+    skipped = {_key(video, track, benchmark) for video, track, _ in reduced.remarks.skipped}
+    if (
+        then.keys() | skipped != today.keys()
+        or reduced.remarks.truth_digest != sum(seen.digest for seen in now) % 2**64
+    ):
         return False
-    # A truth that was shrunk for a small prediction has other areas.
-    comparable = [key for key in then if not benchmark.network_side or then[key][1] == today[key][1]]
-    return all(then[key][0] == today[key][0] for key in comparable)
+    resized = {key for key, (area, size) in then.items() if area and size != today[key][1]}
+    if resized and not benchmark.network_side:  # whose truth is shrunk for a small prediction
+        return False
+    return all(then[key][0] == today[key][0] for key in then.keys() - resized)
 
 
 def format_1_layout(videos: Sequence[VideoRange]) -> str:
@@ -60,11 +64,12 @@ def format_1_layout(videos: Sequence[VideoRange]) -> str:
     return hashlib.sha256(b"\n".join(map(layout_of, clips_in(videos)))).hexdigest()[:16]
 
 
-def _areas(tracks: Columns | None, benchmark: Benchmark) -> dict[TrackKey, tuple[int, int]]:
+def _areas(tracks: Columns | None, benchmark: Benchmark) -> dict[TrackKey, tuple[int, float]]:
     if tracks is None:
         return {}
-    rows = zip(*(tracks[name].tolist() for name in ("video", "track", "truth_area", "pixels")), strict=True)
-    return {
-        (video, track.rpartition("/")[2] if benchmark.has_rounds else track): (area, pixels)
-        for video, track, area, pixels in rows
-    }
+    rows = zip(*(tracks[name].tolist() for name in ("video", "track", "truth_area", "pixels", "frames")), strict=True)
+    return {_key(video, track, benchmark): (area, pixels / frames) for video, track, area, pixels, frames in rows}
+
+
+def _key(video: str, track: str, benchmark: Benchmark) -> TrackKey:
+    return video, track.rpartition("/")[2] if benchmark.has_rounds else track

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ray_eval.errors import InputError
-from ray_eval.storage.uris import is_litter, is_remote, join
+from ray_eval.storage.uris import holds_litter, is_litter, is_remote, join
 
 Table = NDArray[np.int64]
 Content = bytes | InputError
@@ -75,6 +75,8 @@ class Files:
 
     def take(self, indices: Sequence[int] | NDArray[np.integer] | slice) -> Files:
         """The files at these positions, in this order."""
+        if isinstance(indices, slice) and indices.step is None and len(bounds := self._bounds[indices]):
+            return Files(self.source, self.folder, self.joined[bounds[0, 0] : bounds[-1, 1]], self.table[indices])
         chosen = indices if isinstance(indices, slice) else np.asarray(indices, dtype=np.intp)
         joined = self.joined
         names = [joined[start:stop] for start, stop in self._bounds[chosen].tolist()]
@@ -129,7 +131,9 @@ class Folder(NamedTuple):
 
     def listing(self, source: Source, path: str) -> Listing:
         names = self.joined.split("/")
-        order = sorted((i for i, name in enumerate(names) if not is_litter(name)), key=names.__getitem__)
+        order = sorted(range(len(names)), key=names.__getitem__)
+        if holds_litter(self.joined):
+            order = [i for i in order if not is_litter(names[i])]
         files = Files(source, path, "/".join([names[i] for i in order]), self.table(source)[order])
         return Listing(files, tuple(tidy(self.folders)))
 

@@ -12,6 +12,7 @@ from ray_eval.errors import InputError
 
 _SEPARATORS = ",;\t|"
 _TITLE_ROWS = 20
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 
 
 def decode(data: bytes, where: str, errors: str = "strict") -> str:
@@ -91,7 +92,7 @@ def csv_bytes(rows: Iterable[Iterable[Any]]) -> bytes:
 
 
 def _inert(cell: Any) -> Any:
-    is_formula = isinstance(cell, str) and re.match(r"\s*[=+\-@]|[\t\r]", cell) and not re.fullmatch(r"-[\d.]+", cell)
+    is_formula = isinstance(cell, str) and _FORMULA.match(cell) and not re.fullmatch(r"-[\d.]+", cell)
     return f"'{cell}" if is_formula else cell
 
 

@@ -7,6 +7,7 @@ from ray_eval.errors import InputError
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")
 _BUCKET = re.compile(r"[A-Za-z0-9._{}-]+")
+_LITTER = "__MACOSX", "Thumbs.db"
 
 
 def is_remote(uri: str) -> bool:
@@ -48,4 +49,9 @@ def bucket_and_key(uri: str) -> tuple[str, str]:
 
 def is_litter(name: str) -> bool:
     """Whether a file or folder of this name is left by an operating system or an editor, not by the user."""
-    return name[:1] in "." or name in ("__MACOSX", "Thumbs.db")
+    return name[:1] in "." or name in _LITTER
+
+
+def holds_litter(joined: str) -> bool:
+    """Whether any of the names between slashes may be litter. One search is far quicker than a look at each."""
+    return any(sign in f"/{joined}/" for sign in ("/.", "//", *_LITTER))

@@ -23,7 +23,7 @@ from ray_eval.storage.files import (
 from ray_eval.storage.index import Index, IndexBuilder
 from ray_eval.storage.objects import backend, for_each
 from ray_eval.storage.reading import ranges
-from ray_eval.storage.zip_outline import NoOutline, outline
+from ray_eval.storage.zip_outline import NAME_AT, NoOutline, entry_bounds, outline
 
 _END = struct.Struct("<4sHH2xHIIH")
 _END64 = struct.Struct("<4s12xII8xQQQ")
@@ -135,18 +135,10 @@ def _locate(uri: str, stat: Stat) -> tuple[int, int, int, int]:
 
 def _parse(data: bytes) -> tuple[list[str], Table, int]:
     """The paths and rows of the whole entries at the start of `data`, and how many bytes they take."""
-    starts, names = [], []
-    lengths, position, end = _LENGTHS.unpack_from, 0, len(data)
-    while (name_at := position + 46) <= end:
-        name_length, extra_length, comment_length = lengths(data, position)
-        following = name_at + name_length + extra_length + comment_length
-        if following > end:
-            break
-        starts.append(position)
-        names.append(data[name_at : name_at + name_length])
-        position = following
+    bounds, name_lengths = entry_bounds(data) or _entry_bounds_one_by_one(data)
+    starts, position = bounds[:-1], int(bounds[-1])
     table = np.empty((len(starts), MEMBER_COLUMNS), np.int64)
-    if not starts:
+    if not len(starts):
         return [], table, 0
 
     windows = np.lib.stride_tricks.sliding_window_view(np.frombuffer(data, np.uint8), _ENTRY.itemsize)
@@ -158,8 +150,8 @@ def _parse(data: bytes) -> tuple[list[str], Table, int]:
     table[entries["flags"] & 1 == 1, METHOD] = ENCRYPTED
 
     def extra(i: int) -> bytes:
-        extra_at = starts[i] + 46 + len(names[i])
-        return data[extra_at : extra_at + lengths(data, starts[i])[1]]
+        extra_at = int(starts[i] + NAME_AT + name_lengths[i])
+        return data[extra_at : extra_at + int(entries["extra"][i])]
 
     wide_columns = [SIZE, PACKED, OFFSET]  # In the order of the ZIP64 field.
     narrow = table[:, wide_columns]
@@ -172,11 +164,23 @@ def _parse(data: bytes) -> tuple[list[str], Table, int]:
         table[:, wide_columns] = narrow
     table[:, SPAN] = table[:, PACKED] + entries["name"] + entries["extra"] + _HEADER_ROOM
 
+    spans = list(zip((starts + NAME_AT).tolist(), (starts + NAME_AT + name_lengths).tolist(), strict=True))
     try:  # Whatever the flag says: macOS writes UTF-8 without setting it.
-        paths = [name.decode() for name in names]
+        paths = [data[start:stop].decode() for start, stop in spans]
     except UnicodeDecodeError:
-        paths = [_decode(name, extra(i)) for i, name in enumerate(names)]
+        paths = [_decode(data[start:stop], extra(i)) for i, (start, stop) in enumerate(spans)]
     return [path.replace("\\", "/") for path in paths], table, position
+
+
+def _entry_bounds_one_by_one(data: bytes) -> tuple[np.ndarray, np.ndarray]:
+    bounds, name_lengths = [0], []
+    while bounds[-1] + NAME_AT <= len(data):
+        lengths = _LENGTHS.unpack_from(data, bounds[-1])
+        if (following := bounds[-1] + NAME_AT + sum(lengths)) > len(data):
+            break
+        bounds.append(following)
+        name_lengths.append(lengths[0])
+    return np.array(bounds), np.array(name_lengths, np.int64)
 
 
 def _field(extra: bytes, wanted: int) -> bytes:

@@ -10,7 +10,7 @@ import numpy as np
 from ray_eval.storage.files import Folder
 from ray_eval.storage.index import Index, plain_path, register_folder
 
-_SIGNATURE, _NAME_LENGTH_AT, _NAME_AT = 0x02014B50, 28, 46
+_SIGNATURE, _NAME_LENGTH_AT, NAME_AT = 0x02014B50, 28, 46
 _STRETCHES_PER_FOLDER, _SPARE_STRETCHES = 4, 4096
 
 
@@ -49,26 +49,40 @@ def _index(stretches: dict[bytes, list[int]]) -> Index:
     return {path: Folder("", b"", tuple(below), unread.get(path, ())) for path, below in children.items()}
 
 
-def _stretches(data: bytes) -> tuple[list[int], list[bytes], int]:
-    """Of the whole entries in `data`: the bounds of each stretch of one folder, those folders, and the entry count."""
-    padded = data + bytes(_NAME_AT)
-    octets = np.frombuffer(padded, np.uint8)
-    words = np.ndarray(len(padded) - 7, "<u8", padded, strides=(1,))  # the eight bytes from each position
+def entry_bounds(data: bytes) -> tuple[np.ndarray, np.ndarray] | None:
+    """Return where each whole entry at the start of `data` begins, then where the last ends; and its name's length.
 
-    starts = np.flatnonzero(octets[2 : len(data)] == 1)
+    None if the entries do not follow one another: the directory is damaged, or a signature occurs by chance.
+    """
+    words = _words(data)
+    starts = np.flatnonzero(np.frombuffer(data, np.uint8)[2:] == 1)
     starts = starts[words[starts].astype(np.uint32) == _SIGNATURE]
     name, extra, comment, _ = words[starts + _NAME_LENGTH_AT].view("<u2").reshape(-1, 4).T.astype(np.int64)
-    stops = starts + _NAME_AT + name + extra + comment
+    stops = starts + NAME_AT + name + extra + comment
     count = int(np.count_nonzero(stops <= len(data)))
-    if not count:
-        return [0], [], 0
-    # The signature may also occur by chance, inside an entry. Then the entries do not follow one another.
-    if starts[0] or (starts[1:count] != stops[: count - 1]).any() or stops[count - 1] > len(data):
-        raise NoOutline
+    bounds = np.append(0, stops[:count])
+    if (starts[:count] != bounds[:-1]).any() or bounds[-1] > len(data):
+        return None
+    return bounds, name[:count]
 
-    names = starts[:count] + _NAME_AT
+
+def _words(data: bytes) -> np.ndarray:
+    """Return the eight bytes from each position, and from some past the end, as numbers."""
+    return np.ndarray(len(data) + NAME_AT, "<u8", data + bytes(NAME_AT + 7), strides=(1,))
+
+
+def _stretches(data: bytes) -> tuple[list[int], list[bytes], int]:
+    """Of the whole entries in `data`: the bounds of each stretch of one folder, those folders, and the entry count."""
+    found = entry_bounds(data)
+    if found is None:
+        raise NoOutline
+    bounds, name_lengths = found
+    if not len(name_lengths):
+        return [0], [], 0
+    octets, words = np.frombuffer(data, np.uint8), _words(data)
+    names = bounds[:-1] + NAME_AT
     slashes = np.flatnonzero((octets == ord("/")) | (octets == ord("\\")))
-    last_slashes = np.append(0, slashes)[np.searchsorted(slashes, names + name[:count])]
+    last_slashes = np.append(0, slashes)[np.searchsorted(slashes, names + name_lengths)]
     folder_lengths = np.maximum(last_slashes - names, 0)
     begins = np.append(True, folder_lengths[1:] != folder_lengths[:-1])
     for offset in range(0, int(folder_lengths.max()), 8):
@@ -77,5 +91,5 @@ def _stretches(data: bytes) -> tuple[list[int], list[bytes], int]:
         begins[1:] |= piece[1:] != piece[:-1]
 
     firsts = zip(names[begins].tolist(), folder_lengths[begins].tolist(), strict=True)
-    bounds = [*starts[:count][begins].tolist(), int(stops[count - 1])]
-    return bounds, [data[first : first + length] for first, length in firsts], count
+    folders = [data[first : first + length] for first, length in firsts]
+    return bounds[np.append(begins, True)].tolist(), folders, len(names)

@@ -171,6 +171,12 @@ def test_pack_writes_an_archive_for_each_sound_model(run_job, sweep):
     assert list(statuses(sweep.out).values()) == ["packed", "packed", "failed"]
 
 
+def test_a_run_may_score_what_an_earlier_one_packs(run_job, sweep):
+    packing = JOB + "    pack: true\n    name: upload\n"
+    assert run_job(packing + RUN.replace("inputs/models/{model}", "out/upload/a.zip")).status == 0
+    assert statuses(sweep.out)["davis17-val", "a"] == "ok"
+
+
 def test_a_folder_that_is_busy_or_not_the_jobs_is_left_alone(run_job, sweep):
     with storage.hold(str(sweep.out), ".lock"):
         assert "is busy" in run_job(JOB).stderr

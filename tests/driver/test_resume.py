@@ -9,7 +9,7 @@ import pytest
 from support import datasets
 from support.sweeps import command, contents, files, scores_json, shard_files
 
-from ray_eval import InputError, load, storage
+from ray_eval import InputError, load, score, storage
 from ray_eval.runs import shard_files as shard_format
 
 FRAME = "long/00010.png"
@@ -163,13 +163,53 @@ def test_a_truth_with_the_same_masks_takes_more_models(sweep, change):
     assert command("compare", sweep.out).status == 0
 
 
-def test_another_object_in_an_unscored_frame_is_another_truth(sweep):
+def test_wider_frames_are_another_truth(sweep):
     sweep.score(sweep.a)
+    for at, mask in enumerate(sweep.videos["bear"]):
+        datasets.write(sweep.truth / f"Annotations/480p/bear/{at:05}.png", np.pad(mask, ((0, 0), (0, 400))))
+    with pytest.raises(InputError, match="Name those models too"):
+        sweep.score(sweep.b)
+
+
+def test_expressions_that_swap_objects_of_one_size_are_another_truth(tmp_path):
+    videos, truth = {"v": np.array([[[1, 2]]] * 2)}, tmp_path / "truth"
+    pred = datasets.dump(tmp_path / "pred", {f"v/{n - 1}": videos["v"] == n for n in (1, 2)})
+    datasets.referring(truth, videos, {"v": {"0": [1], "1": [2]}})
+    score("ref-ytvos", truth, {"a": pred}, out=tmp_path / "out", engine="local")
+    datasets.referring(truth, videos, {"v": {"0": [2], "1": [1]}})
+    with pytest.raises(InputError, match="Name those models too"):
+        score("ref-ytvos", truth, {"b": pred}, out=tmp_path / "out", engine="local")
+
+
+def test_an_interrupted_rerun_costs_no_model_whose_dump_then_goes(sweep, tmp_path, monkeypatch):
+    kept = sweep.score(sweep.a, sweep.b).scores["a"]
+    touch(sweep)
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(shard_format, "encode", lambda *_: 1 / 0)
+        sweep.score(sweep.a, sweep.b)
+    shutil.rmtree(sweep.a)
+    assert sweep.score(sweep.b).scores["a"] == kept
+
+
+def test_a_release_that_counts_otherwise_recounts_each_model_when_it_is_named(sweep, counted, monkeypatch):
+    sweep.score(sweep.a, sweep.b)
+    monkeypatch.setattr("ray_eval.stages.pair.task.COUNTING_VERSION", -1)
+    for module in ("changes", "models", "scoring"):
+        monkeypatch.setattr(f"ray_eval.driver.{module}.code_digest", lambda: "another")
+    sweep.score(sweep.a)
+    counted.clear()
+    sweep.score(sweep.a, sweep.b)
+    assert counted == ["b"] * 4
+
+
+@pytest.mark.parametrize("missing", ["error", "skip"])
+def test_another_object_in_an_unscored_frame_is_another_truth(sweep, missing):
+    sweep.score(sweep.a, missing=missing)
     first = sweep.videos["long"][0].copy()
     first[1, 0] = 3
     datasets.write(sweep.truth / "Annotations/480p/long/00000.png", first)
     with pytest.raises(InputError, match="Name those models too"):
-        sweep.score(sweep.b)
+        sweep.score(sweep.b, missing=missing)
 
 
 def test_a_rerun_with_nothing_to_do_opens_no_mask_and_writes_nothing(sweep, monkeypatch):
@@ -183,11 +223,13 @@ def test_a_rerun_with_nothing_to_do_opens_no_mask_and_writes_nothing(sweep, monk
     assert files(sweep.out) == before
 
 
-def test_a_rerun_in_which_a_model_fails_as_before_writes_nothing(sweep):
-    (sweep.b / "pigs/00002.png").write_bytes(b"not a picture")
-    sweep.score(sweep.a, sweep.b)
+@pytest.mark.parametrize("missing", ["error", "skip"])
+def test_a_rerun_in_which_a_model_fails_as_before_writes_nothing(sweep, missing):
+    for path in sweep.b.glob("*/00002.png"):
+        path.unlink() if missing == "skip" else path.write_bytes(b"not a picture")
+    sweep.score(sweep.a, sweep.b, missing=missing)
     before = files(sweep.out)
-    assert list(sweep.score(sweep.a, sweep.b).failed) == ["b"]
+    assert list(sweep.score(sweep.a, sweep.b, missing=missing).failed) == ["b"]
     assert files(sweep.out) == before
 
 

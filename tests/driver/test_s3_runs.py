@@ -1,6 +1,7 @@
 """Whole runs against an S3 server. Those on Ray are in test_faults.py."""
 
 import shutil
+import time
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from support.sweeps import Sweep, command, contents, draw, files, scores_json
 
 from ray_eval import load, storage
 from ray_eval.driver.groups import ModelGroup
+from ray_eval.storage import tar
 
 
 @pytest.fixture
@@ -92,7 +94,8 @@ def test_a_job_with_everything_on_s3(sweep, bucket, tmp_path):
 )
 def test_a_store_that_is_shut_says_so_once_and_costs_no_scores(sweep, bucket, proxy, monkeypatch, fault, message):
     preds = [upload(model, bucket) for model in (sweep.a, sweep.b)]
-    sweep.score(*preds)
+    sweep.score(*preds, f"unnamed={sweep.c}")
+    shutil.rmtree(sweep.out / "work")  # so that the unnamed model has work to do
     before = files(sweep.out)
     if fault == "no keys":
         monkeypatch.delenv("AWS_ACCESS_KEY_ID")
@@ -125,6 +128,16 @@ def test_missing_credentials_end_a_job_before_it_changes_anything(sweep, bucket,
     ended = command("run", job)
     assert ended.status == 2 and ended.stderr.count("no AWS credentials") == 1
     assert files(sweep.out) == before
+
+
+def test_missing_credentials_leave_no_converted_truth_in_a_new_folder(sweep, bucket, monkeypatch):
+    truth, pred = shutil.make_archive(sweep.truth, "gztar", sweep.truth), upload(sweep.a, bucket, "zip")
+    open_tar = tar.open_tar
+    monkeypatch.setattr(tar, "open_tar", lambda *arguments: time.sleep(1) or open_tar(*arguments))
+    monkeypatch.delenv("AWS_ACCESS_KEY_ID")
+    monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")
+    assert "no AWS credentials" in command(*sweep.arguments(pred, truth=truth)).stderr
+    assert not files(sweep.out)
 
 
 def test_one_denied_dump_fails_alone(sweep, bucket, proxy):

@@ -102,6 +102,12 @@ def make(path, *earlier):
     return "made", [b"a" * size, b"b" * size]
 
 
+def make_another(path):
+    """Like a task whose input changes between its runs."""
+    _, parts = make(path)
+    return Path(path).read_text(), parts
+
+
 def keep(*parts):
     return len(parts), list(parts)
 

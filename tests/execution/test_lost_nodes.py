@@ -76,6 +76,27 @@ def test_lost_parts_are_made_again_once_for_all_and_from_parts_that_were_freed(p
     assert attempts(tmp_path / "first") == attempts(tmp_path / "second") == 2
 
 
+def test_parts_that_come_out_otherwise_the_second_time_end_the_run(program, head, add_node, tmp_path):
+    text = """
+        async def job():
+            _, [part] = await engine.run_keeping(WORK, make_another, here("made"))
+            print("made", flush=True)
+            await until(Path("go").exists)
+            return await engine.run(WORK, len, part)
+
+        with Engine(Compute()) as engine:
+            print("joined", flush=True)
+            print(failure(lambda: engine.drive(job())))
+    """
+    driver = program(text, head.environment)
+    add_node.after_joining(driver, cpus=1)
+    assert driver.stdout.readline() == "made\n"
+    add_node.lose()
+    add_node(cpus=1)
+    (tmp_path / "go").touch()
+    assert driver.communicate(timeout=120)[0].startswith("RayEvalError: an input changed")
+
+
 def test_a_large_result_that_is_lost_before_it_is_fetched_is_computed_again(program, head, add_node, tmp_path):
     text = """
         with Engine(Compute()) as engine:

@@ -17,7 +17,7 @@ from ray_eval.errors import InputError
 from ray_eval.execution import Stage, gather
 from ray_eval.problems import samples
 from ray_eval.runs.settings import Settings
-from ray_eval.stages.pair.dumps import whole_dump
+from ray_eval.stages.pair.dumps import find_dump
 from ray_eval.stages.pair.pairing import PairedClip, Pairs, pair
 from ray_eval.stages.pair.pieces import cut
 from ray_eval.storage import Fence, Sighting, text
@@ -57,7 +57,7 @@ async def check(
         sightings.extend(seen)
         return result
 
-    dump = await witnessed(LOCATE, whole_dump, uri, truth.outlines, settings, request.work)
+    dump = await witnessed(LOCATE, find_dump, uri, truth.outlines, settings, request.work)
     known = [
         one for one in await witnessed(LOCATE, complete, clips, images, dump) if len(one.clip) and one.clip.targets
     ]

@@ -113,9 +113,11 @@ class _Summary:
 async def _attempt_all(
     job: Job, requests: dict[str, Request | InputError], session: Session, fence: Fence
 ) -> list[RunOutcome]:
-    turn = asyncio.Semaphore(_RUNS_AT_ONCE)
+    turn, attempts = asyncio.Semaphore(_RUNS_AT_ONCE), dict[str, asyncio.Task[RunOutcome]]()
 
-    async def in_turn(run: JobRun) -> RunOutcome:
+    async def in_turn(run: JobRun, needed: list[asyncio.Task[RunOutcome]]) -> RunOutcome:
+        if needed:
+            await asyncio.wait(needed)
         async with turn:
             fence.check()
             outcome = await _attempt(run, requests[run.name], session)
@@ -123,7 +125,13 @@ async def _attempt_all(
             log.error("%s: %s", ", ".join(filter(None, [run.name, model])), cause)
         return outcome
 
-    return await gather(*map(in_turn, job.runs))
+    for run in job.runs:
+        # A run may score what an earlier one packs.
+        request = requests[run.name]
+        inputs = [] if isinstance(request, InputError) else [request.truth, *request.dumps.values()]
+        needed = [task for out, task in attempts.items() if any(uri.startswith(f"{out}/") for uri in inputs)]
+        attempts[run.out] = asyncio.create_task(in_turn(run, needed))
+    return await gather(*attempts.values())
 
 
 def _require_job_folder(out: str, summary: str) -> None:

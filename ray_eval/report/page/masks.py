@@ -20,7 +20,7 @@ from ray_eval.runs.run import Run
 from ray_eval.runs.settings import Settings
 from ray_eval.stages.measure.batches import walk
 from ray_eval.stages.measure.predicted_masks import PredictionReader
-from ray_eval.stages.pair.dumps import whole_dump
+from ray_eval.stages.pair.dumps import find_dump
 from ray_eval.stages.pair.pairing import PairedClip, Prediction, pair
 from ray_eval.storage import Tree
 
@@ -61,7 +61,7 @@ def scenes(run: Run, wanted: Mapping[str, Sequence[WorstFrame]]) -> Iterator[Sce
 
 
 def _paired(clips: list[Clip], uri: str, truth: Truth, request: Request) -> list[tuple[Clip, tuple[Prediction, ...]]]:
-    dump = whole_dump(uri, truth.outlines, request.settings, request.work)
+    dump = find_dump(uri, truth.outlines, request.settings, request.work)
     return list(zip(clips, pair(clips, dump, request.settings).predictions, strict=True))
 
 

@@ -11,7 +11,7 @@ from ray_eval.problems import samples
 from ray_eval.runs.digests import key_of
 from ray_eval.storage import Sighting, Tree
 
-_CHUNKS_WANTED, _FEWEST_VIDEOS, _MOST_VIDEOS = 32, 16, 256
+_CHUNKS_WANTED, _FEWEST_VIDEOS, _MOST_VIDEOS = 32, 16, 128
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from ray_eval import storage
 from ray_eval.benchmarks.clips import Clip, Polygons, TruthError, Video
 from ray_eval.masks.decoded import Fault
 from ray_eval.problems import Problems
+from ray_eval.runs.digests import key_of
 from ray_eval.runs.settings import Settings
 from ray_eval.stages.index.catalogue import VideoChunk
 from ray_eval.stages.pair.outlines import VideoOutline, outline_of
@@ -38,6 +39,7 @@ class Survey:
     lacking: list[str] = field(default_factory=list)  # those of them that are known to have more frames
     has_binary_targets: bool = False
     layout_digest: int = 0
+    objects_digest: int = 0
     files_digest: int = 0
     sightings: list[Sighting] = field(default_factory=list)
 
@@ -50,6 +52,7 @@ class Survey:
         self.lacking += more.lacking
         self.has_binary_targets |= more.has_binary_targets
         self.layout_digest += more.layout_digest
+        self.objects_digest += more.objects_digest
         self.files_digest += more.files_digest
         self.sightings += more.sightings
 
@@ -71,6 +74,8 @@ def survey_videos(
     for clip, stamp in (stamped for video in found for stamped in video):
         survey.has_binary_targets |= any(target.track is not None for target in clip.targets)
         survey.layout_digest += int.from_bytes(hashlib.sha256(layout_of(clip)).digest(), "big")
+        objects = clip.video, clip.objects, clip.end_ids, [(one.track, one.sources, one.ids) for one in clip.targets]
+        survey.objects_digest += int(key_of(*objects), 16)
         survey.files_digest += int.from_bytes(stamp, "big")
     survey.sightings = witness.sightings()
     return survey, [found]

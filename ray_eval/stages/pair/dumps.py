@@ -56,26 +56,22 @@ def open_dump(uri: str, settings: Settings, work: str) -> tuple[list[Sighting], 
     return witness.sightings(), [tree]
 
 
-def find_dump(tree: Tree, shards: Sequence[ShardOutline], benchmark: Benchmark, work: str) -> Dump:
-    """Return the dump whose root lies somewhere in the tree."""
+def find_dump(opened: Tree | str, shards: Sequence[ShardOutline], settings: Settings, work: str) -> Dump:
+    """Return the dump whose root lies somewhere in a tree, or at a URI that is still to be opened."""
+    tree = opened if isinstance(opened, Tree) else open_dump(opened, settings, work)[1][0]
+    benchmark = settings.protocol
     if benchmark.has_rounds:
         root = _find_root(tree, ROOT_NAMES, benchmark, work)
         return Dump(root, read_rounds(tree, root))
     return Dump(_find_root(tree, {composed(name) for shard in shards for name in shard.entries}, benchmark, work))
 
 
-def whole_dump(uri: str, shards: Sequence[ShardOutline], settings: Settings, work: str) -> Dump:
-    """Return a dump opened and found in one step, for callers that do not cut it."""
-    _, (tree,) = open_dump(uri, settings, work)
-    return find_dump(tree, shards, settings.protocol, work)
-
-
 def locate_dump(
-    tree: Tree, shards: Sequence[ShardOutline], settings: Settings, work: str
+    opened: Tree | str, shards: Sequence[ShardOutline], settings: Settings, work: str
 ) -> tuple[DumpRoot, list[Dump]]:
     """Return the root, and as parts the dump cut to each shard. A dump of one folder is one part for them all."""
     with storage.witnessed() as witness:
-        dump = find_dump(tree, shards, settings.protocol, work)
+        dump = find_dump(opened, shards, settings, work)
         if settings.protocol.frames_are_tracks:
             parts = [replace(dump, tree=dump.tree.loaded([""]))]
         else:

@@ -13,7 +13,7 @@ from ray_eval.stages.pair.dumps import Dump, find_dump, nothing_matches
 from ray_eval.stages.pair.outlines import ShardOutline
 from ray_eval.stages.pair.pairing import PairedClip, Pairs, pair
 from ray_eval.stages.pair.pieces import cut
-from ray_eval.storage import Sighting, Tree
+from ray_eval.storage import Sighting
 
 # Raise this whenever the same files would give other rows.
 COUNTING_VERSION = 2
@@ -84,7 +84,7 @@ def _require_readable(pairs: Pairs) -> None:
 
 
 def explain_no_match(
-    tree: Tree, shards: Sequence[ShardOutline], videos: Sequence[VideoRange], settings: Settings, work: str
+    uri: str, shards: Sequence[ShardOutline], videos: Sequence[VideoRange], settings: Settings, work: str
 ) -> str:
     """Return the message for a dump in which no file is named like a true frame."""
-    return nothing_matches(find_dump(tree, shards, settings.protocol, work), clips_in(videos), settings.protocol)
+    return nothing_matches(find_dump(uri, shards, settings, work), clips_in(videos), settings.protocol)

@@ -16,7 +16,7 @@ from ray_eval.runs.settings import Settings
 from ray_eval.runs.shard_files import ShardRemarks
 from ray_eval.scores.frames import Columns
 from ray_eval.stages.measure.task import Counts
-from ray_eval.stages.reduce.suspicions import looks_permuted
+from ray_eval.stages.reduce.suspicions import look_permuted
 from ray_eval.stages.reduce.tracks import reduce_frames
 from ray_eval.storage import Fence
 
@@ -56,7 +56,7 @@ def join_pieces(pieces: Iterable[Counts], benchmark: Benchmark) -> tuple[list[Tr
         for track in counts.tracks:
             stretches[track.video, track.name].append(track)
     tracks = {key: _whole(some) for key, some in stretches.items()}
-    remarks.permuted = {video: looks_permuted([tracks[video, name] for name in rivals[video]]) for video in rivals}
+    remarks.permuted = look_permuted({video: [tracks[video, name] for name in rivals[video]] for video in rivals})
     rows = np.concatenate([np.zeros((0, len(ROW)), np.int32), *(track.rows for track in tracks.values())])
     return list(tracks.values()), columns_of(rows, benchmark), remarks
 

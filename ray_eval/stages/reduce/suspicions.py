@@ -1,6 +1,7 @@
 """Results that are probably mistakes, seen from counts that exist anyway. They never change a score."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -38,12 +39,20 @@ def suspicions(tracks: Columns, permuted: Mapping[str, bool], protocol: Benchmar
     return found
 
 
-def looks_permuted(tracks: list[Track]) -> bool:
-    """Whether the predicted boxes fit other objects' far better than their own, in a few frames."""
-    shared = min(len(track.rows) for track in tracks)
-    boxes = np.stack([track.rows[-shared :: max(shared // 4, 1), TRUTH_BOX : TRUTH_BOX + 8].T for track in tracks], 1)
-    fit = np.nan_to_num(box_iou(boxes[:4, :, None], boxes[4:, None])).mean(2)
-    return bool(np.sum((fit.max(1) > 0.5) & (fit.max(1) > fit.diagonal() + 0.3)) >= 2)
+def look_permuted(videos: Mapping[str, Sequence[Track]]) -> dict[str, bool]:
+    """Return, by video, whether the predicted boxes fit other objects' far better than their own, in a few frames."""
+    alike: dict[tuple, dict[str, np.ndarray]] = defaultdict(dict)  # videos of one shape are judged in one go
+    for video, tracks in videos.items():
+        shared = min(len(track.rows) for track in tracks)
+        boxes = np.array([track.rows[-shared :: max(shared // 4, 1), TRUTH_BOX : TRUTH_BOX + 8] for track in tracks])
+        alike[boxes.shape][video] = boxes
+    verdicts: dict[str, bool] = {}
+    for by_video in alike.values():
+        edges = np.moveaxis(np.array(list(by_video.values())), 3, 0)  # (8, videos, objects, frames)
+        fit = np.nan_to_num(box_iou(edges[:4, :, :, None], edges[4:, :, None])).mean(3)
+        best, own = fit.max(2), fit.diagonal(axis1=1, axis2=2)
+        verdicts.update(zip(by_video, (((best > 0.5) & (best > own + 0.3)).sum(1) >= 2).tolist(), strict=True))
+    return {video: verdicts[video] for video in videos}
 
 
 def unmatched_tracks(tracks: Columns, users: UserSubsets) -> list[str]:
