@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
+from ray_eval.compiling.native import helper, kernel, popcount
 from ray_eval.counting import columns as col
-from ray_eval.masks.kernels.native import helper, kernel, popcount
 
 REGIONS, DAVIS, MOSE = range(3)
 # A shape: its box in pixels; the rows and word columns of its planes; where they lie; its two counts.

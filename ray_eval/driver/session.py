@@ -5,9 +5,9 @@ from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from ray_eval.compiling.cache import is_compiled
 from ray_eval.driver.truths import Truths
 from ray_eval.execution import RESUME, Engine
-from ray_eval.masks.kernel_cache import is_compiled
 
 log = logging.getLogger("ray_eval")
 Result = TypeVar("Result")

@@ -56,7 +56,7 @@ def model_groups(models: Sequence[Item], shards: Sequence[Shard]) -> list[Sequen
 
 def tasks_wanted(width: int) -> int:
     """Return how many measuring tasks keep so many workers busy to the end. Each also costs the driver time."""
-    return min(32 * width, max(384, 3 * width // 2))
+    return min(32 * width, max(300, 2 * width))
 
 
 def piece_size(shards: Sequence[Shard], groups: int, width: int) -> int:

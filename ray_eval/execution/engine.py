@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Part = TypeVar("Part")
 
-LEAST_CLUSTER_WIDTH = 256  # a cluster may grow, and does so only for work that is already cut up
+LEAST_CLUSTER_WIDTH = 150  # a cluster may grow, and does so only for work that is already cut up
 PROBE = Stage("check_paths")
 
 

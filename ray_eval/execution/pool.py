@@ -135,7 +135,7 @@ def _can_fork() -> bool:
 
 def _load_once(everything: bool) -> None:
     """Do here what every worker would otherwise do: compile the kernels, or load `everything` that counting needs."""
-    from ray_eval.masks.kernel_cache import is_compiled
+    from ray_eval.compiling.cache import is_compiled
 
     if everything:
         import pyarrow.parquet  # noqa: F401

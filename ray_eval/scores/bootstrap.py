@@ -24,7 +24,7 @@ def resample(wanted: Sequence[tuple[Subset, Score]], draws: int = DRAWS) -> list
         sums.append([np.bincount(places, term, len(videos)) for term in subset.terms(score)])
     # On a binary grid the products below are exact, so they do not depend on the machine's BLAS or its threads.
     by_video = np.round(np.concatenate(sums) * _GRID) / _GRID
-    rng, step, blocks = np.random.default_rng(_SEED), max(1, (1 << 18) // len(videos)), []
+    rng, step, blocks = np.random.default_rng(_SEED), max(1, (1 << 15) // len(videos)), []
     for first in range(0, draws, step):
         count = min(step, draws - first)
         picks = rng.integers(len(videos), size=(count, len(videos))) + np.arange(count)[:, None] * len(videos)

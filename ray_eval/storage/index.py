@@ -11,7 +11,8 @@ Index = dict[str, Folder]
 
 def plain_path(path: str) -> str:
     """A path inside an archive, without leading, doubled or dotted steps."""
-    return posixpath.normpath("/" + path.lstrip("/"))[1:]
+    path = path.strip("/")
+    return posixpath.normpath(f"/{path}")[1:] if "." in path or "//" in path else path
 
 
 class IndexBuilder:

@@ -23,17 +23,16 @@ from ray_eval.storage.files import (
 from ray_eval.storage.index import Index, IndexBuilder
 from ray_eval.storage.objects import backend, for_each
 from ray_eval.storage.reading import ranges
-from ray_eval.storage.zip_outline import NAME_AT, NoOutline, entry_bounds, outline
+from ray_eval.storage.zip_outline import NoOutline, outline
 
 _END = struct.Struct("<4sHH2xHIIH")
 _END64 = struct.Struct("<4s12xII8xQQQ")
 _LOCATOR_SIZE = 20
-_LENGTHS = struct.Struct("<28xHHH12x")
 _ENTRY = np.dtype(
     {
-        "names": ["signature", "flags", "method", "crc", "packed", "size", "name", "extra", "offset"],
-        "formats": ["<u4", "<u2", "<u2", "<u4", "<u4", "<u4", "<u2", "<u2", "<u4"],
-        "offsets": [0, 8, 10, 16, 20, 24, 28, 30, 42],
+        "names": ["flags", "method", "crc", "packed", "size", "name", "extra", "offset"],
+        "formats": ["<u2", "<u2", "<u4", "<u4", "<u4", "<u2", "<u2", "<u4"],
+        "offsets": [8, 10, 16, 20, 24, 28, 30, 42],
     }
 )
 _IN_ZIP64_FIELD = 0xFFFF_FFFF
@@ -135,16 +134,15 @@ def _locate(uri: str, stat: Stat) -> tuple[int, int, int, int]:
 
 def _parse(data: bytes) -> tuple[list[str], Table, int]:
     """The paths and rows of the whole entries at the start of `data`, and how many bytes they take."""
-    bounds, name_lengths = entry_bounds(data) or _entry_bounds_one_by_one(data)
-    starts, position = bounds[:-1], int(bounds[-1])
+    from ray_eval.storage.zip_kernel import NAME_AT, entries_in
+
+    starts, name_lengths, _, _, position = entries_in(data)
     table = np.empty((len(starts), MEMBER_COLUMNS), np.int64)
     if not len(starts):
         return [], table, 0
 
     windows = np.lib.stride_tricks.sliding_window_view(np.frombuffer(data, np.uint8), _ENTRY.itemsize)
     entries = np.ascontiguousarray(windows[starts]).view(_ENTRY)[:, 0]
-    if (entries["signature"] != 0x02014B50).any():
-        raise ValueError("not a directory entry")
     for column, field in (SIZE, "size"), (STAMP, "crc"), (OFFSET, "offset"), (PACKED, "packed"), (METHOD, "method"):
         table[:, column] = entries[field]
     table[entries["flags"] & 1 == 1, METHOD] = ENCRYPTED
@@ -170,17 +168,6 @@ def _parse(data: bytes) -> tuple[list[str], Table, int]:
     except UnicodeDecodeError:
         paths = [_decode(data[start:stop], extra(i)) for i, (start, stop) in enumerate(spans)]
     return [path.replace("\\", "/") for path in paths], table, position
-
-
-def _entry_bounds_one_by_one(data: bytes) -> tuple[np.ndarray, np.ndarray]:
-    bounds, name_lengths = [0], []
-    while bounds[-1] + NAME_AT <= len(data):
-        lengths = _LENGTHS.unpack_from(data, bounds[-1])
-        if (following := bounds[-1] + NAME_AT + sum(lengths)) > len(data):
-            break
-        bounds.append(following)
-        name_lengths.append(lengths[0])
-    return np.array(bounds), np.array(name_lengths, np.int64)
 
 
 def _field(extra: bytes, wanted: int) -> bytes:

@@ -124,7 +124,7 @@ def test_a_sweep_of_four_million_masks_leaves_under_a_thousand_files(tmp_path, m
 def test_one_model_of_a_mid_sized_benchmark_is_spread_over_hundreds_of_workers(tmp_path, monkeypatch):
     monkeypatch.delenv("RAY_ADDRESS", raising=False)
     stages, run_keeping = Counter(), Engine.run_keeping
-    monkeypatch.setattr(Engine, "width", 256)
+    monkeypatch.setattr(Engine, "width", 150)
     monkeypatch.setattr(Engine, "run_keeping", lambda *a, **k: stages.update([a[1].name]) or run_keeping(*a, **k))
     sweep = Sweep(tmp_path, draw({"0": 102}, (4, 8)))
     for video in range(1, 300):

@@ -22,7 +22,7 @@ def test_bad_addresses_fail_clearly_on_entry(program, head):
     assert unreachable.startswith("RayEvalError: cannot reach a Ray cluster at 127.0.0.1:")
     assert url.startswith("InputError") and "ray job submit" in url
     assert portless.startswith("InputError") and "HOST:PORT" in portless
-    assert auto == "True 256"
+    assert auto == "True 150"
 
 
 def test_a_web_servers_port_is_not_taken_for_a_head(program, head):

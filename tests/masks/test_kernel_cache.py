@@ -4,11 +4,11 @@ import sys
 
 import pytest
 
-from ray_eval.masks import kernel_cache
+from ray_eval.compiling import cache as kernel_cache
 
 PLACES = "NUMBA_CACHE_DIR", "XDG_CACHE_HOME", "TMPDIR"
 SCRIPT = """
-from ray_eval.masks.kernel_cache import cache_folder
+from ray_eval.compiling.cache import cache_folder
 from ray_eval.masks.kernels.rows import summarise
 from ray_eval.masks.runs import Masks
 import numpy as np

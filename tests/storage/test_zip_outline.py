@@ -46,7 +46,7 @@ def test_every_folder_has_its_own_files(tmp_path, work, seed):
             file = f"{len(names)}{'x' * rng.randrange(9)}.png"
             names.append(slash.join([*steps, file]))
             expected["/".join(steps)][file] = names[-1].encode()
-    tree = storage.open_tree(write_zip(tmp_path / "a.zip", names, b"a/b" * (seed % 2)), work)
+    tree = storage.open_tree(write_zip(tmp_path / "a.zip", names, b"a/PK\1\2" * (seed % 2)), work)
     assert is_outline(tree)
     for folder, files in expected.items():
         cut = tree.only([folder]).loaded([folder])
@@ -55,12 +55,10 @@ def test_every_folder_has_its_own_files(tmp_path, work, seed):
     assert tree.read(names[0].replace("\\", "/")) == names[0].encode()
 
 
-@pytest.mark.parametrize("oddity", ["shuffled", "a signature in a comment"])
-def test_an_odd_directory_is_parsed_whole(tmp_path, work, monkeypatch, oddity):
+def test_a_shuffled_directory_is_parsed_whole(tmp_path, work, monkeypatch):
     monkeypatch.setattr(zip_outline, "_SPARE_STRETCHES", 0)
-    names = [f"{'ab'[n % 2 if oddity == 'shuffled' else n // 20]}/{n}" for n in range(40)]
-    comment = b"" if oddity == "shuffled" else b"PK\1\2" + bytes(42)
-    tree = storage.open_tree(write_zip(tmp_path / "a.zip", names, comment), work)
+    names = [f"{'ab'[n % 2]}/{n}" for n in range(40)]
+    tree = storage.open_tree(write_zip(tmp_path / "a.zip", names), work)
     assert not is_outline(tree)
     assert sorted(contents(tree, "b").values()) == sorted(name.encode() for name in names if name[0] == "b")
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ray_eval.masks.kernels.native import kernel
+from ray_eval.compiling.native import kernel
 
 
 @kernel

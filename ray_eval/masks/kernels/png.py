@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ray_eval.masks.kernels.native import (
+from ray_eval.compiling.native import (
     add_blocks,
     address_of,
     call_c,

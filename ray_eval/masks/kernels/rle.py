@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ray_eval.masks.kernels.native import helper, kernel, trailing_zeros
+from ray_eval.compiling.native import helper, kernel, trailing_zeros
 from ray_eval.masks.kernels.rows import ONE, add_run
 
 

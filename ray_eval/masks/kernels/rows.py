@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ray_eval.masks.kernels.native import differing, helper, kernel, load_word, store_run, trailing_zeros
+from ray_eval.compiling.native import differing, helper, kernel, load_word, store_run, trailing_zeros
 
 ONE = np.uint64(1)
 

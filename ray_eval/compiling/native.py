@@ -12,7 +12,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
-from ray_eval.masks.kernel_cache import cache_folder
+from ray_eval.compiling.cache import cache_folder
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _WORD = ir.IntType(64)

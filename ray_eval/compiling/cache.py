@@ -8,6 +8,7 @@ from importlib import metadata
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parent.parent
+_KERNEL_SOURCES = "compiling/native.py", "storage/zip_kernel.py", "masks/kernels/*.py", "counting/c[op]*.py"
 
 
 @functools.cache
@@ -43,6 +44,6 @@ def _candidates() -> list[Path]:
 def _build_digest() -> str:
     """Numba's own key misses edits to helpers in other files, and whether bounds are checked."""
     digest = hashlib.sha256(f"{_PACKAGE} {metadata.version('numba')} {os.environ.get('NUMBA_BOUNDSCHECK')}".encode())
-    for source in sorted([*_PACKAGE.glob("masks/kernels/*.py"), *_PACKAGE.glob("counting/c[op]*.py")]):
+    for source in sorted(source for pattern in _KERNEL_SOURCES for source in _PACKAGE.glob(pattern)):
         digest.update(source.read_bytes())
     return digest.hexdigest()[:16]
