@@ -1,15 +1,23 @@
-from pathlib import Path
-
 import pytest
 
 pytest_plugins = ["support.s3"]
 
-START_RAY = {"cluster", "driver", "execution", "test_manual.py"}
+# These lose nodes and freeze drivers, which takes minutes. `pytest -m faults` runs them.
+FAULTS = {"test_faults", "test_stale_driver", "test_joined_cluster", "test_lost_nodes", "test_autoscaler"}
+START_RAY = {
+    *FAULTS,
+    "test_autoscaled_run",
+    "test_embedded_cluster",
+    "test_engines_agree",
+    "test_job_submit",
+    "test_manual",
+}
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """With `-n`, one process takes all that start Ray, as two clusters would see each other. The rest go by file."""
     for item in items:
-        path = item.path.relative_to(Path(__file__).parent)
-        item.add_marker(pytest.mark.xdist_group("ray" if path.parts[0] in START_RAY else path.stem))
+        item.add_marker(pytest.mark.xdist_group("ray" if item.path.stem in START_RAY else item.path.stem))
+        if item.path.stem in FAULTS:
+            item.add_marker(pytest.mark.faults)
