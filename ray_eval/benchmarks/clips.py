@@ -63,7 +63,8 @@ class Clip:
         return replace(self, joined_frames="/".join(self.frames[frames]), sources=sources)
 
     def without_ends(self) -> "Clip":
-        return replace(self.take(slice(1, -1)), ends=(self.frames[0], self.frames[-1]))
+        frames = self.frames
+        return replace(self.take(slice(1, -1)), ends=(frames[0], frames[-1]))
 
 
 class Video(Protocol):

@@ -28,12 +28,17 @@ def natural_key(name: str) -> list[str | int]:
     return [int(part) if index % 2 else part for index, part in enumerate(_DIGITS.split(name))]
 
 
+def are_numbers(stems: Sequence[str]) -> bool:
+    digits = "".join(stems)
+    return digits.isascii() and digits.isdigit() and all(stems)
+
+
 def frame_numbers(stems: Sequence[str]) -> list[int | None]:
     """Each name's frame number. Of several numbers, it is the one that varies among names of the same pattern.
 
     None where a name has no number, or several vary.
     """
-    if all(stem.isascii() and stem.isdigit() for stem in stems):
+    if are_numbers(stems):
         return list(map(int, stems))
     split = [_DIGITS.split(stem) for stem in stems]
     patterns = defaultdict(list)

@@ -7,7 +7,7 @@ from typing import Literal
 
 from ray_eval.benchmarks.accents import list_folder, spellings
 from ray_eval.benchmarks.clips import Clip, Target, TruthError
-from ray_eval.benchmarks.frame_names import frame_numbers, masks_among, natural_key
+from ray_eval.benchmarks.frame_names import are_numbers, frame_numbers, masks_among, natural_key
 from ray_eval.errors import InputError
 from ray_eval.masks.png import decode_pngs
 from ray_eval.masks.values import WHITE, as_ids
@@ -61,6 +61,8 @@ def true_frames(tree: Tree, folder: str) -> tuple[Files, list[str]]:
     if len(set(map(len, stems))) > 1:
         order = sorted(range(len(stems)), key=lambda index: natural_key(stems[index]))
         files, stems = files.take(order), [stems[index] for index in order]
+    elif are_numbers(stems) and len(set(stems)) == len(stems):  # as nearly always
+        return files, stems
     keys = [stem if number is None else number for stem, number in zip(stems, frame_numbers(stems), strict=True)]
     if len(set(keys)) < len(keys):
         counts = Counter(keys)
@@ -71,6 +73,8 @@ def true_frames(tree: Tree, folder: str) -> tuple[Files, list[str]]:
 
 def refuse_strays(files: Files, stems: list[str], folder: str) -> None:
     """Where no index lists the frames, a preview among numbered masks would pass for the first or the last."""
+    if are_numbers(stems):
+        return
     strays = [index for index, stem in enumerate(stems) if not stem.isdigit()]
     if 0 < len(strays) < len(stems) / 2:
         raise TruthError("PNG files that are no numbered frame", "Move them away.", folder, files.take(strays).names)

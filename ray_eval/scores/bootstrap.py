@@ -24,11 +24,14 @@ def resample(wanted: Sequence[tuple[Subset, Score]], draws: int = DRAWS) -> list
         sums.append([np.bincount(places, term, len(videos)) for term in subset.terms(score)])
     # On a binary grid the products below are exact, so they do not depend on the machine's BLAS or its threads.
     by_video = np.round(np.concatenate(sums) * _GRID) / _GRID
-    rng, step, blocks = np.random.default_rng(_SEED), max(1, (1 << 15) // len(videos)), []
+    # Few draws at a time stay in the cache, but many terms want large products. The draws are the same either way.
+    step = max(1, min(len(by_video) << 13, 1 << 18) // len(videos))
+    rng, blocks = np.random.default_rng(_SEED), []
     for first in range(0, draws, step):
-        count = min(step, draws - first)
-        picks = rng.integers(len(videos), size=(count, len(videos))) + np.arange(count)[:, None] * len(videos)
-        blocks.append(by_video @ np.bincount(picks.ravel(), minlength=picks.size).reshape(count, -1).T.astype(float))
+        picks = rng.integers(len(videos), size=(min(step, draws - first), len(videos)))
+        if len(picks) > 1:  # several draws share one count, each in a stretch of its own
+            picks += np.arange(len(picks))[:, None] * len(videos)
+        blocks.append(by_video @ np.bincount(picks.ravel(), minlength=picks.size).astype(float).reshape(picks.shape).T)
     totals = np.split(np.concatenate(blocks, 1), np.cumsum([len(terms) for terms in sums])[:-1])
     return [score.value(total) for (_, score), total in zip(wanted, totals, strict=True)]
 

@@ -27,16 +27,17 @@ class IndexBuilder:
             return
         parts = [path.rpartition("/") for path in paths]
         names = [part[2] for part in parts]
-        rows, width = table.tobytes(), table[0].nbytes
         start = 0
         for folder, run in groupby([part[0] for part in parts]):
             stop = start + len(list(run))
-            if folder not in self._found:
-                self._found[folder] = bytearray(), bytearray()
-            known_names, known_rows = self._found[folder]
-            known_names += "/".join(names[start:stop]).encode(errors="surrogatepass") + b"/"
-            known_rows += rows[start * width : stop * width]
+            self.add_to(folder, "/".join(names[start:stop]).encode(errors="surrogatepass") + b"/", table[start:stop])
             start = stop
+
+    def add_to(self, folder: str, names: bytes, table: Table) -> None:
+        """Add files of one folder. Their names are in UTF-8, with a slash after each."""
+        known_names, known_rows = self._found.setdefault(folder, (bytearray(), bytearray()))
+        known_names += names
+        known_rows += table.tobytes()
 
     def finish(self, *, plain: bool) -> Index:
         """Every folder by its path, the root included. With `plain`, `./a` and `a` are one folder."""

@@ -92,8 +92,9 @@ def csv_bytes(rows: Iterable[Iterable[Any]]) -> bytes:
 
 
 def _inert(cell: Any) -> Any:
-    is_formula = isinstance(cell, str) and _FORMULA.match(cell) and not re.fullmatch(r"-[\d.]+", cell)
-    return f"'{cell}" if is_formula else cell
+    if not isinstance(cell, str) or cell[:1].isalnum():
+        return cell
+    return f"'{cell}" if _FORMULA.match(cell) and not re.fullmatch(r"-[\d.]+", cell) else cell
 
 
 def json_value(data: bytes, where: str) -> Any:

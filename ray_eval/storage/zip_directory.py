@@ -100,12 +100,13 @@ def _parse_all(chunks: Iterable[bytes], shift: int, members_end: int) -> tuple[I
     builder, count, data = IndexBuilder(), 0, b""
     for chunk in chunks:
         data += chunk
-        paths, table, used = _parse(data)
+        stretches, table, used = _parse(data)
         table[:, OFFSET] += shift
         if (table[:, :METHOD] < 0).any() or (table[:, [OFFSET, PACKED]] > members_end).any():
             raise ValueError("a member lies outside the file")
-        builder.add(paths, table)
-        count, data = count + len(paths), data[used:]
+        for folder, names, rows in stretches:
+            builder.add_to(folder, names, table[rows])
+        count, data = count + len(table), data[used:]
     if data:
         raise ValueError("the last entry is cut short")
     return builder.finish(plain=True), count
@@ -132,11 +133,15 @@ def _locate(uri: str, stat: Stat) -> tuple[int, int, int, int]:
     return start, start + length, shift, count
 
 
-def _parse(data: bytes) -> tuple[list[str], Table, int]:
-    """The paths and rows of the whole entries at the start of `data`, and how many bytes they take."""
-    from ray_eval.storage.zip_kernel import NAME_AT, entries_in
+def _parse(data: bytes) -> tuple[list[tuple[str, bytes, slice]], Table, int]:
+    """Of the whole entries at the start of `data`, return the stretches, the rows, and how many bytes they take.
 
-    starts, name_lengths, _, _, position = entries_in(data)
+    A stretch is a folder, the names of some files in it with a slash after each, and their places among the rows.
+    """
+    from ray_eval.storage.zip_kernel import NAME_AT, entries_in, stretches_of
+
+    found = entries_in(data)
+    starts, name_lengths, position = found.starts, found.name_lengths, found.stop
     table = np.empty((len(starts), MEMBER_COLUMNS), np.int64)
     if not len(starts):
         return [], table, 0
@@ -162,12 +167,13 @@ def _parse(data: bytes) -> tuple[list[str], Table, int]:
         table[:, wide_columns] = narrow
     table[:, SPAN] = table[:, PACKED] + entries["name"] + entries["extra"] + _HEADER_ROOM
 
-    spans = list(zip((starts + NAME_AT).tolist(), (starts + NAME_AT + name_lengths).tolist(), strict=True))
     try:  # Whatever the flag says: macOS writes UTF-8 without setting it.
-        paths = [data[start:stop].decode() for start, stop in spans]
+        return stretches_of(data, found), table, position
     except UnicodeDecodeError:
-        paths = [_decode(data[start:stop], extra(i)) for i, (start, stop) in enumerate(spans)]
-    return [path.replace("\\", "/") for path in paths], table, position
+        spans = zip((starts + NAME_AT).tolist(), name_lengths.tolist(), strict=True)
+        paths = [_decode(data[at : at + length], extra(i)).replace("\\", "/") for i, (at, length) in enumerate(spans)]
+        parts = enumerate(path.rpartition("/") for path in paths)
+        return [(folder, f"{name}/".encode(), slice(i, i + 1)) for i, (folder, _, name) in parts], table, position
 
 
 def _field(extra: bytes, wanted: int) -> bytes:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ray_eval.compiling.native import helper, kernel
+from ray_eval.compiling.native import helper, kernel, load_word
 
 NAME_AT = 46
 _SLASH, _BACKSLASH = b"/\\"
@@ -30,9 +30,28 @@ def entries_in(data: bytes) -> Entries:
     return Entries(starts, name_lengths, folder_lengths, is_new_folder != 0, stop)
 
 
+def stretches_of(data: bytes, entries: Entries) -> list[tuple[str, bytes, slice]]:
+    """Return each run of entries in one folder: its path, the files' names with a slash after each, and their places.
+
+    Raises UnicodeDecodeError unless all is UTF-8.
+    """
+    lengths = entries.name_lengths - entries.folder_lengths + 1
+    bounds = np.append(0, lengths.cumsum())
+    shifts = np.repeat(entries.starts + NAME_AT + entries.folder_lengths - bounds[:-1], lengths)
+    octets = np.frombuffer(data, np.uint8).take(np.arange(bounds[-1]) + shifts, mode="clip")
+    octets[bounds[1:] - 1] = _SLASH
+    names = octets.tobytes()
+    names.decode()
+    firsts, stretches = np.flatnonzero(entries.is_new_folder).tolist(), []
+    for first, stop in zip(firsts, [*firsts[1:], len(lengths)], strict=True):
+        folder = data[(at := entries.starts[first] + NAME_AT) : at + entries.folder_lengths[first]]
+        stretches.append((folder.decode().replace("\\", "/"), names[bounds[first] : bounds[stop]], slice(first, stop)))
+    return stretches
+
+
 @helper
 def _two_bytes(data: np.ndarray, at: int) -> int:
-    return int(data[at]) + 256 * int(data[at + 1])
+    return int(data[np.uint64(at)]) + 256 * int(data[np.uint64(at + 1)])
 
 
 @kernel
@@ -47,11 +66,14 @@ def step_through_entries(data: np.ndarray, found: np.ndarray) -> tuple[int, int]
         if stop > len(data):
             break
         folder = length
-        while folder and data[name + folder - 1] != _SLASH and data[name + folder - 1] != _BACKSLASH:
+        while folder and data[np.uint64(name + folder - 1)] not in (_SLASH, _BACKSLASH):
             folder -= 1
         same = 0
-        while folder == earlier_folder and same < folder and data[name + same] == data[earlier_name + same]:
-            same += 1
+        if folder == earlier_folder:
+            while same + 8 <= folder and load_word(data, name + same) == load_word(data, earlier_name + same):
+                same += 8
+            while same < folder and data[name + same] == data[earlier_name + same]:
+                same += 1
         found[0, count], found[1, count], found[2, count] = start, length, folder
         found[3, count] = folder != earlier_folder or same < folder
         count, start, earlier_name, earlier_folder = count + 1, stop, name, folder

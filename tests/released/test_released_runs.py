@@ -65,5 +65,6 @@ def test_its_models_keep_their_scores_when_another_is_added(folder, tmp_path):
     for model, released in (("first", "first"), ("second", "second"), ("third", "first")):
         for subset, scores in old.scores[released].items():
             assert new.scores[model][subset] == pytest.approx(scores, abs=1e-12)
+    assert old.intervals["first"].items() <= new.intervals["first"].items()
     assert new.frames.slice(0, len(frames)).equals(frames)
     assert command("compare", folder).status == 0

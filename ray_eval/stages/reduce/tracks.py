@@ -86,6 +86,8 @@ def with_subsets(tracks: Columns, protocol: Benchmark, grouping: Grouping, timin
         tracks = select(tracks, np.argsort([places[key] for key in zip(tracks["video"], tracks["track"], strict=True)]))
     if protocol.has_rounds:
         tracks = rounds.with_rounds(tracks, timings)
+    if not (grouping.tags or grouping.users.names or protocol.scoring.derived_subset):
+        return tracks | {"subsets": arrow.objects([()] * len(tracks["track"]))}
     keys, derive = list(zip(tracks["video"], tracks["track"], strict=True)), protocol.scoring.derived_subset
     derived = [(name,) for name in derive(tracks)] if derive else [()] * len(keys)
     tags = [
