@@ -11,6 +11,7 @@ from unittest import mock
 import pytest
 from support import s3
 from support.flaky_proxy import CUT, DENY, HOLD, REFUSE, THROTTLE, in_turn
+from support.s3 import sizes
 
 from ray_eval import storage
 from ray_eval.errors import InputError, RayEvalError
@@ -91,7 +92,7 @@ def test_a_short_lease_is_kept_past_its_lapse(short, bucket):
         while time.monotonic() < end:
             fence.write(join(bucket, "a"), b"")
             time.sleep(0.1)
-    assert storage.walk(bucket) == {"a": 0}
+    assert sizes(bucket) == {"a": 0}
 
 
 def test_what_a_fence_costs(bucket, silent, proxy, monkeypatch):
@@ -213,7 +214,7 @@ def test_lost_answers_do_no_harm(bucket, lock, proxy):
         step()
     assert proxy.faults[CUT] >= 6
     lease.release()
-    assert storage.walk(bucket) == {"a": 4}
+    assert sizes(bucket) == {"a": 4}
 
 
 def test_a_store_that_refuses_quoted_etags_works(bucket, lock, silent, proxy):
@@ -223,7 +224,7 @@ def test_a_store_that_refuses_quoted_etags_works(bucket, lock, silent, proxy):
     with taken_over(bucket) as fence:
         fence.write(join(bucket, "a"), b"old")
         fence.write(join(bucket, "a"), b"newer")
-    assert storage.walk(bucket) == {"a": 5}
+    assert sizes(bucket) == {"a": 5}
 
 
 def test_a_store_that_refuses_every_etag_is_named_as_the_cause(bucket, silent, proxy):

@@ -10,6 +10,7 @@ import sys
 from contextlib import contextmanager
 
 import pytest
+from support.s3 import sizes
 
 from ray_eval import storage
 from ray_eval.errors import InputError, RayEvalError
@@ -54,7 +55,7 @@ def test_a_fence_works_in_another_process(place):
     with storage.hold(place) as fence:
         assert not write_elsewhere("in time")
     assert f"{fence.lock} was" in write_elsewhere("late")
-    assert storage.walk(place) == {"in time": 4}
+    assert sizes(place) == {"in time": 4}
 
 
 @pytest.mark.parametrize("retaken", [False, True])
@@ -71,7 +72,7 @@ def test_the_fence_of_an_ended_hold_changes_nothing(place, retaken):
             with pytest.raises(RayEvalError, match=r"was lost|was removed during the run") as failure:
                 change()
             assert not isinstance(failure.value, InputError)
-    assert storage.walk(place) == {"kept": 4}
+    assert sizes(place) == {"kept": 4}
     assert not os.path.exists(join(place, "frames"))
 
 

@@ -6,14 +6,11 @@ import sys
 import zipfile
 
 import pytest
+from support.s3 import sizes
 
 from ray_eval import storage
 from ray_eval.errors import InputError, RayEvalError
 from ray_eval.storage import join
-
-
-def sizes(place):
-    return {path: found.size for path, found in storage.walk(place).items()}
 
 
 def test_importing_leaves_the_heavy_libraries_alone():

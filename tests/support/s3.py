@@ -15,6 +15,8 @@ from pathlib import Path
 
 import pytest
 
+from ray_eval import storage
+
 MINIO = os.environ.get("RAY_EVAL_TEST_MINIO")
 KEY, SECRET = "test-access-key", "test-secret-key"
 
@@ -111,6 +113,11 @@ def upload(folder_or_file, uri):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda path: s3.put_object(Bucket=name, Key=keys[path], Body=path.read_bytes()), keys))
     return uri
+
+
+def sizes(place):
+    """Of the files in a folder, on disk or in a bucket, by path."""
+    return {path: found.size for path, found in storage.walk(place).items()}
 
 
 @pytest.fixture(scope="session")
