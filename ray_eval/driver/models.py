@@ -47,11 +47,11 @@ class ModelScorer:
         """Whether the model's scores and official files are there, and would come out the same again."""
         return record.reduced_from == self._inputs_of(record) and self._folder.holds(record.files)
 
-    async def score(self, names: Sequence[str], opened: dict[str, OpenedDump]) -> None:
+    async def score(self, names: Sequence[str], opened: dict[str, OpenedDump], runs_at_work: int) -> None:
         """Score these models from their dumps. `opened` has those that are open already, and is emptied."""
-        shards, width = self._truth.shards, self._tasks.engine.width
+        shards, tasks = self._truth.shards, tasks_wanted(self._tasks.engine.width, runs_at_work)
         groups = model_groups(names, shards)
-        size = piece_size(shards, len(groups), width)
+        size = piece_size(shards, len(groups), tasks)
         self._progress.add(total=masks_in(shards) * len(names))
 
         async def take_turns(waiting: Iterator[Sequence[str]]) -> None:
@@ -59,7 +59,7 @@ class ModelScorer:
                 await self._score_group(group, {name: opened.pop(name) for name in group if name in opened}, size)
 
         # Enough groups to fill the workers, and no more: each holds its listings until it is counted.
-        at_once, waiting = 2 + tasks_wanted(width) * size // (4 * masks_in(shards) or 1), iter(groups)
+        at_once, waiting = 2 + tasks * size // (4 * masks_in(shards) or 1), iter(groups)
         await gather(*(take_turns(waiting) for _ in range(min(at_once, len(groups)))))
 
     async def keep(self, name: str) -> None:

@@ -10,7 +10,6 @@ from ray_eval.driver.groups import OpenedDump, open_model
 from ray_eval.driver.models import ModelScorer
 from ray_eval.driver.request import Request
 from ray_eval.driver.session import Session, log
-from ray_eval.driver.shards import MOST_MODELS_TOGETHER
 from ray_eval.driver.tasks import PUBLISH, Tasks
 from ray_eval.driver.truths import Truth, Truths
 from ray_eval.errors import InputError
@@ -23,6 +22,7 @@ from ray_eval.stages.publish import publish
 from ray_eval.stages.reduce.user_subsets import UserSubsets, read_subsets
 
 Results = dict[str, Any]  # what scores.json holds
+_OPENED_AHEAD = 4
 
 
 class ModelsFailed(InputError):
@@ -49,7 +49,9 @@ async def score_run(request: Request, session: Session) -> Run:
         await everywhere.require_shared()
         unchanged = await changes.unchanged_models(request, folder, everywhere)
         results = await _standing_results(request, folder, unchanged, everywhere)
-        results = results or await _update(request, folder, unchanged, session, tasks)
+        if results is None:
+            with session.at_work():
+                results = await _update(request, folder, unchanged, session, tasks)
     for name in found.standing:
         if name in folder.manifest.failed and name not in request.dumps:
             log.warning("%s has no scores: %s", name, folder.manifest.failed[name])
@@ -104,7 +106,7 @@ async def _update(
     if request.settings.threshold is not None and not truth.has_binary_targets and not unchanged:
         await scorer.require_binary_masks(outdated)
     try:
-        await scorer.score(outdated, opened)
+        await scorer.score(outdated, opened, session.runs_at_work)
     except InputError as error:
         if folder.is_withdrawn and not keeps_models:  # a first attempt must not bind the folder to faulty truth
             for name, uri in request.dumps.items():
@@ -133,7 +135,7 @@ async def _open_inputs(
 ) -> tuple[Truth, dict[str, OpenedDump]]:
     """Return the truth, and the first zips, which were opened meanwhile. Converting a tar would hold up an error."""
     zips = [name for name, uri in request.dumps.items() if name not in unchanged and uri.lower().endswith(".zip")]
-    zips = zips[:MOST_MODELS_TOGETHER]
+    zips = zips[:_OPENED_AHEAD]
     opened: dict[str, OpenedDump] = {}
 
     async def open_ahead(name: str) -> None:

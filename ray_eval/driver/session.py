@@ -1,7 +1,8 @@
 """What the runs of one command share."""
 
 import logging
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -32,7 +33,17 @@ class Session:
     progress: Progress = field(default_factory=Progress)
     truths: Truths | None = None  # a job's; a run by itself has its own
     before_change: Callable[[], None] = lambda: None  # called before any run's results are withdrawn
+    runs_at_work: int = 0
     _announced: bool = False
+
+    @contextmanager
+    def at_work(self) -> Iterator[None]:
+        """Count the caller among the runs that share the workers."""
+        self.runs_at_work += 1
+        try:
+            yield
+        finally:
+            self.runs_at_work -= 1
 
     def announce_compiling(self, last_kernel: str = "count_frames") -> None:
         if not self._announced and not is_compiled(last_kernel):

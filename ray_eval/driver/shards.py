@@ -14,8 +14,8 @@ Item = TypeVar("Item")
 
 # All sizes are in predicted masks.
 SHARDS_WANTED, SMALLEST_SHARD, LARGEST_SHARD = 4, 1024, 16_384
-SMALLEST_PIECE, LARGEST_PIECE = 128, 4096
-MOST_MODELS_TOGETHER, MOST_MASKS_TOGETHER = 16, 131_072
+SMALLEST_PIECE, LARGEST_PIECE = 160, 4096
+MOST_MODELS_TOGETHER, MOST_MASKS_TOGETHER = 16, 98_304
 
 
 @dataclass(frozen=True)
@@ -54,14 +54,14 @@ def model_groups(models: Sequence[Item], shards: Sequence[Shard]) -> list[Sequen
     return [models[len(models) * index // count : len(models) * (index + 1) // count] for index in range(count)]
 
 
-def tasks_wanted(width: int) -> int:
-    """Return how many measuring tasks keep so many workers busy to the end. Each also costs the driver time."""
-    return min(32 * width, max(300, 2 * width))
+def tasks_wanted(width: int, runs: int) -> int:
+    """Return how many measuring tasks of each run keep so many workers busy to the end. Each costs the driver time."""
+    return math.ceil(min(32 * width, max(300, 2 * width)) / runs)
 
 
-def piece_size(shards: Sequence[Shard], groups: int, width: int) -> int:
+def piece_size(shards: Sequence[Shard], groups: int, tasks: int) -> int:
     """Return the masks per model of a measuring task. More models never make it less, or reads would multiply."""
-    return min(max(masks_in(shards) * groups // tasks_wanted(width), SMALLEST_PIECE), LARGEST_PIECE)
+    return min(max(masks_in(shards) * groups // tasks, SMALLEST_PIECE), LARGEST_PIECE)
 
 
 def masks_in(shards: Sequence[Shard]) -> int:

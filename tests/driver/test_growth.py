@@ -127,9 +127,9 @@ def test_one_model_of_a_mid_sized_benchmark_is_spread_over_hundreds_of_workers(t
     monkeypatch.setattr(Engine, "width", 150)
     monkeypatch.setattr(Engine, "run_keeping", lambda *a, **k: stages.update([a[1].name]) or run_keeping(*a, **k))
     sweep = Sweep(tmp_path, draw({"0": 102}, (4, 8)))
-    for video in range(1, 300):
+    for video in range(1, 400):
         for folder in sweep.truth / "Annotations/480p", sweep.a:
             (folder / str(video)).symlink_to(folder / "0")
-    datasets.write(sweep.truth / "ImageSets/2017/val.txt", "\n".join(map(str, range(300))))
+    datasets.write(sweep.truth / "ImageSets/2017/val.txt", "\n".join(map(str, range(400))))
     sweep.score(sweep.a)
     assert stages["measure"] >= 200 and len(files(sweep.out, "frames/*/*")) == 4

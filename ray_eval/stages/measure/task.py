@@ -91,8 +91,9 @@ def _truth_digest(truth: TrueBatch, clip: Clip, frames: list[str]) -> int:
     """Of the true pixels, whatever their files' form. It is a sum over frames, so sharding cannot change it."""
     seed = zlib.crc32(f"{clip.video}/{clip.targets[0].track}".encode(errors="replace"))
     weights = [2 * zlib.crc32(frame.encode(errors="replace"), seed) + 1 for frame in frames]
-    return sum(
-        (deflate.crc32(source[frame]) + 1) * weight * number
-        for number, source in enumerate(truth.sources, 1)
-        for frame, weight in enumerate(weights)
-    )
+    digest = 0
+    for number, source in enumerate(truth.sources, 1):
+        runs, bounds = source.runs.reshape(-1).data, (source.starts * source.runs.shape[1]).tolist()
+        stretches = zip(bounds, bounds[1:], weights, strict=False)
+        digest += number * sum((deflate.crc32(runs[start:stop]) + 1) * weight for start, stop, weight in stretches)
+    return digest
