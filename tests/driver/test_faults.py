@@ -48,7 +48,8 @@ class Site:
             s3.upload(datasets.zipped(model, f"{model}.zip"), f"s3://faults/models/{model.name}.zip")
 
     def start(self, out, preds=("s3://faults/models/{model}.zip",), prelude="", variables=(), **options):
-        options = {"truth": self.sweep.truth, "out": out, "address": self.cluster.address} | options
+        # With few tasks out, files appear one by one and not in bursts.
+        options = {"truth": self.sweep.truth, "out": out, "address": self.cluster.address, "workers": 2} | options
         arguments = score_arguments(preds, **{key: value for key, value in options.items() if value})
         return Process(arguments, self.cluster.environment | dict(variables), prelude)
 
@@ -136,7 +137,7 @@ def test_several_nodes_lost_at_once_with_all_that_they_had_listed_and_counted(ba
         site.node = cluster.add_node(cpus=1)
 
     left = site.midway(out, lose_them_all)
-    site.finish(out)
+    site.finish(out, workers=6)
     assert not left
 
 

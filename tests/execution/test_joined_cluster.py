@@ -171,7 +171,7 @@ def test_paths_that_nodes_do_not_see_are_refused_now_and_by_later_nodes(program,
                 print(failure(lambda: engine.drive(engine.require_shared([path]))))
                 print(failure(lambda: engine.drive(engine.run(WORK, abs, 1, shared=[path]))))
     """
-    refusal = f"InputError: the node {socket.gethostname()} does not see the driver's mine."
+    refusal = f"SetupError: the node {socket.gethostname()} does not see the driver's mine."
     driver = program(text, head.environment)
     add_node.after_joining(driver, cpus=1)
     lines = driver.output().splitlines()

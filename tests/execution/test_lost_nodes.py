@@ -79,7 +79,7 @@ def test_lost_parts_are_made_again_once_for_all_and_from_parts_that_were_freed(p
 def test_parts_that_come_out_otherwise_the_second_time_end_the_run(program, head, add_node, tmp_path):
     text = """
         async def job():
-            _, [part] = await engine.run_keeping(WORK, make_another, here("made"))
+            _, [part, _] = await engine.run_keeping(WORK, make_another, here("made"))
             print("made", flush=True)
             await until(Path("go").exists)
             return await engine.run(WORK, len, part)
