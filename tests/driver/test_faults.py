@@ -30,6 +30,10 @@ from support.sweeps import (
 
 from ray_eval import storage
 
+ONE_DEATH_ONLY = """
+from ray_eval.execution import ray_tasks, scheduler
+ray_tasks.RayTasks.most_deaths, scheduler.NODE_NOTICE_SECONDS = 1, 0
+"""
 VIDEOS = {"long": 14, **{f"short-{number}": 4 for number in range(19)}}
 
 
@@ -197,9 +201,7 @@ def test_output_that_cannot_be_written(site, out, tmp_path):
 
 def test_a_task_that_dies_too_often_and_a_stall_end_the_run_with_its_work_kept(site, out, tmp_path):
     site.midway(out, site.cluster.kill_worker)
-    ended = site.start(
-        out, prelude="from ray_eval.execution import ray_tasks; ray_tasks.RayTasks.most_deaths = 1"
-    ).ended()
+    ended = site.start(out, prelude=ONE_DEATH_ONLY).ended()
     first = shard_files(out)
     assert ended.status == 1 and "died 1 times" in ended.stderr and len(first) >= 4
 
@@ -209,7 +211,7 @@ def test_a_task_that_dies_too_often_and_a_stall_end_the_run_with_its_work_kept(s
 
     # The limit falls only once the store hangs, so that a slow machine cannot pass for a stall.
     limit = f"property(lambda _: 0.5 if os.path.exists('{tmp_path}/hanging') else 900, lambda *_: None)"
-    site.midway(out, lambda: None, hang)
+    site.midway(out, *[lambda: None] * (len(first) // 4), hang)
     driver = site.start(
         out, prelude=f"import os; from ray_eval.execution.scheduler import Scheduler; Scheduler._stall = {limit}"
     )
