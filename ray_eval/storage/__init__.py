@@ -1,15 +1,15 @@
 """Listing, reading and writing bytes: on disk, on S3 and inside archives. A URI is a path or s3://bucket/key."""
 
-from ray_eval.storage.converted import convert
-from ray_eval.storage.fence import Fence
-from ray_eval.storage.fetching import fetch
-from ray_eval.storage.files import Files, Listing, Stat
-from ray_eval.storage.lock import hold
+from ray_eval.storage.failures import CredentialsError, Refused, raise_unless_separate
+from ray_eval.storage.files import Files, Listing, Source, Stat
+from ray_eval.storage.locks import hold
+from ray_eval.storage.locks.fence import Fence
 from ray_eval.storage.objects import create, read, read_each, remove, stat, still_true, stream, walk, write
-from ray_eval.storage.opening import open_tree
+from ray_eval.storage.opening import convert, open_tree
 from ray_eval.storage.patterns import expand
-from ray_eval.storage.reading import CredentialsError, Refused, raise_unless_separate
+from ray_eval.storage.read_ahead import fetch
 from ray_eval.storage.sightings import Sighting, with_sightings, witnessed
+from ray_eval.storage.stores.dispatch import backend, for_each
 from ray_eval.storage.tree import Tree
 from ray_eval.storage.uris import absolute, is_remote, join
 
@@ -20,13 +20,16 @@ __all__ = [
     "Listing",
     "Refused",
     "Sighting",
+    "Source",
     "Stat",
     "Tree",
     "absolute",
+    "backend",
     "convert",
     "create",
     "expand",
     "fetch",
+    "for_each",
     "hold",
     "is_remote",
     "join",

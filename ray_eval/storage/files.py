@@ -140,11 +140,3 @@ class Folder(NamedTuple):
 
 def tidy(names: Sequence[str]) -> list[str]:
     return sorted(name for name in names if not is_litter(name))
-
-
-def changed(where: str) -> InputError:
-    return InputError(f"{where} changed while it was being read. Run again once nothing is writing to it.")
-
-
-def absent(where: str) -> InputError:
-    return InputError(f"{where} does not exist. Check the path, and that nothing is moving or deleting it.")

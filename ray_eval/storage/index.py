@@ -1,7 +1,7 @@
 """Sorting a flat list of paths, as archives and S3 give it, into folders."""
 
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 from ray_eval.storage.files import Folder, Table
@@ -42,27 +42,28 @@ class IndexBuilder:
     def finish(self, *, plain: bool) -> Index:
         """Every folder by its path, the root included. With `plain`, `./a` and `a` are one folder."""
         contents: dict[str, tuple[str, bytes]] = {}
-        children: dict[str, list[str]] = {"": []}
         for spelling in list(self._found):
             names, rows = self._found.pop(spelling)
             path = plain_path(spelling) if plain else spelling
             earlier_names, earlier_rows = contents.get(path, ("", b""))
             contents[path] = earlier_names + names.decode(errors="surrogatepass"), earlier_rows + rows
-            register_folder(path, children)
         index = {}
-        for path, below in children.items():
+        for path, below in subfolders(contents).items():
             joined, table = contents.pop(path, ("", b""))
-            index[path] = Folder(joined[:-1], table, tuple(below))
+            index[path] = Folder(joined[:-1], table, below)
         return index
 
 
-def register_folder(path: str, children: dict[str, list[str]]) -> None:
-    """Enter a folder, and those above it, among their parents' children."""
-    new = []
-    while path not in children:
-        children[path] = []
-        path, _, name = path.rpartition("/")
-        new.append((path, name))
-    for parent, name in new:
-        if name:
-            children[parent].append(name)
+def subfolders(paths: Iterable[str]) -> dict[str, tuple[str, ...]]:
+    """Return the names of the subfolders of these folders, and of all those above them, by path."""
+    children: dict[str, list[str]] = {"": []}
+    for path in paths:
+        new = []
+        while path not in children:
+            children[path] = []
+            path, _, name = path.rpartition("/")
+            new.append((path, name))
+        for parent, name in new:
+            if name:
+                children[parent].append(name)
+    return {path: tuple(names) for path, names in children.items()}

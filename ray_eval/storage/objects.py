@@ -2,57 +2,25 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from types import ModuleType
-from typing import Any, BinaryIO, TypeVar
+from functools import partial
+from itertools import filterfalse
+from typing import Any, BinaryIO
 
 from ray_eval.errors import InputError
-from ray_eval.storage import local, sightings
 from ray_eval.storage.files import Stat
-from ray_eval.storage.sightings import Look, Question, Sighting
+from ray_eval.storage.sightings import Look, Question, Sighting, digest_of, is_witnessed, joint_digest, note
+from ray_eval.storage.stores import local
+from ray_eval.storage.stores.dispatch import backend, for_each
 from ray_eval.storage.uris import is_remote
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 _FILES_AT_ONCE = 32
-
-
-def backend(uri: str) -> ModuleType:
-    """The module that serves this URI. S3's is imported on first use, as its libraries take half a second."""
-    if not is_remote(uri):
-        return local
-    from ray_eval.storage import s3
-
-    return s3
-
-
-def for_each(function: Callable[[Item], Result], items: Sequence[Item], place: str | None = None) -> list[Result]:
-    """Apply a function to items, in parallel if each call waits for a network. They are URIs, or lie at `place`."""
-    if len(items) < 2 or not _is_reachable_store(place or str(items[0])):
-        return [function(item) for item in items]
-    from ray_eval.storage.s3_retry import request_pool
-
-    with request_pool() as pool:
-        return list(pool.map(function, items))
-
-
-def _is_reachable_store(uri: str) -> bool:
-    """Connects, or else every thread would make a client of its own. A refusal is left for the calls to meet."""
-    if not is_remote(uri):
-        return False
-    from ray_eval.storage.s3_client import connect
-
-    try:
-        connect(uri)
-    except InputError:
-        return False
-    return True
 
 
 def ask(question: Question, uris: Sequence[str]) -> list[Any]:
     """Return the answers for URIs of one place. Inputs are looked at only this way, so that a witness sees it all."""
     answers = for_each(getattr(backend(uris[0]), question), uris) if uris else []
     for uri, answer in zip(uris, answers, strict=True):
-        sightings.note((question, uri), answer)
+        note((question, uri), answer)
     return answers
 
 
@@ -62,7 +30,7 @@ def still_true(earlier: Sequence[Sighting]) -> list[bool]:
     def answer_digest(look: Look) -> bytes:
         question, uri = look
         try:
-            return sightings.digest_of(getattr(backend(uri), question)(uri))
+            return digest_of(getattr(backend(uri), question)(uri))
         except InputError:  # The work is then done again, and meets the error where it can be explained.
             return b""
 
@@ -71,7 +39,7 @@ def still_true(earlier: Sequence[Sighting]) -> list[bool]:
     remote = next((uri for _, uri in looks if is_remote(uri)), None)
     digests = dict(zip(looks, for_each(answer_digest, looks, remote), strict=True))
     return [
-        sightings.joint_digest(digests[look] for look in some) == sighting.digest
+        joint_digest(digests[look] for look in some) == sighting.digest
         for sighting, some in zip(earlier, looks_by_sighting, strict=True)
     ]
 
@@ -104,7 +72,7 @@ def read_each(uris: Sequence[str]) -> Iterator[bytes | None]:
 
 def stream(uri: str) -> AbstractContextManager[BinaryIO]:
     """A file to read from start to end. On S3 a broken body is resumed where it broke."""
-    if sightings.is_witnessed():
+    if is_witnessed():
         stat(uri)
     return backend(uri).stream(uri)
 
@@ -120,13 +88,20 @@ def create(uri: str) -> AbstractContextManager[BinaryIO]:
     return backend(uri).create(uri)
 
 
-def remove(uris: Iterable[str]) -> None:
-    """Remove those of the files that exist, and local folders that this leaves empty."""
+def remove(uris: Iterable[str], check: Callable[[], None] = lambda: None) -> None:
+    """Remove those of the files that exist, and local folders that this leaves empty. `check` comes before each."""
     uris = list(uris)
-    local.remove(uri for uri in uris if not is_remote(uri))
+
+    def checked_paths() -> Iterator[str]:
+        for path in filterfalse(is_remote, uris):
+            check()
+            yield path
+
+    local.remove(checked_paths())
     if remote := [uri for uri in uris if is_remote(uri)]:
+        check()  # Or else every thread might read the lock for itself.
         # One request each: deleting in bulk needs a checksum that stores disagree about.
-        for_each(backend(remote[0]).remove_one, remote)
+        for_each(partial(backend(remote[0]).remove_one, check=check), remote)
 
 
 def walk(uri: str) -> dict[str, Stat]:

@@ -3,7 +3,7 @@
 import re
 
 from ray_eval.errors import InputError
-from ray_eval.storage.objects import backend, for_each
+from ray_eval.storage.stores.dispatch import backend, for_each
 from ray_eval.storage.uris import absolute, is_litter
 
 _FIELD = "{model}"

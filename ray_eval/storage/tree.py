@@ -9,12 +9,13 @@ from dataclasses import dataclass, field, replace
 from typing import BinaryIO
 
 from ray_eval.errors import InputError
-from ray_eval.storage import objects
-from ray_eval.storage.files import SIZE, STAMP, Folder, Listing, Source, Stat, absent, tidy
+from ray_eval.storage.archives.members import open_member
+from ray_eval.storage.archives.zip_directory import read_folders
+from ray_eval.storage.failures import absent
+from ray_eval.storage.files import SIZE, STAMP, Folder, Listing, Source, Stat, tidy
 from ray_eval.storage.index import Index
-from ray_eval.storage.members import open_member
+from ray_eval.storage.objects import ask, stat, stream
 from ray_eval.storage.uris import is_remote, join
-from ray_eval.storage.zip_directory import read_folders
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +57,7 @@ class Tree:
         """Each folder's subfolders and files by name alone, which on disk is far cheaper than a listing."""
         paths = [join(self.root, folder) for folder in folders]
         if self.source.kind == "loose" and not self.indexed:
-            found = objects.ask("names", [self._locate(path) for path in paths])
+            found = ask("names", [self._locate(path) for path in paths])
         else:
             found = [(one.folders, one.joined.split("/")) if one else ((), ()) for one in self._folders(paths)]
         return [(tidy(subfolders), tidy(files)) for subfolders, files in found]
@@ -82,7 +83,7 @@ class Tree:
         if not self.lists_by_request:
             return self
         tops = sorted({path for folder in folders if not self._is_indexed(path := join(self.root, folder))})
-        found = objects.ask("scan_below", [self._locate(top) for top in tops])
+        found = ask("scan_below", [self._locate(top) for top in tops])
         index = dict(self.index)
         for top, below in zip(tops, found, strict=True):
             index.update({join(top, path): folder for path, folder in below.items()})
@@ -95,7 +96,7 @@ class Tree:
     def stat(self, path: str) -> Stat | None:
         """None unless a file is there."""
         if self.source.kind == "loose" and not self._is_indexed(join(self.root, path).rpartition("/")[0]):
-            return objects.stat(self.where(path))
+            return stat(self.where(path))
         row = self._row(path)
         return None if row is None else Stat(row[SIZE], row[STAMP])
 
@@ -106,7 +107,7 @@ class Tree:
     def stream(self, path: str) -> AbstractContextManager[BinaryIO]:
         """A file of any size, to read from start to end."""
         if self.source.kind == "loose":
-            return objects.stream(self.where(path))
+            return stream(self.where(path))
         row = self._row(path)
         if row is None:
             raise absent(self.where(path))
@@ -127,7 +128,7 @@ class Tree:
 
     def _folders(self, paths: Sequence[str]) -> builtins.list[Folder | None]:
         unknown = [path for path in paths if not self._is_indexed(path)]
-        fresh = dict(zip(unknown, objects.ask("scan", [self._locate(path) for path in unknown]), strict=True))
+        fresh = dict(zip(unknown, ask("scan", [self._locate(path) for path in unknown]), strict=True))
         if outlined := {path: folder for path in paths if (folder := self.index.get(path)) and folder.unread}:
             fresh |= read_folders(self.source, outlined)
         return [fresh[path] if path in fresh else self.index.get(path) for path in paths]

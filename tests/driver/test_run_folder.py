@@ -9,7 +9,7 @@ from support.sweeps import LENGTHS, command, files, scores_json, shard_files
 import ray_eval
 from ray_eval import InputError, RayEvalError, storage
 from ray_eval.stages.measure import true_masks
-from ray_eval.storage import local
+from ray_eval.storage.stores import local
 
 AWKWARD = ["lr=0.1", "_x", "a/b", "a-b", "..", "<b>", "=1+1", "0001", "Ünï", "a%2Fb"]
 KEY = ["model", "video", "track", "frame"]

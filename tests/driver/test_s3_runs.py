@@ -11,7 +11,7 @@ from support.sweeps import Sweep, command, contents, draw, files, scores_json
 
 from ray_eval import load, storage
 from ray_eval.driver.groups import ModelGroup
-from ray_eval.storage import tar
+from ray_eval.storage.archives import tar
 
 
 @pytest.fixture

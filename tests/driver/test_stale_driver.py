@@ -12,7 +12,7 @@ from support.ray_cluster import RayCluster
 from support.sweeps import SHORT_LEASE, Process, Sweep, command, draw
 
 from ray_eval import load, storage
-from ray_eval.storage import s3_lease
+from ray_eval.storage.locks import lease as s3_lease
 
 # The request at which the driver is frozen, once some of its frames are stored. Its task goes on only after the rival.
 MOMENTS = {

@@ -17,7 +17,7 @@ def work(tmp_path):
 def proxy(request, monkeypatch):
     """A proxy before the bucket, with the pauses between retries cut short."""
     request.getfixturevalue("bucket")
-    monkeypatch.setattr("ray_eval.storage.s3_retry.FIRST_PAUSE_SECONDS", 0.0005)
+    monkeypatch.setattr("ray_eval.storage.stores.s3.retry.FIRST_PAUSE_SECONDS", 0.0005)
     with FlakyProxy(request.getfixturevalue("s3_endpoint"), stall_seconds=0.05) as server:
         monkeypatch.setenv("AWS_ENDPOINT_URL", server.url)
         yield server

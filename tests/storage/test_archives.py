@@ -78,7 +78,7 @@ def test_two_members_with_one_path_both_show(opened, pack):
 
 def test_zip64_with_a_directory_of_several_chunks(opened, monkeypatch):
     monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 20)
-    monkeypatch.setattr("ray_eval.storage.zip_directory._CHUNK", 1000)
+    monkeypatch.setattr("ray_eval.storage.archives.zip_directory._CHUNK", 1000)
     members = [(f"{i:03}", bytes([i]) * i) for i in range(200)]
     data = zipped(members)
     assert b"PK\6\6" in data

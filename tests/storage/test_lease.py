@@ -15,8 +15,10 @@ from support.s3 import sizes
 
 from ray_eval import storage
 from ray_eval.errors import InputError, RayEvalError
-from ray_eval.storage import join, s3_lease, s3_lease_fence
-from ray_eval.storage.s3_lease_fence import look
+from ray_eval.storage import join
+from ray_eval.storage.locks import lease as s3_lease
+from ray_eval.storage.locks import lease_fence
+from ray_eval.storage.locks.lease_fence import look
 
 LAPSE = 3
 
@@ -72,8 +74,8 @@ def wait_for(condition):
 
 def pass_time(monkeypatch, seconds):
     """Move this process's clock on, and not the store's."""
-    clock = s3_lease_fence.clock
-    monkeypatch.setattr(s3_lease_fence, "clock", lambda: clock() + seconds)
+    clock = lease_fence.clock
+    monkeypatch.setattr(lease_fence, "clock", lambda: clock() + seconds)
 
 
 def is_put(request):
@@ -154,8 +156,8 @@ def test_an_old_holder_leaves_a_rivals_lease_alone(bucket, silent):
 
 def test_a_holder_frozen_while_releasing_leaves_a_rivals_lease_alone(bucket, silent, monkeypatch):
     def read_then_freeze(*place):
-        found = s3_lease_fence.read_once(*place)
-        monkeypatch.setattr(s3_lease, "read_once", s3_lease_fence.read_once)
+        found = lease_fence.read_once(*place)
+        monkeypatch.setattr(s3_lease, "read_once", lease_fence.read_once)
         storage.write(silent.fence.lock, b"a rival's")
         return replace(found, asked=found.asked - s3_lease.LAPSE_SECONDS)
 

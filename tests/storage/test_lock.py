@@ -14,7 +14,8 @@ from support.s3 import sizes
 
 from ray_eval import storage
 from ray_eval.errors import InputError, RayEvalError
-from ray_eval.storage import join, local
+from ray_eval.storage import join
+from ray_eval.storage.stores import local
 
 
 def test_a_folder_has_one_holder_at_a_time_and_keeps_no_trace(place):

@@ -84,7 +84,7 @@ def test_zipfile_and_pyarrow_can_write(place):
 def test_a_large_object_goes_up_in_parts(bucket, monkeypatch):
     from support.s3 import client
 
-    monkeypatch.setattr("ray_eval.storage.s3_upload.PART_BYTES", 5 << 20)
+    monkeypatch.setattr("ray_eval.storage.stores.s3.upload.PART_BYTES", 5 << 20)
     data = random.Random(0).randbytes(6 << 20)
     storage.write(join(bucket, "large"), data)
     assert storage.read(join(bucket, "large")) == data

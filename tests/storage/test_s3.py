@@ -56,7 +56,7 @@ def test_a_resumed_body_is_never_spliced_from_two_versions(bucket, proxy):
 
 
 def test_a_silent_store_times_out(bucket, proxy, monkeypatch, work):
-    monkeypatch.setattr("ray_eval.storage.s3_retry.SILENCE_SECONDS", 0.5)
+    monkeypatch.setattr("ray_eval.storage.stores.s3.client.SILENCE_SECONDS", 0.5)
     storage.write(join(bucket, "a"), b"1")
     files = storage.open_tree(bucket, work).list("").files
     proxy.stall_seconds, proxy.rule = 3600, in_turn(STALL, STALL)
@@ -75,7 +75,7 @@ def test_a_store_that_stays_down_ends_the_fetch_and_blames_no_file(bucket, proxy
 
 
 def test_a_lost_answer_to_a_finished_upload_is_harmless(bucket, proxy, monkeypatch):
-    monkeypatch.setattr("ray_eval.storage.s3_upload.PART_BYTES", 100)
+    monkeypatch.setattr("ray_eval.storage.stores.s3.upload.PART_BYTES", 100)
     proxy.rule = in_turn(None, CUT, method="POST")
     storage.write(join(bucket, "a"), b"x" * 100)
     assert (storage.read(join(bucket, "a")), proxy.faults[CUT]) == (b"x" * 100, 1)
@@ -140,7 +140,7 @@ def test_a_profile_gives_the_endpoint_and_keys_that_are_renewed(bucket, proxy, t
         monkeypatch.delenv(variable)
     monkeypatch.setenv("AWS_CONFIG_FILE", str(tmp_path / "config"))
     monkeypatch.setenv("AWS_PROFILE", "lab")
-    monkeypatch.setattr("ray_eval.storage.s3_client._KEYS_GOOD_FOR", timedelta(0))
+    monkeypatch.setattr("ray_eval.storage.stores.s3.client._KEYS_GOOD_FOR", timedelta(0))
     files = storage.open_tree(bucket, work).list("").files
     calls = (tmp_path / "calls").read_text()
     assert list(storage.fetch([files])) == [[b"1"]]
@@ -162,7 +162,7 @@ def test_requests_are_signed_for_the_region_of_the_bucket(bucket, proxy, work):
 
 
 def test_listings_are_paged_and_folder_markers_are_no_files(bucket, proxy, work):
-    from ray_eval.storage.s3_client import connect
+    from ray_eval.storage.stores.s3.client import connect
 
     for key in "d/", "d/0", "d/1", "d/2", "d/3", "d/hollow/", "d/sub/x", "d2/other":
         s3.client().put_object(Bucket=bucket[5:], Key=key, Body=b"")

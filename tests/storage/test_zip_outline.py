@@ -8,7 +8,7 @@ import pytest
 
 from ray_eval import storage
 from ray_eval.errors import InputError
-from ray_eval.storage import zip_directory, zip_outline
+from ray_eval.storage.archives import zip_directory, zip_outline
 
 STEPS = ["a", "b", "ab", "é", "1234567", "12345678", "123456789", "a-rather-long-name-0", "a-rather-long-name-1"]
 

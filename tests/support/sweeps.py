@@ -24,7 +24,7 @@ from ray_eval.execution import Engine
 # Every video is a shard of its own, and a long one is measured in several pieces.
 SMALL = {"SMALLEST_SHARD": 1, "LARGEST_SHARD": 1, "SMALLEST_PIECE": 4, "LARGEST_PIECE": 4}
 SHORT_LEASE = """
-from ray_eval.storage import s3_lease
+from ray_eval.storage.locks import lease as s3_lease
 s3_lease.RENEW_SECONDS, s3_lease.LAPSE_SECONDS, s3_lease.TENURE_SECONDS = 0.5, 3, 3
 """
 LENGTHS = {"bear": 5, "long": 22, "0001": 4, "pigs": 6}

@@ -12,10 +12,10 @@ from typing import BinaryIO
 import deflate
 import numpy as np
 
-from ray_eval.storage import objects
 from ray_eval.storage.files import STORED, Folder, Source
 from ray_eval.storage.index import Index, IndexBuilder
-from ray_eval.storage.tree import Tree, archive_tree
+from ray_eval.storage.stores.dispatch import backend
+from ray_eval.storage.streams import read_chunks
 from ray_eval.storage.uris import join
 
 _FORMAT = 1
@@ -61,26 +61,12 @@ class Packer:
         self._paths, self._rows = [], []
 
 
-def convert(origin: str, stamp: int, work: str, entries: Callable[[], Iterable[tuple[str, bytes]]]) -> Tree:
-    """A tree of the (path, content) pairs that `entries` gives, kept in one file under `work`.
-
-    `entries` is not called while an intact copy for this origin and stamp is there.
-    """
-
-    def fill(packer: Packer) -> Index:
-        for path, content in entries():
-            packer.add(path, (content,), len(content))
-        return packer.index()
-
-    return working_copy(origin, stamp, work, fill)
-
-
-def working_copy(origin: str, stamp: int, work: str, fill: Callable[[Packer], Index]) -> Tree:
+def working_copy(origin: str, stamp: int, work: str, fill: Callable[[Packer], Index]) -> tuple[Source, Index]:
+    """Return the copy under `work` for this origin and stamp. `fill` makes it, unless an intact one is there."""
     # The name leaves out the stamp, so that a new copy takes the place of the one it supersedes.
     uri = join(work, "converted", _digest(origin).hex() + ".pack")
     identity = _digest(f"{_FORMAT} {stamp} {origin}")
-    index = _load(uri, identity) or _save(uri, identity, fill)
-    return archive_tree(Source("converted", uri, origin), index)
+    return Source("converted", uri, origin), _load(uri, identity) or _save(uri, identity, fill)
 
 
 def _digest(text: str) -> bytes:
@@ -88,7 +74,7 @@ def _digest(text: str) -> bytes:
 
 
 def _save(uri: str, identity: bytes, fill: Callable[[Packer], Index]) -> Index:
-    with objects.create(uri) as file:
+    with backend(uri).create(uri) as file:
         packer = Packer(file)
         packer.write(identity)
         index = fill(packer)
@@ -102,23 +88,23 @@ def _save(uri: str, identity: bytes, fill: Callable[[Packer], Index]) -> Index:
 
 def _load(uri: str, identity: bytes) -> Index | None:
     """The index of the copy at `uri`, if that is the one wanted and every byte of it is intact."""
-    place = objects.backend(uri)  # directly, as a copy is no input for a witness to note
-    stat = place.stat(uri)
+    store = backend(uri)  # directly, as a copy is no input for a witness to note
+    stat = store.stat(uri)
     if stat is None or stat.size < len(identity) + _TRAILER.size:
         return None
-    with place.stream(uri) as file:
+    with store.stream(uri) as file:
         if file.read(len(identity)) != identity:
             return None
-        crc, checked = deflate.crc32(identity), stat.size - 4
-        for position in range(len(identity), checked, _CHUNK):
-            crc = deflate.crc32(file.read(min(_CHUNK, checked - position)), crc)
+        crc = deflate.crc32(identity)
+        for chunk in read_chunks(file, stat.size - len(identity) - 4, _CHUNK):
+            crc = deflate.crc32(chunk, crc)
         if file.read() != struct.pack("<I", crc):
             return None
 
     stop = stat.size - _TRAILER.size
-    position, _ = _TRAILER.unpack(place.read_range(uri, stop, stat.size, None))
+    position, _ = _TRAILER.unpack(store.read_range(uri, stop, stat.size, None))
     index = {}
-    with place.stream(uri, position, stop) as file:
+    with store.stream(uri, position, stop) as file:
         while position < stop:
             lengths = _RECORD.unpack(file.read(_RECORD.size))
             path, joined, folders = (file.read(length).decode(errors="surrogatepass") for length in lengths[:3])

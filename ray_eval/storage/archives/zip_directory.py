@@ -2,11 +2,14 @@
 
 import struct
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ray_eval.errors import InputError
+from ray_eval.storage.archives.members import ranges
+from ray_eval.storage.archives.zip_outline import outline
 from ray_eval.storage.files import (
     ENCRYPTED,
     MEMBER_COLUMNS,
@@ -21,9 +24,11 @@ from ray_eval.storage.files import (
     Table,
 )
 from ray_eval.storage.index import Index, IndexBuilder
-from ray_eval.storage.objects import backend, for_each
-from ray_eval.storage.reading import ranges
-from ray_eval.storage.zip_outline import NoOutline, outline
+from ray_eval.storage.stores.dispatch import backend, for_each
+from ray_eval.storage.streams import read_chunks
+
+if TYPE_CHECKING:
+    from ray_eval.storage.archives.zip_kernel import Entries
 
 _END = struct.Struct("<4sHH2xHIIH")
 _END64 = struct.Struct("<4s12xII8xQQQ")
@@ -48,8 +53,7 @@ def read_directory(uri: str, stat: Stat) -> Index:
         start, stop, shift, expected = _locate(uri, stat)
         found = None
         if stop - start > _LARGEST_READ_WHOLE and not shift:
-            with suppress(NoOutline):
-                found = outline(_chunks(uri, start, stop, stat), start)
+            found = outline(_chunks(uri, start, stop, stat), start)
         index, count = found or _parse_all(_chunks(uri, start, stop, stat), shift, stat.size)
         # Some packers let the count wrap instead of switching to ZIP64.
         if (count - expected) % 0x10000:
@@ -91,24 +95,22 @@ def _reporting_damage(uri: str) -> Iterator[None]:
 def _chunks(uri: str, start: int, stop: int, stat: Stat) -> Iterator[bytes]:
     if start < stop:
         with backend(uri).stream(uri, start, stop, stat.stamp) as file:
-            for position in range(start, stop, _CHUNK):
-                yield file.read(min(_CHUNK, stop - position))
+            yield from read_chunks(file, stop - start, _CHUNK)
 
 
 def _parse_all(chunks: Iterable[bytes], shift: int, members_end: int) -> tuple[Index, int]:
     """Return the folders of all the entries in these bytes, and the number of entries."""
-    builder, count, data = IndexBuilder(), 0, b""
-    for chunk in chunks:
-        data += chunk
-        stretches, table, used = _parse(data)
+    from ray_eval.storage.archives.zip_kernel import entries_in  # Numba takes a second to import.
+
+    builder, count = IndexBuilder(), 0
+    for entries in entries_in(chunks):
+        table = _table(entries)
         table[:, OFFSET] += shift
         if (table[:, :METHOD] < 0).any() or (table[:, [OFFSET, PACKED]] > members_end).any():
             raise ValueError("a member lies outside the file")
-        for folder, names, rows in stretches:
+        for folder, names, rows in _stretches(entries):
             builder.add_to(folder, names, table[rows])
-        count, data = count + len(table), data[used:]
-    if data:
-        raise ValueError("the last entry is cut short")
+        count += len(table)
     return builder.finish(plain=True), count
 
 
@@ -133,50 +135,40 @@ def _locate(uri: str, stat: Stat) -> tuple[int, int, int, int]:
     return start, start + length, shift, count
 
 
-def _parse(data: bytes) -> tuple[list[tuple[str, bytes, slice]], Table, int]:
-    """Of the whole entries at the start of `data`, return the stretches, the rows, and how many bytes they take.
-
-    A stretch is a folder, the names of some files in it with a slash after each, and their places among the rows.
-    """
-    from ray_eval.storage.zip_kernel import NAME_AT, entries_in, stretches_of
-
-    found = entries_in(data)
-    starts, name_lengths, position = found.starts, found.name_lengths, found.stop
-    table = np.empty((len(starts), MEMBER_COLUMNS), np.int64)
-    if not len(starts):
-        return [], table, 0
-
-    windows = np.lib.stride_tricks.sliding_window_view(np.frombuffer(data, np.uint8), _ENTRY.itemsize)
-    entries = np.ascontiguousarray(windows[starts]).view(_ENTRY)[:, 0]
+def _table(entries: "Entries") -> Table:
+    """Return a row for each entry."""
+    windows = np.lib.stride_tricks.sliding_window_view(np.frombuffer(entries.data, np.uint8), _ENTRY.itemsize)
+    fields = np.ascontiguousarray(windows[entries.starts]).view(_ENTRY)[:, 0]
+    table = np.empty((len(fields), MEMBER_COLUMNS), np.int64)
     for column, field in (SIZE, "size"), (STAMP, "crc"), (OFFSET, "offset"), (PACKED, "packed"), (METHOD, "method"):
-        table[:, column] = entries[field]
-    table[entries["flags"] & 1 == 1, METHOD] = ENCRYPTED
-
-    def extra(i: int) -> bytes:
-        extra_at = int(starts[i] + NAME_AT + name_lengths[i])
-        return data[extra_at : extra_at + int(entries["extra"][i])]
+        table[:, column] = fields[field]
+    table[fields["flags"] & 1 == 1, METHOD] = ENCRYPTED
 
     wide_columns = [SIZE, PACKED, OFFSET]  # In the order of the ZIP64 field.
     narrow = table[:, wide_columns]
     if (wide := narrow == _IN_ZIP64_FIELD).any():
         counts = wide.sum(axis=1).tolist()
-        values = b"".join([_field(extra(i), 1)[: 8 * count] for i, count in enumerate(counts) if count])
+        values = b"".join([_field(entries.extra(i), 1)[: 8 * count] for i, count in enumerate(counts) if count])
         if len(values) != 8 * sum(counts):
             raise ValueError("a ZIP64 field is missing")
         narrow[wide] = np.frombuffer(values, "<i8")
         table[:, wide_columns] = narrow
-    table[:, SPAN] = table[:, PACKED] + entries["name"] + entries["extra"] + _HEADER_ROOM
+    table[:, SPAN] = table[:, PACKED] + fields["name"] + fields["extra"] + _HEADER_ROOM
+    return table
 
+
+def _stretches(entries: "Entries") -> list[tuple[str, bytes, slice]]:
+    """Return what `Entries.stretches` does, also where a name is not in UTF-8."""
     try:  # Whatever the flag says: macOS writes UTF-8 without setting it.
-        return stretches_of(data, found), table, position
+        return entries.stretches()
     except UnicodeDecodeError:
-        spans = zip((starts + NAME_AT).tolist(), name_lengths.tolist(), strict=True)
-        paths = [_decode(data[at : at + length], extra(i)).replace("\\", "/") for i, (at, length) in enumerate(spans)]
+        paths = [_decode(entries.name(i), entries.extra(i)).replace("\\", "/") for i in range(len(entries.starts))]
         parts = enumerate(path.rpartition("/") for path in paths)
-        return [(folder, f"{name}/".encode(), slice(i, i + 1)) for i, (folder, _, name) in parts], table, position
+        return [(folder, f"{name}/".encode(), slice(i, i + 1)) for i, (folder, _, name) in parts]
 
 
 def _field(extra: bytes, wanted: int) -> bytes:
+    """Return the content of the extra field with this tag, or nothing."""
     while len(extra) >= 4:
         tag, length = struct.unpack_from("<HH", extra)
         if tag == wanted:

@@ -1,21 +1,18 @@
 """Which of S3's failures are worth another try, for how long, and what the others mean to a user."""
 
 import random
-import threading
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Callable
 from http.client import HTTPException
 from typing import TypeVar
-from xml.etree.ElementTree import ParseError
 
 import urllib3.exceptions
 from botocore import exceptions as boto
 from botocore.parsers import ResponseParserError
 
 from ray_eval.errors import InputError, RayEvalError
-from ray_eval.storage.reading import CredentialsError, Refused
+from ray_eval.storage.failures import CredentialsError, Refused
+from ray_eval.storage.stores.pool import abandonment
 from ray_eval.storage.uris import bucket_and_key
 
 T = TypeVar("T")
@@ -23,17 +20,13 @@ T = TypeVar("T")
 ATTEMPTS = 10
 FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.1, 10.0
 PATIENCE_SECONDS = 120.0
-CONNECT_SECONDS, SILENCE_SECONDS = 5.0, 20.0
-# At S3's 20 ms a request, this many at once bring about as many masks as one core can count.
-CONCURRENCY = 48
 
-_BROKEN_TRANSFER = (
+BROKEN_TRANSFER = (
     boto.ConnectionError,
     boto.HTTPClientError,
     boto.IncompleteReadError,
     boto.FlexibleChecksumError,
     ResponseParserError,
-    ParseError,
     HTTPException,
     urllib3.exceptions.HTTPError,
     ConnectionError,
@@ -43,8 +36,6 @@ _PASSING_CODES = {"RequestTimeout", "SlowDown", "Throttling", "ConditionalReques
 _BAD_CREDENTIAL_CODES = {"InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken", "InvalidToken"}
 _NO_CREDENTIALS = (boto.NoCredentialsError, boto.PartialCredentialsError)
 _STALE_CREDENTIALS = (boto.CredentialRetrievalError, boto.SSOError, boto.TokenRetrievalError)
-
-_thread = threading.local()
 
 
 class Declined(Exception):
@@ -56,7 +47,6 @@ class Declined(Exception):
 
 def retrying(uri: str, request: Callable[[], T], expect: tuple[int, ...] = (), patience: float | None = None) -> T:
     """Repeat a request, which must be safe to repeat, until it succeeds or hope, or `patience` in seconds, is gone."""
-    abandoned = getattr(_thread, "abandoned", None) or threading.Event()
     deadline = time.monotonic() + (patience or PATIENCE_SECONDS)
     attempt = 0
     while True:
@@ -64,7 +54,7 @@ def retrying(uri: str, request: Callable[[], T], expect: tuple[int, ...] = (), p
             return request()
         except boto.ClientError as error:
             cause = _passing_cause(uri, error, expect)
-        except _BROKEN_TRANSFER as error:
+        except BROKEN_TRANSFER as error:
             cause = type(error).__name__  # Its text may quote a proxy's address, password and all.
         except boto.BotoCoreError as error:
             raise misconfigured(uri, error) from None
@@ -74,7 +64,7 @@ def retrying(uri: str, request: Callable[[], T], expect: tuple[int, ...] = (), p
             raise CredentialsError(f"the AWS credentials for {uri} have expired. Renew them.") from None
         pause = min(FIRST_PAUSE_SECONDS * 2**attempt, LONGEST_PAUSE_SECONDS) * random.uniform(0.5, 1.5)
         attempt += 1
-        if attempt == ATTEMPTS or time.monotonic() + pause > deadline or abandoned.wait(pause):
+        if attempt == ATTEMPTS or time.monotonic() + pause > deadline or abandonment.get().wait(pause):
             raise RayEvalError(
                 f"the store did not serve {uri} in {attempt} attempts (last failure: {cause}). "
                 "Check the network and AWS_ENDPOINT_URL, then run the same command to resume."
@@ -120,21 +110,3 @@ def misconfigured(uri: str, error: Exception) -> InputError:
     if isinstance(error, ValueError):
         return CredentialsError(f"cannot reach {uri}: the endpoint or region is malformed. Check AWS_ENDPOINT_URL.")
     return CredentialsError(f"cannot reach {uri}: {error}. Check the AWS settings.")
-
-
-@contextmanager
-def request_pool(threads: int = CONCURRENCY) -> Iterator[ThreadPoolExecutor]:
-    """Threads for requests. Leaving the block drops the queued ones and stops the others' retries, without waiting."""
-    abandoned = threading.Event()
-    pool = ThreadPoolExecutor(threads, "ray-eval-s3", lambda: setattr(_thread, "abandoned", abandoned))
-    try:
-        yield pool
-    finally:
-        abandoned.set()
-        pool.shutdown(wait=False, cancel_futures=True)
-
-
-def give_up_if_abandoned() -> None:
-    """End a pool thread's task between two requests, if nobody waits for it any more."""
-    if _thread.abandoned.is_set():
-        raise CancelledError

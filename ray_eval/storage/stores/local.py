@@ -3,13 +3,14 @@
 import io
 import os
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from stat import S_ISDIR, S_ISREG
 from typing import Any, BinaryIO
 
 from ray_eval.errors import InputError, RayEvalError
-from ray_eval.storage.files import Content, Folder, Stat, absent, changed
+from ray_eval.storage.failures import absent, changed
+from ray_eval.storage.files import Content, Folder, Stat
 
 _NOT_THERE = (FileNotFoundError, NotADirectoryError)
 
@@ -78,18 +79,8 @@ def stream(path: str, start: int = 0, stop: int | None = None, stamp: int | None
 
 def read_range(path: str, start: int, stop: int, stamp: int | None) -> bytes:
     """The bytes from `start` to `stop` or to the end, whichever comes first."""
-    try:
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            data = os.pread(descriptor, stop - start, start)
-            status = os.fstat(descriptor)
-        finally:
-            os.close(descriptor)
-    except OSError as error:
-        raise unreadable(path, error) from None
-    if stamp is not None and stamp != stamp_of(status):
-        raise changed(path)
-    return data
+    with stream(path, start, stop, stamp) as file:
+        return file.read(stop - start)
 
 
 def read_listed(folder: str, names: Sequence[str], rows: Sequence[Sequence[int]]) -> list[Content]:
@@ -187,6 +178,17 @@ def create(path: str) -> Iterator[BinaryIO]:
         if isinstance(error, OSError):
             raise unwritable(path, error) from None
         raise
+
+
+def write_fenced(path: str, data: bytes, check: Callable[[], None]) -> Stat:
+    """Put a whole file in place unless a fence's `check` raises, and return its Stat."""
+    check()
+    with create(path) as file:
+        file.write(data)
+        check()  # Writing takes time, and the file appears only now.
+    if written := stat(path):
+        return written
+    raise RayEvalError(f"{path} was removed during the run. Run the same command to resume.")
 
 
 def remove(paths: Iterable[str]) -> None:

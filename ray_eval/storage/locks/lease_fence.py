@@ -10,10 +10,10 @@ from email.utils import parsedate_to_datetime
 from functools import partial
 
 from ray_eval.errors import InputError, RayEvalError
-from ray_eval.storage.fence import Fence
-from ray_eval.storage.holder import Holder
-from ray_eval.storage.s3_client import Bucket, connect
-from ray_eval.storage.s3_retry import Declined, retrying
+from ray_eval.storage.locks.fence import Fence
+from ray_eval.storage.locks.holder import Holder
+from ray_eval.storage.stores.s3.client import Bucket, connect
+from ray_eval.storage.stores.s3.retry import Declined, retrying
 
 _LOOKS_WHILE_OVERDUE = 45
 

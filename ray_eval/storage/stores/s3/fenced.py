@@ -11,11 +11,11 @@ from typing import Any
 
 from ray_eval.errors import RayEvalError
 from ray_eval.storage.files import Stat
-from ray_eval.storage.s3_client import connect, if_match, stamp_of
-from ray_eval.storage.s3_retry import ATTEMPTS, Declined, retrying
+from ray_eval.storage.stores.s3.client import connect, if_match, stamp_of
+from ray_eval.storage.stores.s3.retry import ATTEMPTS, Declined, retrying
 
 
-def write(uri: str, data: bytes, check: Callable[..., None]) -> Stat:
+def write_fenced(uri: str, data: bytes, check: Callable[..., None]) -> Stat:
     """The object's Stat, once it is in place: after one request if it is new, and four if it replaces another."""
     bucket, key = connect(uri)
 

@@ -7,16 +7,15 @@ import posixpath
 import tarfile
 import zlib
 from collections.abc import Callable, Iterator
-from functools import partial
 from typing import Any, BinaryIO
 
 from ray_eval.errors import InputError
-from ray_eval.storage import limits
-from ray_eval.storage.converted import Packer, working_copy
-from ray_eval.storage.files import MEMBER_COLUMNS, Folder, Stat
+from ray_eval.storage.archives.converted import Packer, working_copy
+from ray_eval.storage.files import MEMBER_COLUMNS, Folder, Source, Stat
 from ray_eval.storage.index import Index, plain_path
-from ray_eval.storage.objects import backend
-from ray_eval.storage.tree import Tree
+from ray_eval.storage.limits import HEAD_BYTES, SMALL_BYTES, is_png_name, size_refusal
+from ray_eval.storage.stores.dispatch import backend
+from ray_eval.storage.streams import read_chunks
 from ray_eval.storage.uris import is_litter, join
 
 # tarfile can decompress a stream itself, but then checks no checksum and stops at the first of several gzip parts.
@@ -38,103 +37,99 @@ def _is_plain(head: bytes) -> bool:
     return head[257:262] == b"ustar"
 
 
-def open_tar(uri: str, stat: Stat, head: bytes, work: str) -> Tree:
+def open_tar(uri: str, stat: Stat, head: bytes, work: str) -> tuple[Source, Index]:
+    """Return the working copy of a tar that starts with `head`, making it if need be."""
+
     def fill(packer: Packer) -> Index:
         with backend(uri).stream(uri, stamp=stat.stamp) as file:
             for magic, decompress in _DECOMPRESSORS.items():
                 if head.startswith(magic) and not _is_plain(head):
                     file = decompress(file)
             try:
-                links = _copy(uri, _Checked(file), packer)
-            except tarfile.TarError as error:
+                links = _copy(uri, _TarStream(file), packer)
+            except (tarfile.TarError, ValueError, RecursionError) as error:
                 raise InputError(
                     f"{uri} is damaged, cut short or not a tar archive ({error}). Pack or copy it again."
                 ) from None
         index = packer.index()
-        _resolve(uri, links, index)
+        _enter_links(uri, links, index)
         return index
 
     return working_copy(uri, stat.stamp, work, fill)
 
 
-class _Checked:
-    """Reports a decompressor's failures as a tar's: some are OSErrors, which would pass for failures to write."""
+class _TarStream:
+    """The unpacked bytes of a tar, for tarfile to seek through, forwards only. Any failure is a TarError."""
 
     def __init__(self, file: BinaryIO) -> None:
-        self._file = file
+        self._file, self._position, self.last_read = file, 0, b""
 
-    def read(self, size: int) -> bytes:
+    def read_up_to(self, size: int) -> bytes:
         try:
             return self._file.read(size)
-        except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        # A decompressor's OSError would pass for a failure to write. A header may claim any size.
+        except (OSError, EOFError, zlib.error, lzma.LZMAError, MemoryError, OverflowError) as error:
             raise tarfile.TarError(str(error)) from None
 
+    def read(self, size: int) -> bytes:
+        self.last_read = self.read_up_to(max(size, 0))
+        if len(self.last_read) != size:
+            raise tarfile.TarError("unexpected end of data")
+        self._position += size
+        return self.last_read
 
-class _Header(tarfile.TarInfo):
-    """Refuses a bad or absent header, which tarfile takes for the end of the archive."""
+    def tell(self) -> int:
+        return self._position
 
-    @classmethod
-    def fromtarfile(cls, archive: tarfile.TarFile) -> Any:
-        try:
-            return super().fromtarfile(archive)
-        except (tarfile.HeaderError, ValueError, RecursionError) as error:
-            if type(error).__name__ == "EOFHeaderError":  # The block of zeros that ends a whole archive.
-                raise
-            raise tarfile.TarError(str(error)) from None
+    def seek(self, position: int) -> None:
+        while position != self._position:
+            self.read(min(position - self._position, _CHUNK))
 
 
-def _copy(uri: str, file: Any, packer: Packer) -> dict[str, str]:
+def _copy(uri: str, stream: Any, packer: Packer) -> dict[str, str]:
     """Add every file and folder, and return each link's target by its path."""
     links = {}
-    with tarfile.open(fileobj=file, mode="r|", tarinfo=_Header, encoding="utf-8") as archive:
-        source: Any = archive.fileobj
+    with tarfile.TarFile(fileobj=stream, encoding="utf-8") as archive:
         while member := archive.next():
-            archive.members.clear()  # type: ignore[attr-defined]  # It would grow by an object per member.
+            # Not documented, but before Python 3.13 nothing else keeps this list from taking 500 bytes a member.
+            archive.members.clear()  # type: ignore[attr-defined]
             path = plain_path(member.name)
             if any(map(is_litter, path.split("/"))):
                 continue
             if member.isdir():
                 packer.add(path + "/", (), 0)
             elif member.isreg():
-                content = archive.extractfile(member) if member.issparse() else source
-                packer.add(path, _pieces(content, path, member.size), member.size)
+                content = archive.extractfile(member) if member.issparse() else stream
+                packer.add(path, _chunks_to_keep(content, path, member.size), member.size)
             elif member.issym():
                 links[path] = posixpath.normpath(posixpath.join(posixpath.dirname(path), member.linkname))
             elif member.islnk() and plain_path(member.linkname) != path:
                 links[path] = plain_path(member.linkname)
-        # Reading on to the end is what checks a compressed file's checksum.
-        while rest := source.read(_CHUNK):
-            if rest.strip(b"\0"):
-                raise InputError(f"{uri} has data after its end, as joined tar files do. Pack it again as one.")
+    if any(stream.last_read):  # tarfile stops at a damaged header just as at the zeros that end an archive.
+        raise tarfile.TarError("invalid header")
+    while rest := stream.read_up_to(_CHUNK):  # Reading on to the end is what checks a compressed file's checksum.
+        if rest.strip(b"\0"):
+            raise InputError(f"{uri} has data after its end, as joined tar files do. Pack it again as one.")
     return links
 
 
-def _pieces(content: Any, path: str, size: int) -> Iterator[bytes]:
-    """A member's bytes. Of an absurdly large PNG only the start, which is all that refusing it later needs."""
-    read = partial(_read_exactly, content)
-    first = read(min(size, _CHUNK))
-    if size > limits.SMALL and limits.is_png_name(path) and limits.refusal(path, first, size):
-        yield first[: limits.HEAD]
-        return
-    yield first
-    for position in range(len(first), size, _CHUNK):
-        yield read(min(_CHUNK, size - position))
+def _chunks_to_keep(content: Any, path: str, size: int) -> Iterator[bytes]:
+    """Yield a member's bytes. Of an absurdly large PNG that is only the start, which is enough to refuse it later."""
+    first = content.read(min(size, _CHUNK))
+    if size > SMALL_BYTES and is_png_name(path) and size_refusal(path, first, size):
+        yield first[:HEAD_BYTES]
+    else:
+        yield first
+        yield from read_chunks(content, size - len(first), _CHUNK)
 
 
-def _read_exactly(content: Any, size: int) -> bytes:
-    data = content.read(size)
-    if len(data) != size:
-        raise tarfile.TarError("unexpected end of data")
-    return data
-
-
-def _resolve(uri: str, links: dict[str, str], index: Index) -> None:
+def _enter_links(uri: str, links: dict[str, str], index: Index) -> None:
     """Enter each link as a second name for its target. A link to or through another link waits for that one."""
     while links:
         holding_links = {folder for path in links for folder in _parents(path)}
         waiting = {}
         for path, target in links.items():
-            if target in holding_links or not _alias(path, target, index):
+            if target in holding_links or not _enter_link(path, target, index):
                 waiting[path] = target
         if len(waiting) == len(links):
             path, target = next(iter(links.items()))
@@ -151,7 +146,8 @@ def _parents(path: str) -> Iterator[str]:
         yield path
 
 
-def _alias(path: str, target: str, index: Index) -> bool:
+def _enter_link(path: str, target: str, index: Index) -> bool:
+    """Enter `path` as a second name for `target`, and return whether the index has that target yet."""
     parent, _, name = path.rpartition("/")
     if target in index:
         _make_folder(path, index)

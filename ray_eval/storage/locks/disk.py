@@ -1,25 +1,15 @@
-"""Keeping a second run out of a folder."""
+"""A lock on disk, which ends with its process."""
 
 import fcntl
 import os
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from ray_eval.errors import RayEvalError
-from ray_eval.storage import local
-from ray_eval.storage.fence import Fence
-from ray_eval.storage.holder import Holder
-from ray_eval.storage.uris import is_remote, join
-
-
-def hold(folder: str, name: str = "work/lock") -> AbstractContextManager[Fence]:
-    """The fence of a folder that is ours alone for the length of a block. InputError if somebody else has it."""
-    if not is_remote(folder):
-        return _hold_on_disk(folder, join(folder, name))
-    from ray_eval.storage.s3_lease import lease
-
-    return lease(folder, join(folder, name))
+from ray_eval.storage.locks.fence import Fence
+from ray_eval.storage.locks.holder import Holder
+from ray_eval.storage.stores import local
 
 
 class _DiskFence(Fence):
@@ -78,7 +68,8 @@ os.register_at_fork(after_in_child=_disown)
 
 
 @contextmanager
-def _hold_on_disk(folder: str, path: str) -> Iterator[Fence]:
+def lock_on_disk(folder: str, path: str) -> Iterator[Fence]:
+    """Yield the fence of the lock file at `path`, and afterwards remove it and the folders that were made for it."""
     new_folders = []
     parent = os.path.dirname(os.path.abspath(path))
     while not os.path.lexists(parent):

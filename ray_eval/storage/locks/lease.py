@@ -13,10 +13,10 @@ from dataclasses import replace
 from functools import partial
 
 from ray_eval.errors import RayEvalError
-from ray_eval.storage.holder import Holder
-from ray_eval.storage.s3_client import connect, if_match
-from ray_eval.storage.s3_lease_fence import LeaseFence, Reading, clock, look, read_once
-from ray_eval.storage.s3_retry import Declined, retrying
+from ray_eval.storage.locks.holder import Holder
+from ray_eval.storage.locks.lease_fence import LeaseFence, Reading, clock, look, read_once
+from ray_eval.storage.stores.s3.client import connect, if_match
+from ray_eval.storage.stores.s3.retry import Declined, retrying
 
 RENEW_SECONDS = 10.0
 LAPSE_SECONDS = 45.0

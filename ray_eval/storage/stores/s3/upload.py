@@ -7,8 +7,8 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from ray_eval.errors import RayEvalError
-from ray_eval.storage.s3_client import connect
-from ray_eval.storage.s3_retry import Declined
+from ray_eval.storage.stores.s3.client import connect
+from ray_eval.storage.stores.s3.retry import Declined
 
 # S3 takes 10,000 parts, so a file can reach 156 GiB.
 PART_BYTES = 16 << 20
@@ -79,12 +79,10 @@ class _Upload(io.RawIOBase):
 
 @contextmanager
 def create(uri: str) -> Iterator[Any]:
-    upload = _Upload(uri)
-    try:
-        yield upload
-        upload.finish()
-    except BaseException:
-        upload.abort()
-        raise
-    finally:
-        upload.close()
+    with _Upload(uri) as upload:
+        try:
+            yield upload
+            upload.finish()
+        except BaseException:
+            upload.abort()
+            raise

@@ -11,12 +11,13 @@ from typing import Any
 
 import botocore.session
 from botocore.config import Config
-from botocore.exceptions import BotoCoreError, ClientError
+from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
 
-from ray_eval.storage import s3_retry
-from ray_eval.storage.s3_retry import misconfigured, no_bucket, retrying
+from ray_eval.storage.stores.pool import CONCURRENCY
+from ray_eval.storage.stores.s3.retry import misconfigured, no_bucket, retrying
 from ray_eval.storage.uris import bucket_and_key
 
+CONNECT_SECONDS, SILENCE_SECONDS = 5.0, 20.0
 # botocore renews temporary keys at least ten minutes before they end, so a copy of them is good for this long.
 _KEYS_GOOD_FOR = timedelta(minutes=8)
 
@@ -53,7 +54,7 @@ class Bucket:
 
         endpoint = self.client.meta.endpoint_url.rstrip("/")
         virtual = (self.client.meta.config.s3 or {}).get("addressing_style") == "virtual"
-        silence = timedelta(seconds=s3_retry.SILENCE_SECONDS)
+        silence = timedelta(seconds=SILENCE_SECONDS)
         return S3Store(
             self.name,
             endpoint=endpoint.replace("://", f"://{self.name}.", 1) if virtual else endpoint,
@@ -109,6 +110,7 @@ def _bucket(name: str, settings: tuple[Any, ...]) -> Bucket:
 
 
 def _client(uri: str, settings: tuple[Any, ...], region: str | None) -> tuple[Any, Any]:
+    """Return botocore's client for a region, or for the configured one, and its credentials."""
     try:
         with _connecting:
             return _shared_client(settings, region)
@@ -120,9 +122,9 @@ def _client(uri: str, settings: tuple[Any, ...], region: str | None) -> tuple[An
 def _shared_client(settings: tuple[Any, ...], region: str | None) -> tuple[Any, Any]:
     session = botocore.session.get_session()
     config = Config(
-        connect_timeout=s3_retry.CONNECT_SECONDS,
-        read_timeout=s3_retry.SILENCE_SECONDS,
-        max_pool_connections=2 * s3_retry.CONCURRENCY,
+        connect_timeout=CONNECT_SECONDS,
+        read_timeout=SILENCE_SECONDS,
+        max_pool_connections=2 * CONCURRENCY,
         retries={"mode": "standard", "total_max_attempts": 1},
         # The newer checksums break some compatible stores.
         request_checksum_calculation="when_required",
@@ -131,14 +133,5 @@ def _shared_client(settings: tuple[Any, ...], region: str | None) -> tuple[Any, 
     region = region or os.environ.get("AWS_REGION") or session.get_config_variable("region") or "us-east-1"
     credentials = session.get_credentials()
     if credentials is None:
-        raise botocore.exceptions.NoCredentialsError
-    client = session.create_client("s3", region_name=region, config=config)
-    client.meta.events.register_first("before-parse.s3.ListObjectsV2", _keep_raw_listing)
-    return client, credentials
-
-
-def _keep_raw_listing(response_dict: dict[str, Any], customized_response_dict: dict[str, Any], **_: Any) -> None:
-    """Pass a listing's XML on unparsed: botocore would spend more on each key than it costs to count the mask."""
-    if response_dict["status_code"] == 200:
-        customized_response_dict["Xml"] = response_dict["body"]
-        response_dict["body"] = b"<ListBucketResult/>"
+        raise NoCredentialsError
+    return session.create_client("s3", region_name=region, config=config), credentials
