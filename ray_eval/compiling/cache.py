@@ -13,7 +13,7 @@ _KERNEL_SOURCES = "compiling/native.py", "storage/archives/*kernel.py", "masks/k
 
 @functools.cache
 def cache_folder() -> Path | None:
-    """A private, writable folder for this build of the kernels; None where there is no such place."""
+    """Return a private, writable folder for this build of the kernels, or None if there is no such place."""
     name = f"kernels-{_build_digest()}"
     for parent in _candidates():
         try:
@@ -42,7 +42,7 @@ def _candidates() -> list[Path]:
 
 
 def _build_digest() -> str:
-    """Numba's own key misses edits to helpers in other files, and whether bounds are checked."""
+    """Return a name for this build. Numba's own key misses helpers in other files, and whether bounds are checked."""
     digest = hashlib.sha256(f"{_PACKAGE} {metadata.version('numba')} {os.environ.get('NUMBA_BOUNDSCHECK')}".encode())
     for source in sorted(source for pattern in _KERNEL_SOURCES for source in _PACKAGE.glob(pattern)):
         digest.update(source.read_bytes())

@@ -1,6 +1,15 @@
 """The `kernel` decorator, and the machine operations that kernels are written in.
 
 Wide loads and stores take a byte array and an index. Under NUMBA_BOUNDSCHECK=1 they are checked like any other access.
+
+These are all the undocumented names of other libraries that storage and the kernels rely on, with what they bring:
+
+- Numba's option `_nrt`. With its runtime left on, counting takes a fifth longer.
+- A dispatcher's `_cache._load_overload`. Without it, loading the cached kernels takes 1.8 s in place of 0.9 s.
+- `cgutils.do_boundscheck` and the context's `enable_boundscheck`, which matter only under NUMBA_BOUNDSCHECK=1.
+- The C functions in `deflate._deflate`, in `masks/libdeflate.py`. Through deflate's Python API decoding takes
+  a quarter longer, and cannot tell where a stream ends.
+- `TarFile.members`, in `storage/archives/tar.py`. Before Python 3.13, only clearing it keeps a tar's memory bounded.
 """
 
 import contextlib
@@ -9,18 +18,19 @@ from typing import Any
 
 import numba
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from ray_eval.compiling.cache import cache_folder
 
-_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
 _WORD = ir.IntType(64)
 _BLOCK = ir.VectorType(ir.IntType(8), 64)
 
 
 def kernel(function: Callable[..., Any]) -> Any:
-    """A compiled function that Python calls."""
+    """Return the function compiled, and cached on disk, for Python to call."""
     folder, users_folder = cache_folder(), numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(folder or "")
     try:
@@ -35,8 +45,8 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 
 def helper(function: Callable[..., Any]) -> Any:
-    """A compiled function that only kernels call."""
-    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+    """Return the function compiled, for kernels to call."""
+    return numba.njit(**_OPTIONS)(function)
 
 
 def _pointer(context: Any, builder: Any, array_type: Any, value: Any, index: Any, to: Any, size: int) -> Any:
@@ -67,7 +77,7 @@ def store_word(typing: Any, data: Any, at: Any, word: Any) -> Any:
 
 @intrinsic
 def store_run(typing: Any, runs: Any, at: Any, first_half: Any, second_half: Any) -> Any:
-    """runs[at] in two stores, where assigning its four fields would take four and a multiplication."""
+    """Write runs[at] in two stores, where assigning its four fields would take four and a multiplication."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         for field, half in ((0, args[2]), (2, args[3])):
@@ -79,7 +89,7 @@ def store_run(typing: Any, runs: Any, at: Any, first_half: Any, second_half: Any
 
 @intrinsic
 def add_blocks(typing: Any, data: Any, to: Any, first: Any, second: Any) -> Any:
-    """data[to:to + 64] = data[first:first + 64] + data[second:second + 64]"""
+    """Set data[to:to + 64] to data[first:first + 64] + data[second:second + 64]."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         total = builder.add(*(_load(context, builder, signature, args, position, _BLOCK) for position in (2, 3)))
@@ -90,7 +100,7 @@ def add_blocks(typing: Any, data: Any, to: Any, first: Any, second: Any) -> Any:
 
 @intrinsic
 def differing(typing: Any, data: Any, first: Any, second: Any) -> Any:
-    """Bit i says whether data[first + i] differs from data[second + i], for i below 64."""
+    """Return a word whose bit i says whether data[first + i] differs from data[second + i]."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         blocks = (_load(context, builder, signature, args, position, _BLOCK) for position in (1, 2))
@@ -101,7 +111,7 @@ def differing(typing: Any, data: Any, first: Any, second: Any) -> Any:
 
 @intrinsic
 def trailing_zeros(typing: Any, word: Any) -> Any:
-    """64 for a word of zeros."""
+    """Return the number of zeros below the lowest set bit, or 64 if none is set."""
     return types.int64(types.uint64), lambda c, builder, s, args: builder.cttz(args[0], ir.IntType(1)(0))
 
 
@@ -112,7 +122,7 @@ def popcount(typing: Any, word: Any) -> Any:
 
 @intrinsic
 def address_of(typing: Any, data: Any, at: Any, size: Any) -> Any:
-    """The address of data[at:at + size], to hand to C."""
+    """Return the address of data[at:at + size], to hand to C."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         array = context.make_array(signature.args[0])(context, builder, args[0])
@@ -126,11 +136,11 @@ def address_of(typing: Any, data: Any, at: Any, size: Any) -> Any:
 
 @intrinsic
 def call_c(typing: Any, function: Any, arguments: Any) -> Any:
-    """Calls the C function at an address. Its arguments are word-sized, and its result is 32 bits."""
+    """Return the 32-bit result of the C function at an address. Its arguments are word-sized."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        values = cgutils.unpack_tuple(builder, args[1])
+        values = [builder.extract_value(args[1], i) for i in range(len(arguments))]
         prototype = ir.FunctionType(ir.IntType(32), [_WORD] * len(values))
         return builder.zext(builder.call(builder.inttoptr(args[0], prototype.as_pointer()), values), _WORD)
 
-    return types.int64(types.int64, types.containers.UniTuple(types.int64, len(arguments))), emit
+    return types.int64(types.int64, types.UniTuple(types.int64, len(arguments))), emit

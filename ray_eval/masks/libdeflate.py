@@ -23,7 +23,7 @@ class _Decompressor:
 
 
 def entry_points() -> tuple[int, ...]:
-    """The addresses of crc32, adler32, deflate_decompress_ex and this thread's decompressor."""
+    """Return the addresses of crc32, adler32, deflate_decompress_ex and this thread's decompressor."""
     library = _library()
     if library is None:
         return _address(_crc32), _address(_adler32), _address(_decompress), 0
@@ -34,7 +34,7 @@ def entry_points() -> tuple[int, ...]:
 
 @functools.cache
 def _library() -> Any:
-    """None where the wheel does not export libdeflate's functions: then callbacks into zlib stand in for them."""
+    """Return the library, or None if the wheel does not export its functions. Callbacks into zlib then stand in."""
     try:
         library = ctypes.CDLL(_deflate.__file__)
         library.libdeflate_alloc_decompressor.restype = ctypes.c_void_p
