@@ -26,7 +26,7 @@ ZIP_LIMIT, LOOSE_LIMIT, BARE_GET_FACTOR = 75, 400, 1.5
 
 
 def masks(videos):
-    """Bytes that deflate as little as PNGs do. A folder's files lie together but shuffled, as `zip -r` leaves them."""
+    """Yield bytes that deflate as little as PNGs do, shuffled within each folder as `zip -r` leaves them."""
     generator = random.Random(0)
     for video in range(videos):
         for frame in generator.sample(range(FRAMES), FRAMES):
@@ -60,7 +60,7 @@ def open_only(uri):
 
 
 def microseconds_each(jobs, rounds):
-    """Each job's median CPU time per file. The jobs take turns, and a first round warms them up."""
+    """Return each job's median CPU time per file. The jobs take turns, and a first round warms them up."""
     times = {name: [] for name in jobs}
     for _ in range(rounds + 1):
         for name, (job, files) in jobs.items():

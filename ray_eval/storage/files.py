@@ -74,7 +74,7 @@ class Files:
         return is_remote(self.source.uri)
 
     def take(self, indices: Sequence[int] | NDArray[np.integer] | slice) -> Files:
-        """The files at these positions, in this order."""
+        """Return the files at these positions, in this order."""
         if isinstance(indices, slice) and indices.step is None and len(bounds := self._bounds[indices]):
             return Files(self.source, self.folder, self.joined[bounds[0, 0] : bounds[-1, 1]], self.table[indices])
         chosen = indices if isinstance(indices, slice) else np.asarray(indices, dtype=np.intp)
@@ -83,18 +83,18 @@ class Files:
         return Files(self.source, self.folder, "/".join(names), self.table[chosen])
 
     def fingerprint(self) -> bytes:
-        """A digest of names, sizes and stamps. Where the files lie plays no part."""
+        """Return a digest of names, sizes and stamps. Where the files lie plays no part."""
         names = self.joined.encode(errors="surrogatepass")
         return hashlib.blake2b(names + b"//" + self.table[:, :2].astype("<i8").tobytes(), digest_size=16).digest()
 
     def where(self, index: int) -> str:
-        """A file's place as the user knows it, for messages."""
+        """Return a file's place as the user knows it, for messages."""
         start, stop = self._bounds[index]
         return join(self.source.origin, self.folder, self.joined[start:stop])
 
     @cached_property
     def _bounds(self) -> Table:
-        """Where each name starts and stops, so that taking a few files of a large folder stays cheap."""
+        """Return where each name starts and stops, so that taking a few files of a large folder stays cheap."""
         lengths = np.fromiter(map(len, self.names), np.int64, len(self))
         bounds = np.empty((len(self), 2), np.int64)
         bounds[:, 1] = (lengths + 1).cumsum() - 1
@@ -135,8 +135,8 @@ class Folder(NamedTuple):
         if holds_litter(self.joined):
             order = [i for i in order if not is_litter(names[i])]
         files = Files(source, path, "/".join([names[i] for i in order]), self.table(source)[order])
-        return Listing(files, tuple(tidy(self.folders)))
+        return Listing(files, tuple(sorted_without_litter(self.folders)))
 
 
-def tidy(names: Sequence[str]) -> list[str]:
+def sorted_without_litter(names: Sequence[str]) -> list[str]:
     return sorted(name for name in names if not is_litter(name))

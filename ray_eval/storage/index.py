@@ -10,7 +10,7 @@ Index = dict[str, Folder]
 
 
 def plain_path(path: str) -> str:
-    """A path inside an archive, without leading, doubled or dotted steps."""
+    """Return a path inside an archive, without leading, doubled or dotted steps."""
     path = path.strip("/")
     return posixpath.normpath(f"/{path}")[1:] if "." in path or "//" in path else path
 
@@ -40,7 +40,7 @@ class IndexBuilder:
         known_rows += table.tobytes()
 
     def finish(self, *, plain: bool) -> Index:
-        """Every folder by its path, the root included. With `plain`, `./a` and `a` are one folder."""
+        """Return every folder by its path, the root included. With `plain`, `./a` and `a` are one folder."""
         contents: dict[str, tuple[str, bytes]] = {}
         for spelling in list(self._found):
             names, rows = self._found.pop(spelling)

@@ -1,4 +1,7 @@
-"""JSON files too large to parse whole, read one member at a time by the standard library's own scanner."""
+"""JSON files too large to parse whole, read one member at a time by the standard library's own scanner.
+
+ijson and msgspec silently keep the last of two equal keys, and refuse UTF-16 and a byte-order mark.
+"""
 
 import codecs
 import json
@@ -14,7 +17,7 @@ _SPACE = re.compile(r"\s*")
 
 
 def members(file: BinaryIO, where: str, shape: str) -> Iterator[tuple[tuple[str, ...], Any]]:
-    """The values below the outer containers, each with the keys that lead to it.
+    """Yield the values below the outer containers, each with the keys that lead to it.
 
     `shape` has those containers' opening brackets: "{{" is an object of objects, and "[" is a list.
     """
@@ -28,6 +31,8 @@ def members(file: BinaryIO, where: str, shape: str) -> Iterator[tuple[tuple[str,
 
 
 class _Scanner:
+    """A window on a file's text: `_at` is the position in it, and `_passed` counts the characters before it."""
+
     def __init__(self, file: BinaryIO, where: str) -> None:
         self._file, self._where = file, where
         self._decoder: codecs.IncrementalDecoder | None = None
@@ -56,7 +61,7 @@ class _Scanner:
         self._at += 1
 
     def peek(self) -> str:
-        """The next character after any spaces; empty at the end."""
+        """Return the next character after any spaces, or '' at the end."""
         while True:
             self._at = _SPACE.match(self._text, self._at).end()  # type: ignore[union-attr]
             if self._at < len(self._text) or not self._read():
@@ -94,7 +99,7 @@ class _Scanner:
                 return value
 
     def _read(self) -> bool:
-        """Appends at least as much as is waiting, so that parsing a value again and again stays linear."""
+        """Append at least as much as is waiting, so that parsing again stays linear. Return False at the end."""
         data = self._file.read(max(_CHUNK, len(self._text) - self._at))
         self._decoder = self._decoder or codecs.getincrementaldecoder(json.detect_encoding(data))()
         more = self._decoder.decode(data, final=not data)

@@ -18,7 +18,7 @@ def is_png_name(name: str) -> bool:
 
 
 def size_refusal(where: str, head: bytes, size: int) -> InputError | None:
-    """Why a file of `size` bytes, more than SMALL_BYTES, that starts with `head` is no mask, if it is none."""
+    """Return why a file of `size` bytes, over SMALL_BYTES, that starts with `head` is no mask, if it is none."""
     if len(head) < HEAD_BYTES or not head.startswith(_PNG_START):
         if is_png_name(where):
             return InputError(f"{where} holds {size} bytes and is not a PNG. Save the mask again as a PNG.")

@@ -45,12 +45,12 @@ def still_true(earlier: Sequence[Sighting]) -> list[bool]:
 
 
 def stat(uri: str) -> Stat | None:
-    """None unless a file or object is there."""
+    """Return the file's size and stamp, or None if no file is there."""
     return ask("stat", [uri])[0]
 
 
 def read(uri: str) -> bytes:
-    """A whole file. InputError if it is absent or unreadable."""
+    """Return a whole file. Raise InputError if it is absent or unreadable."""
     with stream(uri) as file:
         return file.read()
 
@@ -71,7 +71,7 @@ def read_each(uris: Sequence[str]) -> Iterator[bytes | None]:
 
 
 def stream(uri: str) -> AbstractContextManager[BinaryIO]:
-    """A file to read from start to end. On S3 a broken body is resumed where it broke."""
+    """Return a file to read from start to end. On S3 a broken body is resumed where it broke."""
     if is_witnessed():
         stat(uri)
     return backend(uri).stream(uri)
@@ -84,7 +84,7 @@ def write(uri: str, data: bytes) -> None:
 
 
 def create(uri: str) -> AbstractContextManager[BinaryIO]:
-    """A file to write from start to end. It appears, whole, only if the block succeeds."""
+    """Return a file to write from start to end. It appears, whole, only if the block succeeds."""
     return backend(uri).create(uri)
 
 
@@ -105,5 +105,5 @@ def remove(uris: Iterable[str], check: Callable[[], None] = lambda: None) -> Non
 
 
 def walk(uri: str) -> dict[str, Stat]:
-    """Every file below a folder, litter included, by relative path."""
+    """Return every file below a folder, litter included, by relative path."""
     return backend(uri).walk(uri)

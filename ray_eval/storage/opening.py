@@ -14,7 +14,7 @@ from ray_eval.storage.tree import Tree, archive_tree
 
 
 def open_tree(uri: str, work: str) -> Tree:
-    """The tree of a folder, an S3 prefix, a zip or a tar. Only a tar writes anything: a working copy under `work`."""
+    """Return the tree of a folder, an S3 prefix, a zip or a tar. A tar needs a working copy under `work`."""
     store = backend(uri)
     try:
         found = stat(uri)
@@ -40,7 +40,7 @@ def open_tree(uri: str, work: str) -> Tree:
 
 
 def convert(origin: str, stamp: int, work: str, entries: Callable[[], Iterable[tuple[str, bytes]]]) -> Tree:
-    """A tree of the (path, content) pairs that `entries` gives, kept in one file under `work`.
+    """Return a tree of the (path, content) pairs that `entries` gives, kept in one file under `work`.
 
     `entries` is not called while an intact copy for this origin and stamp is there.
     """

@@ -10,7 +10,7 @@ _FIELD = "{model}"
 
 
 def expand(pattern: str) -> dict[str, str]:
-    """Every existing file or folder that matches, by the text in the place of `{model}`, with 9 before 10."""
+    """Return every existing file or folder that matches, by the text in the place of `{model}`, with 9 before 10."""
     pattern = absolute(pattern)
     before, field, after = pattern.partition(_FIELD)
     parent, _, prefix = before.rpartition("/")

@@ -13,7 +13,7 @@ from ray_eval.storage.uris import join
 
 
 def is_large(table: Table) -> np.ndarray:
-    """Which files must show their header before they are read whole."""
+    """Return which files must show their header before they are read whole."""
     large = table[:, SIZE] > SMALL_BYTES
     return large | (table[:, PACKED] > SMALL_BYTES) if table.shape[1] > PACKED else large
 
@@ -36,7 +36,7 @@ def read_local(files: Files) -> list[Content]:
 
 
 def read_carefully(files: Files, index: int) -> Content:
-    """One file of any size or kind, or the reason why not."""
+    """Return one file of any size or kind, or the error that says why it cannot be had."""
     source, row, where = files.source, files.table[index].tolist(), files.where(index)
     size = row[SIZE]
     try:
@@ -57,6 +57,6 @@ def read_carefully(files: Files, index: int) -> Content:
 
 
 def _naming_the_file(where: str, error: InputError) -> InputError:
-    """The error without its traceback, naming the file even if the fault is its archive's."""
+    """Return the error without its traceback, naming the file even if the fault is its archive's."""
     kind = Refused if isinstance(error, Refused) else InputError
     return kind(str(error) if where in str(error) else f"cannot read {where}: {error}")

@@ -27,6 +27,8 @@ class Sighting(NamedTuple):
 
 
 class Witness:
+    """Collects the looks taken within a `witnessed` block, each with the digest of its first answer."""
+
     def __init__(self) -> None:
         self.answers: dict[Look, bytes] = {}
 
@@ -71,6 +73,7 @@ def note(look: Look, answer: object) -> None:
 
 
 def digest_of(answer: object) -> bytes:
+    """Return a digest of a store's answer, walking its dicts and tuples so that bulky bytes are never copied."""
     digest = hashlib.blake2b(digest_size=16)
     waiting = [answer]
     while waiting:

@@ -16,7 +16,7 @@ _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 
 
 def decode(data: bytes, where: str, errors: str = "strict") -> str:
-    """UTF-8, 16 or 32, with or without a byte-order mark."""
+    """Return the text of a file in UTF-8, 16 or 32, with or without a byte-order mark."""
     try:
         return data.decode(json.detect_encoding(data), errors)
     except UnicodeDecodeError as error:
@@ -25,14 +25,14 @@ def decode(data: bytes, where: str, errors: str = "strict") -> str:
 
 
 def lines(data: bytes, where: str) -> list[str]:
-    """The distinct lines that are not blank, stripped, in order."""
+    """Return the distinct lines that are not blank, stripped, in order."""
     return list(dict.fromkeys(filter(None, map(str.strip, decode(data, where).splitlines()))))
 
 
 def csv_rows(
     data: bytes, where: str, required: Sequence[str], optional: Sequence[str] = ()
 ) -> Iterator[tuple[str, dict[str, str]]]:
-    """Each row's place for messages, and its stripped cells by column. Every cell stays text."""
+    """Yield each row's place for messages, and its stripped cells by column. Every cell stays text."""
     # Spreadsheets save in the system's code page, which does no harm in a column that is not wanted.
     text = decode(data, where, "replace")
     try:
@@ -50,7 +50,8 @@ def csv_rows(
                 continue
             if any(cells[len(header) :]):
                 raise InputError(f"{place}: more cells than the header has. Quote cells that hold '{separator}'.")
-            row = dict.fromkeys(optional, "") | {name: "".join(cells[at : at + 1]) for name, at in wanted.items()}
+            row = dict.fromkeys((*optional, *required), "")
+            row |= {name: cells[at] for name, at in wanted.items() if at < len(cells)}
             if any("\ufffd" in cell for cell in row.values()):
                 raise InputError(f"{place}: this is not UTF-8 text. Save the file as UTF-8.")
             if blank := [name for name in required if not row[name]]:
@@ -67,6 +68,7 @@ def _reader(text: str, separator: str, strict: bool) -> Any:
 
 
 def _find_header(text: str, where: str, required: Sequence[str]) -> tuple[str, int, list[str]]:
+    """Return the separator, the header's line number, and its cells in lower case."""
     for number, line in zip(range(1, _TITLE_ROWS + 1), io.StringIO(text, newline=None), strict=False):
         for separator in _SEPARATORS:
             header = [cell.strip().lower() for cell in next(_reader(line, separator, strict=False), [])]
@@ -77,7 +79,7 @@ def _find_header(text: str, where: str, required: Sequence[str]) -> tuple[str, i
 
 
 def plain_number(cell: str) -> str:
-    """A whole number as a spreadsheet or pandas may write it (01, 1.0, 1,00, 1E+00) in plain digits; else the cell."""
+    """Return a whole number that a spreadsheet wrote as 01, 1.0, 1,00 or 1E+00 in plain digits; else the cell."""
     if re.fullmatch(r"[0-9]{1,9}([.,]0{1,2})?|[0-9]([.,][0-9]{1,9})?[eE]\+0[0-8]", cell):
         number = float(cell.replace(",", "."))
         return str(int(number)) if number.is_integer() else cell
@@ -85,13 +87,13 @@ def plain_number(cell: str) -> str:
 
 
 def csv_bytes(rows: Iterable[Iterable[Any]]) -> bytes:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    """Return the rows as CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     out = io.StringIO()
-    csv.writer(out, lineterminator="\n").writerows([_inert(cell) for cell in row] for row in rows)
+    csv.writer(out, lineterminator="\n").writerows([_without_formula(cell) for cell in row] for row in rows)
     return out.getvalue().encode()
 
 
-def _inert(cell: Any) -> Any:
+def _without_formula(cell: Any) -> Any:
     if not isinstance(cell, str) or cell[:1].isalnum():
         return cell
     return f"'{cell}" if _FORMULA.match(cell) and not re.fullmatch(r"-[\d.]+", cell) else cell
@@ -114,7 +116,7 @@ def invalid_json(where: str, cause: Exception | str) -> InputError:
 
 
 def field(parent: Any, key: str, kind: Any, place: str) -> Any:
-    """parent[key], which must be there and be of that type."""
+    """Return `parent[key]`, which must be there and be of that type."""
     if not isinstance(parent, dict) or key not in parent:
         raise InputError(f"{place}: the key `{key}` is missing. See `ray-eval benchmarks NAME` for the layout.")
     if not isinstance(parent[key], kind):

@@ -12,7 +12,7 @@ from ray_eval.errors import InputError
 from ray_eval.storage.archives.members import open_member
 from ray_eval.storage.archives.zip_directory import read_folders
 from ray_eval.storage.failures import absent
-from ray_eval.storage.files import SIZE, STAMP, Folder, Listing, Source, Stat, tidy
+from ray_eval.storage.files import SIZE, STAMP, Folder, Listing, Source, Stat, sorted_without_litter
 from ray_eval.storage.index import Index
 from ray_eval.storage.objects import ask, stat, stream
 from ray_eval.storage.uris import is_remote, join
@@ -37,15 +37,15 @@ class Tree:
 
     @property
     def lists_by_request(self) -> bool:
-        """Whether each folder that is listed costs a request to a store."""
+        """Return whether each folder that is listed costs a request to a store."""
         return self.source.kind == "loose" and is_remote(self.source.uri)
 
     def where(self, path: str) -> str:
-        """A path as the user knows it, for messages."""
+        """Return a path as the user knows it, for messages."""
         return join(self.source.origin, self.root, path)
 
     def list(self, folder: str) -> Listing | None:
-        """What a folder holds, or None if there is no such folder. Two members with one path are two entries."""
+        """Return what a folder holds, or None if it is absent. Two members with one path are two entries."""
         return self.list_many([folder])[0]
 
     def list_many(self, folders: Iterable[str]) -> builtins.list[Listing | None]:
@@ -54,19 +54,19 @@ class Tree:
         return [one.listing(self.source, path) if one else None for path, one in zip(paths, found, strict=True)]
 
     def names_many(self, folders: Iterable[str]) -> builtins.list[tuple[builtins.list[str], builtins.list[str]]]:
-        """Each folder's subfolders and files by name alone, which on disk is far cheaper than a listing."""
+        """Return each folder's subfolders and files by name alone, which on disk is far cheaper than a listing."""
         paths = [join(self.root, folder) for folder in folders]
         if self.source.kind == "loose" and not self.indexed:
             found = ask("names", [self._locate(path) for path in paths])
         else:
             found = [(one.folders, one.joined.split("/")) if one else ((), ()) for one in self._folders(paths)]
-        return [(tidy(subfolders), tidy(files)) for subfolders, files in found]
+        return [(sorted_without_litter(subfolders), sorted_without_litter(files)) for subfolders, files in found]
 
     def subtree(self, folder: str) -> Tree:
         return replace(self, root=join(self.root, folder))
 
     def only(self, folders: Iterable[str]) -> Tree:
-        """A tree that is small to send, for questions about these folders and those below them."""
+        """Return a tree that is small to send, for questions about these folders and those below them."""
         tops = frozenset(path for folder in folders if self._is_indexed(path := join(self.root, folder)))
         index, waiting = {}, [*tops]
         while waiting:
@@ -77,7 +77,7 @@ class Tree:
         return replace(self, index=index, indexed=tops)
 
     def loaded(self, folders: Iterable[str]) -> Tree:
-        """A tree that answers for these folders, and those below them, without further requests to a store."""
+        """Return a tree that answers for these folders, and those below them, without further requests to a store."""
         if self.source.kind == "zip":
             return replace(self, index=self.index | read_folders(self.source, self.only(folders).index))
         if not self.lists_by_request:
@@ -90,11 +90,11 @@ class Tree:
         return replace(self, index=index, indexed=self.indexed.union(tops))
 
     def knowing(self, other: Tree) -> Tree:
-        """A tree that also answers for all that another tree of the same source has loaded."""
+        """Return a tree that also answers for all that another tree of the same source has loaded."""
         return replace(self, index=self.index | other.index, indexed=self.indexed | other.indexed)
 
     def stat(self, path: str) -> Stat | None:
-        """None unless a file is there."""
+        """Return the file's size and stamp, or None if no file is there."""
         if self.source.kind == "loose" and not self._is_indexed(join(self.root, path).rpartition("/")[0]):
             return stat(self.where(path))
         row = self._row(path)
@@ -105,7 +105,7 @@ class Tree:
             return file.read()
 
     def stream(self, path: str) -> AbstractContextManager[BinaryIO]:
-        """A file of any size, to read from start to end."""
+        """Return a file of any size, to read from start to end."""
         if self.source.kind == "loose":
             return stream(self.where(path))
         row = self._row(path)

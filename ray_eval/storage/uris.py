@@ -15,7 +15,7 @@ def is_remote(uri: str) -> bool:
 
 
 def absolute(uri: str | os.PathLike[str]) -> str:
-    """The one spelling of a URI: `~` expanded, paths absolute, no trailing slash."""
+    """Return the one spelling of a URI: `~` expanded, paths absolute, no trailing slash."""
     text = os.fspath(uri)
     if not text or "\0" in text:
         raise InputError(f"{text!r} is not a path. Give a path or s3://bucket/key.")
@@ -35,7 +35,7 @@ def absolute(uri: str | os.PathLike[str]) -> str:
 
 
 def join(uri: str, *parts: str) -> str:
-    """Append relative paths. Empty ones, `uri` included, are left out."""
+    """Return the URI with relative paths appended. Empty ones, `uri` included, are left out."""
     for part in parts:
         if part:
             uri = f"{uri.rstrip('/')}/{part}" if uri else part
@@ -48,10 +48,10 @@ def bucket_and_key(uri: str) -> tuple[str, str]:
 
 
 def is_litter(name: str) -> bool:
-    """Whether a file or folder of this name is left by an operating system or an editor, not by the user."""
-    return name[:1] in "." or name in _LITTER
+    """Return whether a file or folder of this name is left by an operating system or an editor, not by the user."""
+    return not name or name.startswith(".") or name in _LITTER
 
 
 def holds_litter(joined: str) -> bool:
-    """Whether any of the names between slashes may be litter. One search is far quicker than a look at each."""
+    """Return whether any name between slashes may be litter. One search is far quicker than a look at each."""
     return any(sign in f"/{joined}/" for sign in ("/.", "//", *_LITTER))

@@ -14,7 +14,7 @@ class Entries(dict[str, Any]):
 
 
 def load(data: bytes, where: str) -> Any:
-    """Strings, lists and Entries. `<<` merges other mappings in."""
+    """Return the document as strings, lists and Entries. `<<` merges other mappings in."""
     import yaml
 
     class Loader(yaml.BaseLoader):

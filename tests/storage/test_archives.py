@@ -159,6 +159,16 @@ def test_a_tar_is_read_to_its_very_end(opened):
         opened(gzip.compress(b"{}" * 999))
 
 
+def test_a_sparse_file_in_a_tar_gets_its_holes_back(opened):
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w") as archive:
+        member = tarfile.TarInfo("a")
+        member.size, member.pax_headers = 4, {"GNU.sparse.map": "0,2,600,2", "GNU.sparse.size": "602"}
+        archive.addfile(member, io.BytesIO(b"abcd"))
+        archive.addfile(tarfile.TarInfo("b"))
+    assert fetched(opened(packed.getvalue())) == [("a", b"ab" + bytes(598) + b"cd"), ("b", b"")]
+
+
 def test_links_in_a_tar(opened):
     links = [
         ("w", tarfile.SYMTYPE, "v"),

@@ -15,6 +15,7 @@ from support.flaky_proxy import CUT, DENY, STALL, THROTTLE, at_random, in_turn
 from ray_eval import storage
 from ray_eval.errors import InputError, RayEvalError
 from ray_eval.storage import join
+from ray_eval.storage.stores.s3.client import connect
 
 
 def put_zip(uri, members):
@@ -74,9 +75,10 @@ def test_a_store_that_stays_down_ends_the_fetch_and_blames_no_file(bucket, proxy
         assert not isinstance(failure.value, InputError)
 
 
-def test_a_lost_answer_to_a_finished_upload_is_harmless(bucket, proxy, monkeypatch):
+@pytest.mark.parametrize("faults", [(CUT,), (None, CUT)], ids=["start", "finish"])
+def test_a_lost_answer_to_an_upload_in_parts_is_harmless(bucket, proxy, monkeypatch, faults):
     monkeypatch.setattr("ray_eval.storage.stores.s3.upload.PART_BYTES", 100)
-    proxy.rule = in_turn(None, CUT, method="POST")
+    proxy.rule = in_turn(*faults, method="POST")
     storage.write(join(bucket, "a"), b"x" * 100)
     assert (storage.read(join(bucket, "a")), proxy.faults[CUT]) == (b"x" * 100, 1)
 
@@ -162,8 +164,6 @@ def test_requests_are_signed_for_the_region_of_the_bucket(bucket, proxy, work):
 
 
 def test_listings_are_paged_and_folder_markers_are_no_files(bucket, proxy, work):
-    from ray_eval.storage.stores.s3.client import connect
-
     for key in "d/", "d/0", "d/1", "d/2", "d/3", "d/hollow/", "d/sub/x", "d2/other":
         s3.client().put_object(Bucket=bucket[5:], Key=key, Body=b"")
     events = connect(bucket)[0].client.meta.events
@@ -176,6 +176,32 @@ def test_listings_are_paged_and_folder_markers_are_no_files(bucket, proxy, work)
         listing, hollow = each.list_many(["d", "d/hollow"])
         assert (listing.files.names, listing.folders, len(hollow.files)) == (list("0123"), ("hollow", "sub"), 0)
         assert bool(proxy.requests) == asks
+
+
+def test_markers_of_folders_with_files_cost_no_second_listing(bucket, proxy, work):
+    for key, content in ("d/", b""), ("d/sub/", b""), ("d/sub/x", b"x"):
+        s3.client().put_object(Bucket=bucket[5:], Key=key, Body=content)
+    tree = storage.open_tree(bucket, work)
+    proxy.requests.clear()
+    top, below = tree.loaded(["d"]).list_many(["d", "d/sub"])
+    assert (top.files.names, top.folders, below.files.names) == ([], ("sub",), ["x"])
+    assert s3.sizes(join(bucket, "d")) == {"sub/x": 1}
+    assert len(proxy.requests) == 2
+
+
+def test_a_key_with_a_control_character_spares_its_folder(bucket, work):
+    for name in "0.png", "Icon\r":  # macOS keeps a folder's icon under that name.
+        storage.write(join(bucket, "v", name), name.encode())
+    tree = storage.open_tree(bucket, work)
+    for files in tree.list("v").files, tree.loaded(["v"]).list("v").files:
+        assert list(storage.fetch([files])) == [[b"0.png", b"Icon\r"]]
+
+
+@pytest.mark.skipif(bool(s3.MINIO), reason="MinIO refuses such keys")
+def test_a_doubled_slash_is_part_of_the_key(bucket, work):
+    storage.write(f"{bucket}/a/b/0", b"single")
+    storage.write(f"{bucket}/a//b/0", b"doubled")
+    assert list(storage.fetch([storage.open_tree(f"{bucket}/a//b", work).list("").files])) == [[b"doubled"]]
 
 
 def test_shuffled_members_come_in_one_range_and_an_odd_key_in_one_request(bucket, proxy, work):

@@ -31,13 +31,13 @@ class Request:
 
 
 def at_random(share, faults=(THROTTLE, STALL, CUT), seed=0):
-    """A rule that gives this share of requests one of the faults."""
+    """Return a rule that gives this share of requests one of the faults."""
     generator = random.Random(seed)
     return lambda request: generator.choice(faults) if generator.random() < share else None
 
 
 def in_turn(*faults, method=None):
-    """A rule that gives the next requests, or the next of one method, these faults, and later ones none."""
+    """Return a rule that gives the next requests, or the next of one method, these faults, and later ones none."""
     left = iter(faults)
     return lambda request: next(left, None) if method in (None, request.method) else None
 

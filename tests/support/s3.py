@@ -37,7 +37,7 @@ def free_port():
 
 @contextmanager
 def running_server(minio=MINIO):
-    """Start a server and give its endpoint."""
+    """Start a server and yield its endpoint."""
     port = free_port()
     endpoint = f"http://127.0.0.1:{port}"
     with tempfile.TemporaryDirectory() as home:
@@ -76,7 +76,7 @@ def _answers(url):
 
 
 def environment(endpoint):
-    """The variables that aim every client at this server and at nothing else."""
+    """Return the variables that aim every client at this server and at nothing else."""
     return {
         "AWS_ENDPOINT_URL": endpoint,
         "AWS_ACCESS_KEY_ID": KEY,
@@ -90,7 +90,7 @@ def environment(endpoint):
 
 
 def client():
-    """A plain boto3 client for the current AWS_ENDPOINT_URL, independent of the code under test."""
+    """Return a plain boto3 client for the current AWS_ENDPOINT_URL, independent of the code under test."""
     return _client(os.environ["AWS_ENDPOINT_URL"])
 
 
@@ -102,7 +102,7 @@ def _client(endpoint):
 
 
 def upload(folder_or_file, uri):
-    """Copy a file to `uri`, or a folder's files to below it. Returns `uri`."""
+    """Copy a file to `uri`, or a folder's files to below it, and return `uri`."""
     source, s3 = Path(folder_or_file), client()
     name, _, key = uri.removeprefix("s3://").partition("/")
     if source.is_dir():
@@ -116,7 +116,7 @@ def upload(folder_or_file, uri):
 
 
 def sizes(place):
-    """Of the files in a folder, on disk or in a bucket, by path."""
+    """Return the sizes of the files in a folder, on disk or in a bucket, by path."""
     return {path: found.size for path, found in storage.walk(place).items()}
 
 
@@ -128,7 +128,7 @@ def s3_endpoint():
 
 @pytest.fixture
 def bucket(s3_endpoint, monkeypatch):
-    """A fresh, empty `s3://name`, with the environment set to reach it."""
+    """Return a fresh, empty `s3://name`, with the environment set to reach it."""
     for variable in [variable for variable in os.environ if variable.startswith("AWS_")]:
         monkeypatch.delenv(variable)
     for variable, value in environment(s3_endpoint).items():

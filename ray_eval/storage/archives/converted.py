@@ -52,7 +52,7 @@ class Packer:
             self._flush()
 
     def index(self) -> Index:
-        """The index of the members, once all are added."""
+        """Return the index of the members, once all are added."""
         self._flush()
         return self._builder.finish(plain=True)
 
@@ -87,7 +87,7 @@ def _save(uri: str, identity: bytes, fill: Callable[[Packer], Index]) -> Index:
 
 
 def _load(uri: str, identity: bytes) -> Index | None:
-    """The index of the copy at `uri`, if that is the one wanted and every byte of it is intact."""
+    """Return the index of the copy at `uri`, if that is the one wanted and every byte of it is intact."""
     store = backend(uri)  # directly, as a copy is no input for a witness to note
     stat = store.stat(uri)
     if stat is None or stat.size < len(identity) + _TRAILER.size:

@@ -27,7 +27,7 @@ _WASTE_PER_WANTED_BYTE = 8
 
 
 def ranges(source: Source, table: Table) -> Iterator[tuple[int, int, np.ndarray]]:
-    """A few ranges that cover these members, as start, stop and the positions in `table` of those within."""
+    """Yield a few ranges that cover these members, as start, stop and the positions in `table` of those within."""
     widest_gap = _REMOTE_GAP if is_remote(source.uri) else _LOCAL_GAP
     order = table[:, OFFSET].argsort()
     starts, spans = table[order, OFFSET], table[order, SPAN]
@@ -76,7 +76,7 @@ def read_members(source: Source, start: int, stop: int, table: Table) -> Sequenc
 
 @contextmanager
 def open_member(source: Source, row: Sequence[int], where: str) -> Iterator[BinaryIO]:
-    """A member of any size, as a stream that raises InputError before giving the last bytes of a damaged one."""
+    """Yield a member of any size, as a file that raises InputError before the last bytes of a damaged one."""
     size, crc, offset, _, packed, method = row
     if method == ENCRYPTED:
         raise InputError(f"{where} is encrypted. Pack the archive again without a password.")

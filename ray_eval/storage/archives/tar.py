@@ -29,7 +29,7 @@ _CHUNK = 1 << 20
 
 
 def looks_like_tar(head: bytes) -> bool:
-    """Whether a file that starts with these 512 bytes is a tar, or compressed as one might be."""
+    """Return whether a file that starts with these 512 bytes is a tar, or compressed as one might be."""
     return _is_plain(head) or head.startswith(tuple(_DECOMPRESSORS))
 
 
@@ -91,8 +91,7 @@ def _copy(uri: str, stream: Any, packer: Packer) -> dict[str, str]:
     links = {}
     with tarfile.TarFile(fileobj=stream, encoding="utf-8") as archive:
         while member := archive.next():
-            # Not documented, but before Python 3.13 nothing else keeps this list from taking 500 bytes a member.
-            archive.members.clear()  # type: ignore[attr-defined]
+            archive.members.clear()  # type: ignore[attr-defined]  # Or it grows by 470 bytes a member.
             path = plain_path(member.name)
             if any(map(is_litter, path.split("/"))):
                 continue

@@ -115,7 +115,7 @@ def _parse_all(chunks: Iterable[bytes], shift: int, members_end: int) -> tuple[I
 
 
 def _locate(uri: str, stat: Stat) -> tuple[int, int, int, int]:
-    """The directory's start and stop, the length of any foreign bytes before the zip, and the number of members."""
+    """Return the directory's start and stop, the length of any foreign bytes before the zip, and its member count."""
     base = max(0, stat.size - (_END64.size + _LOCATOR_SIZE + _END.size + 0xFFFF))
     tail = backend(uri).read_range(uri, base, stat.size, stat.stamp)
     at = tail.rindex(b"PK\5\6", 0, len(tail) - _END.size + 4)
@@ -178,7 +178,7 @@ def _field(extra: bytes, wanted: int) -> bytes:
 
 
 def _decode(name: bytes, extra: bytes) -> str:
-    """A name as UTF-8, from the Unicode Path field if there is one, or else in the format's old code page."""
+    """Return a name as UTF-8, from the Unicode Path field if there is one, or else in the format's old code page."""
     try:
         return (_field(extra, 0x7075)[5:] or name).decode()
     except UnicodeDecodeError:

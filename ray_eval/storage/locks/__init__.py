@@ -8,7 +8,7 @@ from ray_eval.storage.uris import is_remote, join
 
 
 def hold(folder: str, name: str = "work/lock") -> AbstractContextManager[Fence]:
-    """The fence of a folder that is ours alone for the length of a block. InputError if somebody else has it."""
+    """Return a block in which a folder is ours alone, and that yields its fence. A busy one raises InputError."""
     if not is_remote(folder):
         return lock_on_disk(folder, join(folder, name))
     from ray_eval.storage.locks.lease import lease

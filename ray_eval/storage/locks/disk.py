@@ -23,7 +23,7 @@ class _DiskFence(Fence):
 
 
 def _holder_of(path: str) -> Holder:
-    """Whom a lock file names: nobody, if it is gone."""
+    """Return the holder that a lock file names, or a nameless one if the file is gone."""
     try:
         with open(path, "rb") as file:
             return Holder.decode(file.read())
@@ -32,7 +32,7 @@ def _holder_of(path: str) -> Holder:
 
 
 @dataclass(frozen=True)
-class _Lock:
+class _LockFile:
     path: str
     descriptor: int
 
@@ -43,7 +43,7 @@ class _Lock:
             return False
 
     def sign(self) -> Fence:
-        """Write a new holder into the file. Returns that holder's fence."""
+        """Write a new holder into the file, and return that holder's fence."""
         holder = Holder.new()
         try:
             with open(self.descriptor, "wb", closefd=False) as file:
@@ -55,11 +55,11 @@ class _Lock:
         return _DiskFence(self.path, holder.token)
 
 
-_held: set[_Lock] = set()
+_held: set[_LockFile] = set()
 
 
 def _disown() -> None:
-    """A forked child shares its parent's locks, and would keep them past the parent's death."""
+    """Close the locks in a forked child, which would otherwise keep them past its parent's death."""
     while _held:
         os.close(_held.pop().descriptor)
 
@@ -90,10 +90,10 @@ def lock_on_disk(folder: str, path: str) -> Iterator[Fence]:
             os.close(lock.descriptor)
 
 
-def _acquire(folder: str, path: str) -> _Lock:
+def _acquire(folder: str, path: str) -> _LockFile:
     while True:
         try:
-            lock = _Lock(path, local.open_with_parents(path, os.O_RDWR | os.O_CREAT))
+            lock = _LockFile(path, local.open_with_parents(path, os.O_RDWR | os.O_CREAT))
         except OSError as error:
             raise local.unwritable(folder, error) from None
         try:

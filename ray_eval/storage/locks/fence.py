@@ -21,7 +21,7 @@ class Fence(ABC):
         """Raise RayEvalError if the folder is, or may be, no longer ours. Cheap, unless `afresh` forbids a cache."""
 
     def write(self, uri: str, data: bytes) -> Stat:
-        """Put a whole file in place at once. Returns what `stat` would say of it."""
+        """Put a whole file in place at once, and return what `stat` would say of it."""
         return backend(uri).write_fenced(uri, data, self.check)
 
     def remove(self, uris: Iterable[str]) -> None:

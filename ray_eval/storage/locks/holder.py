@@ -23,7 +23,7 @@ class Holder:
 
     @classmethod
     def new(cls) -> "Holder":
-        """This process, with a token of its own."""
+        """Return a holder for this process, with a token of its own."""
         try:
             user = getpass.getuser()
         except (KeyError, OSError):  # A container's user may have no name.
@@ -32,7 +32,7 @@ class Holder:
 
     @classmethod
     def decode(cls, content: bytes) -> "Holder":
-        """The holder that a lock names, or a nameless one if the lock is damaged or of another release."""
+        """Return the holder that a lock names, or a nameless one if the lock is damaged or of another release."""
         try:
             return cls(**json.loads(content))
         except (ValueError, TypeError):
@@ -42,7 +42,7 @@ class Holder:
         return json.dumps(asdict(self)).encode()
 
     def busy(self, folder: str, lock: str, advice: str = "") -> InputError:
-        """The refusal for a run that finds this holder in its way."""
+        """Return the refusal for a run that finds this holder in its way."""
         return InputError(
             f"{folder} is busy: another run ({self.who or 'unnamed'}) holds its lock {lock}. "
             f"Wait for that run, or choose another folder. {advice}".rstrip()

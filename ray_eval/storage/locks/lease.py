@@ -25,6 +25,8 @@ RELEASE_SECONDS = 10.0
 
 
 class Lease:
+    """One holder's claim on a folder, kept in the object at `uri`."""
+
     def __init__(self, folder: str, uri: str) -> None:
         self._folder, self._uri = folder, uri
         self._bucket, self._key = connect(uri)
@@ -33,7 +35,7 @@ class Lease:
         self.fence = LeaseFence(uri, self._holder.token, RENEW_SECONDS, LAPSE_SECONDS)
 
     def acquire(self) -> None:
-        """Take the lease if it is free or has lapsed. InputError if somebody else has it."""
+        """Take the lease if it is free or has lapsed. Raise InputError if somebody else has it."""
         before = look(self._uri)
         put = partial(self._put, self._holder)
         if before:
@@ -55,7 +57,7 @@ class Lease:
             self._keep_until = clock() + TENURE_SECONDS
 
     def renew(self) -> bool:
-        """Try for a while to renew the lease. Returns False if it is lost for good."""
+        """Try for a while to renew the lease. Return False if it is lost for good."""
         try:
             return retrying(self._uri, self._renew_once, expect=(404, 412), patience=RENEW_SECONDS)
         except Declined as answer:
@@ -104,7 +106,7 @@ class Lease:
 
 @contextmanager
 def lease(folder: str, uri: str) -> Iterator[LeaseFence]:
-    """The fence of a lease that a thread renews for the length of the block."""
+    """Yield the fence of a lease that a thread renews for the length of the block."""
     held, done = Lease(folder, uri), threading.Event()
     held.acquire()
 

@@ -22,7 +22,7 @@ _vouched_until: dict[str, float] = {}
 
 
 def clock() -> float:
-    """Seconds that, unlike those of `time.monotonic`, go on while the machine sleeps, on Linux and on macOS."""
+    """Return seconds that, unlike those of `time.monotonic`, go on while the machine sleeps, on Linux and macOS."""
     return time.clock_gettime(getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC))
 
 
@@ -41,12 +41,12 @@ class Reading:
         return self.read - self.written
 
     def entitles(self, token: str) -> bool:
-        """Whether the lease is this token's, and was so without a break."""
+        """Return whether the lease is this token's, and was so without a break."""
         return self.holder.token == token and (self.holder.deadline is None or self.written < self.holder.deadline)
 
 
 def read_once(bucket: Bucket, key: str) -> Reading:
-    """The lease, at one attempt: botocore's errors are left to the caller."""
+    """Return the lease, read at one attempt: botocore's errors are left to the caller."""
     asked = clock()
     response = bucket.client.get_object(Bucket=bucket.name, Key=key)
     holder = Holder.decode(response["Body"].read())
@@ -56,7 +56,7 @@ def read_once(bucket: Bucket, key: str) -> Reading:
 
 
 def look(uri: str) -> Reading | None:
-    """The lease, or None if there is none."""
+    """Return the lease, or None if there is none."""
     try:
         return retrying(uri, partial(read_once, *connect(uri)), expect=(404,))
     except Declined:
@@ -65,6 +65,8 @@ def look(uri: str) -> Reading | None:
 
 @dataclass(frozen=True)
 class LeaseFence(Fence):
+    """A fence that reads the lease, and trusts one reading for at most `renew_seconds`."""
+
     renew_seconds: float
     lapse_seconds: float
 
@@ -83,7 +85,7 @@ class LeaseFence(Fence):
         raise self._lost("its holder has stopped renewing it")
 
     def safe_until(self, found: Reading) -> float:
-        """The time by `clock` until which a request may start, and still have `renew_seconds` before any takeover."""
+        """Return the last time by `clock` at which a request may start, `renew_seconds` before any takeover."""
         oldest = found.age + 1  # The store's clock drops fractions.
         return found.asked + self.lapse_seconds - oldest - self.renew_seconds
 

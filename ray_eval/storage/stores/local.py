@@ -1,4 +1,4 @@
-"""The local disk. `s3` has the same functions for a bucket."""
+"""The local disk."""
 
 import io
 import os
@@ -62,7 +62,7 @@ class _Reader(io.FileIO):
 
 @contextmanager
 def stream(path: str, start: int = 0, stop: int | None = None, stamp: int | None = None) -> Iterator[BinaryIO]:
-    """Read from `start`. `stop` only promises that nothing past it is wanted. The file must still have `stamp`."""
+    """Yield the file at `start`, if it still has `stamp`. `stop` only promises that nothing past it is wanted."""
     try:
         raw = _Reader(path)
     except OSError as error:
@@ -78,13 +78,13 @@ def stream(path: str, start: int = 0, stop: int | None = None, stamp: int | None
 
 
 def read_range(path: str, start: int, stop: int, stamp: int | None) -> bytes:
-    """The bytes from `start` to `stop` or to the end, whichever comes first."""
+    """Return the bytes from `start` to `stop` or to the end, whichever comes first."""
     with stream(path, start, stop, stamp) as file:
         return file.read(stop - start)
 
 
 def read_listed(folder: str, names: Sequence[str], rows: Sequence[Sequence[int]]) -> list[Content]:
-    """Small files whose sizes and stamps are known, at four system calls each."""
+    """Return the contents of small files whose sizes and stamps are known, at four system calls each."""
     contents: list[Content] = []
     for name, (size, stamp) in zip(names, rows, strict=True):
         path = f"{folder}/{name}"
@@ -112,6 +112,7 @@ def _entries(path: str) -> list[os.DirEntry[str]] | None:
 
 
 def scan(path: str) -> Folder | None:
+    """Return what lies directly in a folder, or None if there is no such folder."""
     entries = _entries(path)
     if entries is None:
         return None
@@ -133,7 +134,7 @@ def scan(path: str) -> Folder | None:
 
 
 def names(path: str) -> tuple[list[str], list[str]]:
-    """The names of subfolders and of files. Only links cost a system call of their own."""
+    """Return the names of subfolders and of files. Only links cost a system call of their own."""
     folders, files = [], []
     for entry in _entries(path) or ():
         if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():

@@ -27,7 +27,7 @@ def stamp_of(etag: str) -> int:
 
 
 def if_match(etag: str, request: Callable[..., Any]) -> Any:
-    """The answer to `request(IfMatch=etag)`. Some stores refuse an ETag in quotes, so a refusal is tried without."""
+    """Return the answer to `request(IfMatch=etag)`. Some stores refuse an ETag in quotes, so try without too."""
     try:
         return request(IfMatch=etag)
     except ClientError as error:
@@ -38,18 +38,20 @@ def if_match(etag: str, request: Callable[..., Any]) -> Any:
 
 @dataclass(frozen=True, repr=False)
 class Bucket:
+    """A bucket with botocore's client for its region, and that client's credentials."""
+
     name: str
     client: Any
     credentials: Any
 
     def call(self, operation: str, key: str, expect: tuple[int, ...] = (), **parameters: Any) -> Any:
-        """One of botocore's operations on one key, with retries. Raises Declined for a status in `expect`."""
+        """Return botocore's answer to an operation on one key, with retries. A status in `expect` raises Declined."""
         request = getattr(self.client, operation)
         return retrying(f"s3://{self.name}/{key}", lambda: request(Bucket=self.name, Key=key, **parameters), expect)
 
     @cached_property
     def store(self) -> Any:
-        """obstore's client, with botocore's endpoint, region and keys. It never retries: botocore takes over."""
+        """Return obstore's client, with botocore's endpoint, region and keys. It never retries."""
         from obstore.store import S3Store
 
         endpoint = self.client.meta.endpoint_url.rstrip("/")
@@ -79,7 +81,7 @@ _connecting = threading.Lock()  # A botocore session is not safe to share betwee
 
 
 def connect(uri: str) -> tuple[Bucket, str]:
-    """A URI's bucket and key. Clients are kept for as long as the process and its AWS settings stay the same."""
+    """Return a URI's bucket and key. Clients are kept for as long as the process and its AWS settings stay the same."""
     name, key = bucket_and_key(uri)
     settings = (os.getpid(), *((each, os.environ[each]) for each in os.environ if each.startswith(("AWS_", "HOME"))))
     return _bucket(name, settings), key

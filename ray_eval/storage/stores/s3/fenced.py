@@ -16,7 +16,7 @@ from ray_eval.storage.stores.s3.retry import ATTEMPTS, Declined, retrying
 
 
 def write_fenced(uri: str, data: bytes, check: Callable[..., None]) -> Stat:
-    """The object's Stat, once it is in place: after one request if it is new, and four if it replaces another."""
+    """Return the object's Stat once it is in place, after one request if it is new and four if it replaces another."""
     bucket, key = connect(uri)
 
     def put(**condition: str) -> Any:

@@ -46,7 +46,7 @@ class Declined(Exception):
 
 
 def retrying(uri: str, request: Callable[[], T], expect: tuple[int, ...] = (), patience: float | None = None) -> T:
-    """Repeat a request, which must be safe to repeat, until it succeeds or hope, or `patience` in seconds, is gone."""
+    """Return the answer to a request that is safe to repeat, trying for up to `patience` seconds."""
     deadline = time.monotonic() + (patience or PATIENCE_SECONDS)
     attempt = 0
     while True:
@@ -72,7 +72,7 @@ def retrying(uri: str, request: Callable[[], T], expect: tuple[int, ...] = (), p
 
 
 def _passing_cause(uri: str, error: boto.ClientError, expect: tuple[int, ...]) -> str:
-    """Describe a failure that may pass; raise any other. The store's own text is left out, as it may quote keys."""
+    """Return the name of a failure that may pass, and raise any other. The store's text may quote keys: omit it."""
     status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
     code = error.response.get("Error", {}).get("Code") or str(status)
     answer = code if code == str(status) else f"{status} {code}"
