@@ -198,10 +198,11 @@ def test_a_key_with_a_control_character_spares_its_folder(bucket, work):
 
 
 @pytest.mark.skipif(bool(s3.MINIO), reason="MinIO refuses such keys")
-def test_a_doubled_slash_is_part_of_the_key(bucket, work):
+@pytest.mark.parametrize("folder", ["a//b", "/a/b"])
+def test_a_doubled_slash_is_part_of_the_key(bucket, work, folder):
     storage.write(f"{bucket}/a/b/0", b"single")
-    storage.write(f"{bucket}/a//b/0", b"doubled")
-    assert list(storage.fetch([storage.open_tree(f"{bucket}/a//b", work).list("").files])) == [[b"doubled"]]
+    storage.write(f"{bucket}/{folder}/0", b"doubled")
+    assert list(storage.fetch([storage.open_tree(f"{bucket}/{folder}", work).list("").files])) == [[b"doubled"]]
 
 
 def test_shuffled_members_come_in_one_range_and_an_odd_key_in_one_request(bucket, proxy, work):

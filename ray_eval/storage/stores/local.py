@@ -79,8 +79,18 @@ def stream(path: str, start: int = 0, stop: int | None = None, stamp: int | None
 
 def read_range(path: str, start: int, stop: int, stamp: int | None) -> bytes:
     """Return the bytes from `start` to `stop` or to the end, whichever comes first."""
-    with stream(path, start, stop, stamp) as file:
-        return file.read(stop - start)
+    try:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            data = os.pread(descriptor, stop - start, start)
+            status = os.fstat(descriptor)
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        raise unreadable(path, error) from None
+    if stamp is not None and stamp != stamp_of(status):
+        raise changed(path)
+    return data
 
 
 def read_listed(folder: str, names: Sequence[str], rows: Sequence[Sequence[int]]) -> list[Content]:

@@ -1,4 +1,4 @@
-"""A bucket, behind the functions that `local` has for a disk.
+"""A bucket, behind the functions that `local` has for a disk, and those that only a remote store needs.
 
 obstore gets the first try at reads and listings, for an eighth of botocore's CPU time. botocore does the rest, as
 obstore shows no `Date` header and has no conditional DELETE, both of which a lease needs; cannot name or list a key

@@ -1,4 +1,4 @@
-"""Clients for a bucket: botocore's for everything, and obstore's as a cheaper first try at reading."""
+"""Clients for a bucket: botocore's for everything, and obstore's as a cheaper first try at reading and listing."""
 
 import hashlib
 import os
@@ -136,4 +136,13 @@ def _shared_client(settings: tuple[Any, ...], region: str | None) -> tuple[Any, 
     credentials = session.get_credentials()
     if credentials is None:
         raise NoCredentialsError
-    return session.create_client("s3", region_name=region, config=config), credentials
+    client = session.create_client("s3", region_name=region, config=config)
+    client.meta.events.register_first("before-parse.s3.ListObjectsV2", _keep_raw_listing)
+    return client, credentials
+
+
+def _keep_raw_listing(response_dict: dict[str, Any], customized_response_dict: dict[str, Any], **_: Any) -> None:
+    """Pass a listing's XML on unparsed: botocore would spend 150 µs on each key, ten times what `listing` does."""
+    if response_dict["status_code"] == 200:
+        customized_response_dict["Xml"] = response_dict["body"]
+        response_dict["body"] = b"<ListBucketResult/>"

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
+from urllib.parse import unquote_plus
+from xml.etree import ElementTree
 
 import numpy as np
-from botocore.parsers import ResponseParserError
 
 from ray_eval.storage.files import Folder, Stat
 from ray_eval.storage.index import Index, IndexBuilder
@@ -22,7 +23,7 @@ class _Keys(NamedTuple):
 
 
 def is_folder(uri: str) -> bool:
-    return any("Contents" in page for page in _pages(uri, MaxKeys=1)) or not connect(uri)[1]
+    return any(page.paths for page in _pages(uri, MaxKeys=1)) or not connect(uri)[1]
 
 
 def scan(uri: str) -> Folder | None:
@@ -56,12 +57,10 @@ def _list(uri: str, *, recursive: bool) -> _Keys:
     with suppress(Exception):  # Whatever obstore meets, botocore retries it or explains it.
         return _list_with_obstore(uri, recursive)
     keys = _Keys([], [], [])
-    folder = connect(uri)[1]
-    skip = len(folder) + 1 if folder else 0
     for page in _pages(uri) if recursive else _pages(uri, Delimiter="/"):
-        keys.paths.extend(each["Key"][skip:] for each in page.get("Contents", ()))
-        keys.rows.extend((each["Size"], stamp_of(each["ETag"])) for each in page.get("Contents", ()))
-        keys.folders.extend(each["Prefix"][skip:-1] for each in page.get("CommonPrefixes", ()))
+        keys.paths.extend(page.paths)
+        keys.rows.extend(page.rows)
+        keys.folders.extend(page.folders)
     return keys
 
 
@@ -87,18 +86,35 @@ def _list_with_obstore(uri: str, recursive: bool) -> _Keys:
     return keys
 
 
-def _pages(uri: str, **parameters: Any) -> Iterator[dict[str, Any]]:
+def _pages(uri: str, **parameters: Any) -> Iterator[_Keys]:
     bucket, folder = connect(uri)
+    prefix = f"{folder}/" if folder else ""
 
-    def request() -> dict[str, Any]:
-        page = bucket.client.list_objects_v2(Bucket=bucket.name, Prefix=folder and folder + "/", **parameters)
-        if "Name" not in page or (page.get("IsTruncated") and not page.get("NextContinuationToken")):
-            raise ResponseParserError("not a whole listing")
-        return page
+    def request() -> tuple[_Keys, str | None]:
+        response = bucket.client.list_objects_v2(Bucket=bucket.name, Prefix=prefix, EncodingType="url", **parameters)
+        return _parse(response["Xml"], len(prefix))
 
     while True:
-        page = retrying(uri, request)
+        page, parameters["ContinuationToken"] = retrying(uri, request)
         yield page
-        if not page.get("IsTruncated"):
+        if parameters["ContinuationToken"] is None:
             return
-        parameters["ContinuationToken"] = page["NextContinuationToken"]
+
+
+def _parse(xml: bytes, skip: int) -> tuple[_Keys, str | None]:
+    """Return a page's keys without their first `skip` characters, and the token of the next page if there is one."""
+    root = ElementTree.fromstring(xml)
+    space = root.tag[: root.tag.find("}") + 1]
+    truncated, token = root.findtext(space + "IsTruncated") == "true", root.findtext(space + "NextContinuationToken")
+    if not root.tag.startswith(space + "ListBucket") or (truncated and not token):
+        raise ElementTree.ParseError("not a whole listing")
+
+    def texts(parent: str, child: str) -> list[str]:
+        return [element.findtext(space + child, "") for element in root.findall(space + parent)]
+
+    keys, prefixes = texts("Contents", "Key"), texts("CommonPrefixes", "Prefix")
+    if root.findtext(space + "EncodingType") == "url":
+        keys, prefixes = list(map(unquote_plus, keys)), list(map(unquote_plus, prefixes))
+    rows = list(zip(map(int, texts("Contents", "Size")), map(stamp_of, texts("Contents", "ETag")), strict=True))
+    page = _Keys([key[skip:] for key in keys], rows, [prefix[skip:-1] for prefix in prefixes])
+    return page, token if truncated else None

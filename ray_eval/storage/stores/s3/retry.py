@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from http.client import HTTPException
 from typing import TypeVar
+from xml.etree.ElementTree import ParseError
 
 import urllib3.exceptions
 from botocore import exceptions as boto
@@ -27,6 +28,7 @@ BROKEN_TRANSFER = (
     boto.IncompleteReadError,
     boto.FlexibleChecksumError,
     ResponseParserError,
+    ParseError,
     HTTPException,
     urllib3.exceptions.HTTPError,
     ConnectionError,
