@@ -16,7 +16,7 @@ import time
 import numpy as np
 from PIL import Image
 
-from ray_eval.counting import Tolerance, count, gpu
+from ray_eval.counting import Disk, count, gpu
 from ray_eval.errors import InputError
 from ray_eval.masks.png import decode_pngs
 from ray_eval.masks.values import PALETTE
@@ -68,7 +68,7 @@ def compare(name, size, objects, proposals, frames, repeats):
     masks, decoding = timed(repeats, lambda: [decode_pngs(files).masks for files in videos])
     pairs = np.array(list(itertools.product(range(1, objects + 1), range(1, proposals + 1))))
     equal = []
-    for tolerance in (Tolerance.DAVIS, Tolerance.MOSE):
+    for tolerance in (Disk.DAVIS, Disk.MOSE):
         expected, on_cpu = timed(repeats, count, *masks, pairs, tolerance, "cpu")
         found, on_gpu = timed(repeats, count, *masks, pairs, tolerance, "gpu")
         equal.append(np.array_equal(found, expected))

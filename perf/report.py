@@ -16,9 +16,9 @@ import numpy as np
 from playwright.sync_api import sync_playwright
 from timing import command
 
+from ray_eval.protocol.frame_rows import ROW, Track
 from ray_eval.runs import paths
 from ray_eval.runs.folder import claim
-from ray_eval.runs.frame_rows import ROW, Track
 from ray_eval.runs.manifest import ModelRecord
 from ray_eval.runs.settings import make_settings
 from ray_eval.runs.shard_files import ShardRemarks

@@ -18,7 +18,7 @@ from timing import command, cpu_seconds
 
 import ray_eval
 from ray_eval import storage
-from ray_eval.counting import Tolerance, count
+from ray_eval.counting import Disk, count
 from ray_eval.masks.png import decode_pngs
 from ray_eval.masks.values import PALETTE
 
@@ -98,7 +98,7 @@ def stages(python, work):
             "list": lambda: tree.list_many(folders),
             "read": lambda: [len(files) for files in storage.fetch(groups)],
             "decode": lambda: [len(decode_pngs(files).masks) for files in contents],
-            "count": lambda: [count(*job, Tolerance.DAVIS) for job in jobs],
+            "count": lambda: [count(*job, Disk.DAVIS) for job in jobs],
             "all": lambda: cpu_seconds("davis17", root / "truth", root / "pred", work / "out", runs=1),
             "floor": lambda: read_and_inflate(paths),
         }

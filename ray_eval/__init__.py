@@ -10,14 +10,14 @@ from ray_eval.errors import InputError, RayEvalError
 from ray_eval.version import __version__
 
 if TYPE_CHECKING:
-    from ray_eval.api.in_memory.evaluator import Evaluator
+    from ray_eval.api.evaluator import Evaluator
     from ray_eval.api.score import score
     from ray_eval.runs.run import Run, load
 
 __all__ = ["Evaluator", "InputError", "RayEvalError", "Run", "__version__", "load", "score"]
 
 # Imported at first use, so that `ray-eval --help` does not wait for NumPy.
-_HOMES = {"score": "api.score", "Evaluator": "api.in_memory.evaluator", "Run": "runs.run", "load": "runs.run"}
+_HOMES = {"score": "api.score", "Evaluator": "api.evaluator", "Run": "runs.run", "load": "runs.run"}
 
 if not TYPE_CHECKING:
 

@@ -1,14 +1,25 @@
-"""What is wrong with many files, gathered into one message: grouped, counted, and with examples."""
+"""What is wrong with many files, gathered into one message: grouped, counted, and with examples.
+
+A problem that costs a model its scores is called a fault. One that does not is a warning.
+"""
 
 import heapq
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from ray_eval.masks.decoded import Fault
 from ray_eval.storage import join
 
 _KEPT, _LINES, _NAMES_PER_LINE = 200, 12, 4
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Problems of one `kind` are reported together, with one way out."""
+
+    kind: str
+    detail: str = ""
+    advice: str = ""
 
 
 @dataclass
@@ -22,23 +33,29 @@ class Problems:
     """Memory is bounded, and the examples kept do not depend on the order of arrival."""
 
     groups: dict[tuple[str, str], _Group] = field(default_factory=dict)  # by kind and advice
-    whole_folders: set[tuple[Fault, str]] = field(default_factory=set)  # each counts once, however many tasks met it
+    whole_folders: set[tuple[Problem, str]] = field(default_factory=set)  # each counts once, however many tasks met it
 
     def __bool__(self) -> bool:
         return bool(self.groups or self.whole_folders)
 
-    def add(self, fault: Fault, folder: str, names: Iterable[str] = ("",)) -> None:
+    def add(self, problem: Problem, folder: str, names: Iterable[str] = ("",)) -> None:
         names = list(names)
-        examples = [(folder, name, fault.detail) for name in names[: _NAMES_PER_LINE + 1]]
-        self._merge((fault.kind, fault.advice), _Group(len(names), examples))
+        examples = [(folder, name, problem.detail) for name in names[: _NAMES_PER_LINE + 1]]
+        self._merge((problem.kind, problem.advice), _Group(len(names), examples))
 
-    def add_once(self, fault: Fault, folder: str) -> None:
-        self.whole_folders.add((fault, folder))
+    def add_once(self, problem: Problem, folder: str) -> None:
+        self.whole_folders.add((problem, folder))
 
     def update(self, other: "Problems") -> None:
         self.whole_folders |= other.whole_folders
         for key, group in other.groups.items():
             self._merge(key, group)
+
+    def first(self) -> tuple[Problem, str]:
+        """Return one of the problems, and the name of a file that has it."""
+        (kind, advice), group = self._all_groups()[0]
+        _, name, detail = group.examples[0]
+        return Problem(kind, detail, advice), name
 
     def _merge(self, key: tuple[str, str], more: _Group) -> None:
         group = self.groups.setdefault(key, _Group())
@@ -48,8 +65,8 @@ class Problems:
     def _all_groups(self) -> list[tuple[tuple[str, str], _Group]]:
         merged = Problems()
         merged.update(Problems(self.groups))
-        for fault, folder in self.whole_folders:
-            merged.add(fault, folder)
+        for problem, folder in self.whole_folders:
+            merged.add(problem, folder)
         return sorted(merged.groups.items())
 
     def to_json(self) -> list:
@@ -77,7 +94,7 @@ def _lines(group: _Group) -> list[str]:
     for (folder, detail), names in list(by_folder.items())[:_LINES]:
         place = join(folder, samples(names))
         lines.append(f"  {place}: {detail}" if detail else f"  {place}")
-    return lines + ["  ..."] * (len(by_folder) > _LINES)
+    return [*lines, "  ..."] if len(by_folder) > _LINES else lines
 
 
 def samples(names: Sequence[str]) -> str:

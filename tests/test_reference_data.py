@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 
 import ray_eval
-from ray_eval import benchmarks, storage
-from ray_eval.benchmarks.clips import Selection
+from ray_eval import storage
+from ray_eval.benchmarks.registry import BENCHMARKS
 from ray_eval.errors import InputError
+from ray_eval.protocol.truth.catalogue import Selection
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 LEADERBOARD = SHARED / "real/leaderboard"
@@ -85,8 +86,8 @@ def test_leaderboard_entries_get_their_published_scores_frame_by_frame(name, tmp
 
 def test_every_row_of_the_real_ref_avs_index_is_a_track(tmp_path):
     tree = storage.open_tree(str(SHARED / "real/ref-avs"), str(tmp_path))
-    catalogue = benchmarks.find("ref-avs").read(tree, Selection("test", str(tmp_path)))
-    subsets = [tags[0] for tags in catalogue.tags.values()]
+    catalogue = BENCHMARKS["ref-avs"].truth.read(tree, Selection("test", str(tmp_path)))
+    subsets = [tags[0] for tags in catalogue.labels.subsets.values()]
     assert [subsets.count(name) for name in ("seen", "unseen", "null")] == [2288, 1656, 1028]
     folders = {
         target.track: (target.folder, truth)

@@ -14,7 +14,7 @@ _ARCHIVE = re.compile(r"(?<=[^/])\.(zip|tar|tar\.gz|tgz|tar\.bz2|tar\.xz|json)$"
 
 
 def named_dumps(pred: Pred) -> dict[str, str]:
-    """Absolute URIs by model name, in the order given."""
+    """Return absolute URIs by model name, in the order given."""
     given: list[tuple[str | None, str | os.PathLike[str]]]
     if isinstance(pred, Mapping):
         given = [(str(name), uri) for name, uri in pred.items()]
@@ -36,7 +36,7 @@ def named_dumps(pred: Pred) -> dict[str, str]:
 
 
 def split_name(spec: str) -> tuple[str | None, str]:
-    """Both names and paths may hold `=`, so what exists decides."""
+    """Return the name, if any, and the URI. Both names and paths may hold `=`, so what exists decides."""
     if storage.is_remote(spec) or "=" not in spec:
         return None, spec
     readings = [(None, spec), *((spec[: sign.start()], spec[sign.end() :]) for sign in re.finditer("=", spec))]
@@ -54,7 +54,7 @@ def _matches(name: str | None, uri: str) -> list[tuple[str | None, str]]:
 
 
 def _default_names(uris: list[str]) -> dict[str, str]:
-    """The stem; where stems clash, the path parts that differ."""
+    """Return each dump's name: its stem, or where stems clash, the path parts that differ."""
     by_stem = defaultdict(list)
     for uri in uris:
         by_stem[_ARCHIVE.sub("", uri).rpartition("/")[2]].append(uri)

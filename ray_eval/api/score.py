@@ -12,7 +12,7 @@ from ray_eval.runs.run import Run
 
 
 def score(
-    benchmark: str,
+    benchmark: URI,
     truth: URI,
     pred: Pred,
     *,
@@ -26,6 +26,7 @@ def score(
     resize: bool = False,
     all_frames: bool = False,
     vocabulary: URI | None = None,
+    tolerance: str | float | None = None,
     engine: Literal["auto", "local", "ray"] = "auto",
     address: str | None = None,
     workers: int | None = None,
@@ -50,6 +51,7 @@ def score(
         resize=resize,
         all_frames=all_frames,
         vocabulary=vocabulary,
+        tolerance=tolerance,
     )
     with Engine(Compute(engine, address, workers, device)) as running:
         run = score_request(request, running)

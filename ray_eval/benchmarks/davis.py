@@ -1,62 +1,74 @@
-"""DAVIS 2016 and 2017: semi-supervised, unsupervised and interactive."""
+"""DAVIS 2016 and 2017: semi-supervised and unsupervised."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from ray_eval.benchmarks import layout, official
-from ray_eval.benchmarks.clips import Catalogue, Selection, Target
-from ray_eval.benchmarks.label_video import LabelVideo
-from ray_eval.benchmarks.protocol import DAVIS, INTERACTIVE, Benchmark, Manual
+from ray_eval.counting import Disk
 from ray_eval.errors import InputError
+from ray_eval.protocol import index_entries
+from ray_eval.protocol.array_rules import ArrayRules
+from ray_eval.protocol.benchmark import Benchmark, Manual, SubsetScores
+from ray_eval.protocol.clips import Target, White
+from ray_eval.protocol.match import ByAssignment
+from ray_eval.protocol.measure import Measure
+from ray_eval.protocol.metrics import ALL, J_AND_F
+from ray_eval.protocol.truth import folders
+from ray_eval.protocol.truth.catalogue import Catalogue, Images, Selection
+from ray_eval.protocol.truth.objects import in_first_frame
+from ray_eval.protocol.truth.part import Truth
+from ray_eval.protocol.truth.png_folders import PngVideo, video_of_ids
+from ray_eval.protocol.truth.scored_frames import without_ends
+from ray_eval.scores.frames import Columns, rows_of
 from ray_eval.storage import Tree, text
 
 EVALUATOR = "the DAVIS 2017 evaluator (davisvideochallenge/davis2017-evaluation, ac7c43f)"
 ROOT_MARKERS = ("ImageSets", "Annotations", "Annotations_unsupervised")
-ROUNDS_ARGUMENT = "start_[1-9][0-9]*/round_[1-8]", "a round, such as round_1 or start_2/round_8"
-ROUNDS_LAYOUT = (
-    "`start_<s>/round_<k>/<video>/<frame>.png` with ids, s and k from 1; with one start, that level may be left out. "
-    "`timings.csv` beside those has the columns video, start, round and seconds (of that round alone)."
-)
-ROUNDS_RULES = (
-    "Every frame gets plain J and F. A sample is a video under one start; it has 8 rounds, and 240 s per object. "
-    "One that stops early keeps its last scores, and rounds that end after its time are dropped. "
-    "Subset `round_<k>` has `J&F` and the mean `seconds` so far. `all` has the last round's scores, `AUC` (the area "
-    "under J&F against time, over the time limit) and `J&F@60s`; those two are null without timings."
-)
+_OFFICIAL_NAMES = {
+    "J&F-Mean": "J&F",
+    "J-Mean": "J",
+    "J-Recall": "J_recall",
+    "J-Decay": "J_decay",
+    "F-Mean": "F",
+    "F-Recall": "F_recall",
+    "F-Decay": "F_decay",
+}
+MEASURE = Measure(Disk.DAVIS)
 
 
 def read_2016(tree: Tree, selection: Selection) -> Catalogue:
     found, listed = find_videos(tree, selection.split, "Annotations", ("ImageSets/2016", "ImageSets/480p"))
-    videos = [LabelVideo(name, name, (Target(name, "1"),), "binary", frames) for name, frames in listed.items()]
+    videos = [
+        PngVideo(name, name, (Target(name, "1"),), "binary", joined_frames=frames) for name, frames in listed.items()
+    ]
     return replace(found, videos=videos)
 
 
 def read_2017(tree: Tree, selection: Selection, annotations: str = "Annotations") -> Catalogue:
     found, listed = find_videos(tree, selection.split, annotations)
-    return replace(found, videos=[LabelVideo(name, name, (Target(name),), "first frame") for name in listed])
+    return replace(found, videos=[video_of_ids(name) for name in listed])
 
 
 def find_videos(
     tree: Tree, split: str | None, annotations: str, list_folders: Sequence[str] = ("ImageSets/2017",)
 ) -> tuple[Catalogue, dict[str, str]]:
-    """A catalogue without its videos; and their names, each with its frames if the split's list has them."""
-    root = layout.find_root(tree, ROOT_MARKERS)
+    """Return a catalogue without its videos; and their names, each with its frames if the split's list has them."""
+    root = folders.find_root(tree, ROOT_MARKERS)
     if root is None:
-        masks = layout.folder_of_videos(tree)
-        return Catalogue(masks, [], None), dict.fromkeys(layout.every_video(masks), "")
-    masks = layout.folder_of_videos(root.subtree(annotations))
-    images = root.subtree("JPEGImages/480p")
+        masks = folders.folder_of_videos(tree)
+        return Catalogue(masks, [], None), dict.fromkeys(folders.every_video(masks), "")
+    masks = folders.folder_of_videos(root.subtree(annotations))
+    images = Images(root.subtree("JPEGImages/480p"))
     lists = {
         name.removesuffix(".txt"): f"{folder}/{name}"
         for folder in reversed(list_folders)
-        for name in layout.names_in(root, folder)[1]
+        for name in folders.names_in(root, folder)[1]
         if name.endswith(".txt")
     }
     if not lists:
-        return Catalogue(masks, [], None, images=images), dict.fromkeys(layout.every_video(masks), "")
+        return Catalogue(masks, [], None, images=images), dict.fromkeys(folders.every_video(masks), "")
     frames: dict[str, dict[str, None]] = {}
-    for part in layout.split_parts(split, lists, root.uri):
+    for part in folders.split_parts(split, lists, root.uri):
         where = root.where(lists[part])
         lines = text.lines(root.read(lists[part]), where)
         if not lines:
@@ -64,8 +76,22 @@ def find_videos(
         for line in lines:
             # The 2016 release lists frames: an image's path, then its mask's.
             *_, video, frame = line.split()[-1].split("/") if "/" in line else (line, "")
-            frames.setdefault(layout.plain_name(video, where), {})[frame.rpartition(".")[0]] = None
+            frames.setdefault(index_entries.plain_name(video, where), {})[frame.rpartition(".")[0]] = None
     return Catalogue(masks, [], split, images=images), {name: "/".join(stems) for name, stems in frames.items()}
+
+
+def official_files(tracks: Columns, scores: SubsetScores, split: str, subset: str = ALL) -> dict[str, bytes]:
+    folder = "" if subset == ALL else f"{subset}/"
+    overall = [_OFFICIAL_NAMES, [f"{scores[subset][name]:.3f}" for name in _OFFICIAL_NAMES.values()]]
+    rows = [
+        [f"{video}_{track.removeprefix(folder)}", f"{j:.3f}", f"{f:.3f}"]
+        for video, track, j, f in rows_of(tracks, "video", "track", "J", "F")
+        if track.startswith(folder)
+    ]
+    return {
+        f"{folder}global_results-{split}.csv": text.csv_bytes(overall),
+        f"{folder}per-sequence_results-{split}.csv": text.csv_bytes([["Sequence", "J-Mean", "F-Mean"], *rows]),
+    }
 
 
 DAVIS16 = Benchmark(
@@ -78,11 +104,11 @@ DAVIS16 = Benchmark(
         "The first and last frames are not scored. Each video has one track, named `1`.",
         f"{EVALUATOR}, and the DAVIS site's per-frame J and F for 16 leaderboard entries",
     ),
-    read_2016,
-    DAVIS,
-    "val",
-    official.davis_files,
-    skips_ends=True,
+    Truth(read_2016, "val", scored_frames=without_ends),
+    MEASURE,
+    J_AND_F,
+    arrays=ArrayRules(default_track="1"),
+    official=official_files,
 )
 DAVIS17 = Benchmark(
     "davis17",
@@ -96,12 +122,10 @@ DAVIS17 = Benchmark(
         "official code overflows.",
         EVALUATOR,
     ),
-    read_2017,
-    DAVIS,
-    "val",
-    official.davis_files,
-    objects="first frame",
-    skips_ends=True,
+    Truth(read_2017, "val", in_first_frame, without_ends),
+    MEASURE,
+    J_AND_F,
+    official=official_files,
 )
 DAVIS17_UNSUPERVISED = Benchmark(
     "davis17-unsupervised",
@@ -114,28 +138,9 @@ DAVIS17_UNSUPERVISED = Benchmark(
         "the true id, also in the per-sequence file, which the official code numbers in proposal order.",
         EVALUATOR,
     ),
-    partial(read_2017, annotations="Annotations_unsupervised"),
-    DAVIS,
-    "val",
-    official.davis_files,
-    objects="first frame",
-    assigned_by="F",
-    clears_void=True,
-)
-DAVIS17_INTERACTIVE = Benchmark(
-    "davis17-interactive",
-    Manual(
-        "DAVIS 2017, refined over rounds of scribbles",
-        "As davis17.",
-        ROUNDS_LAYOUT,
-        ROUNDS_RULES,
-        f"per-frame scores of {EVALUATOR}, summarised by albertomontesg/davis-interactive (1fdb0c8)",
-        ours="The layout of the prediction: the official program scores a live session.",
-    ),
-    read_2017,
-    INTERACTIVE,
-    "val",
-    objects="first frame",
-    has_rounds=True,
-    track_argument=ROUNDS_ARGUMENT,
+    Truth(partial(read_2017, annotations="Annotations_unsupervised"), "val", in_first_frame, white=White.VOID),
+    MEASURE,
+    J_AND_F,
+    match=ByAssignment(scores=("J", "F")),
+    official=official_files,
 )

@@ -1,43 +1,100 @@
-"""MOSEv2: semi-supervised, unsupervised and interactive."""
+"""MOSEv2: semi-supervised and unsupervised."""
 
+from dataclasses import replace
 from typing import Any
 
-from ray_eval.benchmarks import layout, official
-from ray_eval.benchmarks.clips import Catalogue, Selection, Target
-from ray_eval.benchmarks.davis import ROUNDS_ARGUMENT, ROUNDS_LAYOUT, ROUNDS_RULES
-from ray_eval.benchmarks.label_video import LabelVideo
-from ray_eval.benchmarks.protocol import INTERACTIVE, MOSE, Benchmark, Manual
+import numpy as np
+
+from ray_eval.counting import Disk
+from ray_eval.protocol import index_entries
+from ray_eval.protocol.benchmark import Benchmark, Manual, SubsetScores
+from ray_eval.protocol.match import ByAssignment, ByName
+from ray_eval.protocol.measure import Measure
+from ray_eval.protocol.metrics import ALL, J_AND_F, Metrics, never_visible
+from ray_eval.protocol.truth import folders
+from ray_eval.protocol.truth.catalogue import Catalogue, Images, Selection
+from ray_eval.protocol.truth.objects import in_any_frame
+from ray_eval.protocol.truth.part import Truth
+from ray_eval.protocol.truth.png_folders import PngVideo, video_of_ids
+from ray_eval.protocol.truth.scored_frames import without_ends
+from ray_eval.scores import j_and_f
+from ray_eval.scores.frames import Columns, boundary_f, rows_of
+from ray_eval.scores.subsets import mean_of
+from ray_eval.scores.tracks import Tracks
 from ray_eval.storage import Tree, text
 
 _EVALUATOR = "the MOSEv2 evaluator (henghuiding/MOSE-api, 241977a)"
+_OFFICIAL_NAMES = {
+    "J&F_new": "J&Fdot",
+    "J": "J",
+    "F_new": "Fdot",
+    "disappear_J&F_new": "J&Fdot_d",
+    "reappear_J&F_new": "J&Fdot_r",
+    "F": "F",
+    "J&F": "J&F",
+}
 
 
 def read(tree: Tree, selection: Selection) -> Catalogue:
     split = selection.split or ""
-    root = layout.find_root(tree, {split, "train", "valid", "Annotations"}) or tree
-    known = layout.folders_holding(root, {"Annotations"})
+    root = folders.find_root(tree, {split, "train", "valid", "Annotations"}) or tree
+    known = folders.folders_holding(root, {"Annotations"})
     if known and split not in known:
-        raise layout.unknown_split(split, known, root.uri)
+        raise folders.unknown_split(split, known, root.uri)
     base = root.subtree(split) if known else root
-    masks, images = layout.folder_of_videos(base), base.subtree("JPEGImages")
-    meta = layout.first_file(root, [f"meta_{split}.json", f"{split}/meta.json" if known else "meta.json"])
+    masks, images = folders.folder_of_videos(base), Images(base.subtree("JPEGImages"))
+    meta = folders.first_file(root, [f"meta_{split}.json", f"{split}/meta.json" if known else "meta.json"])
     if meta is None:
-        videos = [LabelVideo(name, name, (Target(name),), "any frame") for name in layout.every_video(masks)]
+        videos = [video_of_ids(name) for name in folders.every_video(masks)]
         return Catalogue(masks, videos, split if known else None, images=images)
     where = root.where(meta)
     entries = text.field(text.json_value(root.read(meta), where), "videos", dict, where)
     videos = [
-        _video(layout.plain_name(name, where), entry, f"{where}, video {name}") for name, entry in entries.items()
+        _video(index_entries.plain_name(name, where), entry, f"{where}, video {name}")
+        for name, entry in entries.items()
     ]
     return Catalogue(masks, videos, None if meta == "meta.json" else split, images=images)
 
 
-def _video(name: str, entry: Any, place: str) -> LabelVideo:
-    objects = layout.object_ids(list(text.field(entry, "objects", list | dict, place)), place)
-    frames = layout.frame_stems(text.field(entry, "frames", list, place), place) if "frames" in entry else ""
-    return LabelVideo(name, name, (Target(name),), objects, frames)
+def _video(name: str, entry: Any, place: str) -> PngVideo:
+    objects = index_entries.object_ids(list(text.field(entry, "objects", list | dict, place)), place)
+    frames = index_entries.frame_stems(text.field(entry, "frames", list, place), place) if "frames" in entry else ""
+    return replace(video_of_ids(name), objects=objects, joined_frames=frames)
 
 
+def frame_scores(frames: Columns) -> Columns:
+    """J has one added to both sides of its fraction."""
+    j = (frames["intersection"] + 1) / (frames["union"] + 1) * ~frames["missing"]
+    return {"J": j, "F": boundary_f(frames), "Fdot": boundary_f(frames, "matched_dot")}
+
+
+def track_scores(frames: Columns, tracks: Tracks) -> Columns:
+    scores, fdot = j_and_f.track_scores(frames, tracks), tracks.mean(frames["Fdot"])
+    absences, returns = tracks.episodes((frames["J"] + frames["Fdot"]) / 2, frames["truth_area"] == 0)
+    return {"J&Fdot": (scores["J"] + fdot) / 2, "Fdot": fdot, "J&Fdot_d": absences, "J&Fdot_r": returns} | scores
+
+
+def official_files(tracks: Columns, scores: SubsetScores, split: str) -> dict[str, bytes]:
+    overall = {name: _percent(scores[ALL][ours]) for name, ours in _OFFICIAL_NAMES.items()}
+    by_track = {
+        f"{video}_{track}": dict(zip(_OFFICIAL_NAMES, map(_percent, values), strict=True))
+        for video, track, *values in rows_of(tracks, "video", "track", *_OFFICIAL_NAMES.values())
+    }
+    lines = [f"{name}: {'null' if value is None else f'{value:.2f}'}\n" for name, value in overall.items()]
+    return {"scores.txt": "".join(lines).encode(), "metrics.json": text.json_bytes(by_track)}
+
+
+def _percent(value: float | None) -> float | None:
+    return None if value is None or np.isnan(value) else round(100 * value, 2)
+
+
+METRICS = Metrics(
+    frame_scores,
+    track_scores,
+    (*map(mean_of, ("J&Fdot", "Fdot", "J&Fdot_d", "J&Fdot_r")), *j_and_f.SCORES),
+    ("J&Fdot", "J", "Fdot", "J&Fdot_d", "J&Fdot_r", "F", "J&F"),
+    J_AND_F.curves,
+)
 MOSEV2 = Benchmark(
     "mosev2",
     Manual(
@@ -51,13 +108,11 @@ MOSEV2 = Benchmark(
         "disk. `J&Fdot_d` and `J&Fdot_r` average over a track's disappearances and reappearances.",
         _EVALUATOR,
     ),
-    read,
-    MOSE,
-    "valid",
-    official.mose_files,
-    objects="any frame",
-    skips_ends=True,
-    other_ids="ignored",
+    Truth(read, "valid", in_any_frame, without_ends),
+    Measure(Disk.MOSE),
+    METRICS,
+    match=ByName(ignores_other_ids=True),
+    official=official_files,
 )
 MOSEV2_UNSUPERVISED = Benchmark(
     "mosev2-unsupervised",
@@ -69,28 +124,9 @@ MOSEV2_UNSUPERVISED = Benchmark(
         f"the formulas of {_EVALUATOR}",
         ours="The whole protocol, after the paper: no official program exists.",
     ),
-    read,
-    MOSE,
-    "valid",
-    official.mose_files,
-    objects="any frame",
-    assigned_by="Fdot",
-)
-MOSEV2_INTERACTIVE = Benchmark(
-    "mosev2-interactive",
-    Manual(
-        "MOSEv2, refined over rounds of clicks or scribbles",
-        "As mosev2.",
-        ROUNDS_LAYOUT,
-        ROUNDS_RULES,
-        "nothing of its own: it shares all its scoring with davis17-interactive",
-        ours="The layout of the prediction.",
-    ),
-    read,
-    INTERACTIVE,
-    "valid",
-    objects="any frame",
-    other_ids="ignored",
-    has_rounds=True,
-    track_argument=ROUNDS_ARGUMENT,
+    Truth(read, "valid", in_any_frame),
+    Measure(Disk.MOSE),
+    replace(METRICS, warnings=never_visible),
+    match=ByAssignment(scores=("J", "Fdot")),
+    official=official_files,
 )

@@ -4,13 +4,21 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
-from ray_eval.benchmarks import davis, layout, official, referring
-from ray_eval.benchmarks.accents import composed, spellings
-from ray_eval.benchmarks.clips import Catalogue, Clip, Selection, Target
-from ray_eval.benchmarks.label_video import LabelVideo, first_frame_objects, true_frames
-from ray_eval.benchmarks.protocol import DAVIS, REFERRING, Benchmark, Manual, SubsetScores
-from ray_eval.benchmarks.referring import Expression, ReferredVideo
+from ray_eval.benchmarks import davis, referring
 from ray_eval.errors import InputError
+from ray_eval.protocol.accents import composed, spellings
+from ray_eval.protocol.array_rules import Addition, ArrayRules
+from ray_eval.protocol.benchmark import Benchmark, Manual, SubsetScores
+from ray_eval.protocol.clips import Clip, Target, White
+from ray_eval.protocol.match import ByAssignment
+from ray_eval.protocol.metrics import J_AND_F, SubsetRules
+from ray_eval.protocol.predictions.layout import Layout
+from ray_eval.protocol.truth import folders
+from ray_eval.protocol.truth.catalogue import Catalogue, Images, Selection
+from ray_eval.protocol.truth.expressions import Expression, ReferredVideo
+from ray_eval.protocol.truth.objects import in_first_frame
+from ray_eval.protocol.truth.part import Truth
+from ray_eval.protocol.truth.png_folders import PngVideo, video_of_ids
 from ray_eval.scores.frames import Columns
 from ray_eval.storage import Tree, text
 
@@ -31,28 +39,30 @@ class UndescribedVideo:
         return spellings(self.name)
 
     def clips(self, tree: Tree) -> list[Clip]:
-        objects, _ = first_frame_objects(true_frames(tree, self.name)[0], self.name)
+        objects = in_first_frame(video_of_ids(self.name).clips(tree)[0]).objects or ()
         expressions = tuple(map(_expression, range(4 * max(len(objects), 1))))
         return ReferredVideo(self.name, "", expressions).clips(tree)
 
 
+class AnnotatorArrays(ArrayRules):
+    def target(self, added: Addition) -> Target:
+        return replace(super().target(added), track=None, variant=added.track)
+
+
 def read_merged(tree: Tree, selection: Selection) -> Catalogue:
     found, names = davis.find_videos(tree, selection.split, "Annotations_unsupervised")
-    videos = [
-        LabelVideo(name, name, tuple(Target(f"{k}/{name}", prefix=f"{k}/") for k in _SUBSETS), "first frame")
-        for name in names
-    ]
+    videos = [PngVideo(name, name, tuple(Target(f"{k}/{name}", variant=k) for k in _SUBSETS)) for name in names]
     return replace(found, videos=videos, subsets=_SUBSETS)
 
 
 def read_expressions(tree: Tree, selection: Selection) -> Catalogue:
-    root = layout.find_root(tree, {*davis.ROOT_MARKERS, _TEXT_FOLDER, "meta_expressions", "meta_expressions.json"})
+    root = folders.find_root(tree, {*davis.ROOT_MARKERS, _TEXT_FOLDER, "meta_expressions", "meta_expressions.json"})
     if root is None:
         found, names = davis.find_videos(tree, selection.split, "Annotations")
         return replace(found, videos=[*map(UndescribedVideo, names)], subsets=_SUBSETS)
-    folders, _ = layout.names_in(root)
-    if _TEXT_FOLDER not in folders:
-        return _read_converted(root, selection.split or "", "Annotations" in folders)
+    present, _ = folders.names_in(root)
+    if _TEXT_FOLDER not in present:
+        return _read_converted(root, selection.split or "", "Annotations" in present)
     found, names = davis.find_videos(root, selection.split, "Annotations")
     expressions = _read_text_files(root.subtree(_TEXT_FOLDER))
     videos = [_video(name, expressions.get(composed(name), set()), root.subtree(_TEXT_FOLDER)) for name in names]
@@ -89,13 +99,13 @@ def _read_text_files(folder: Tree) -> dict[str, set[int]]:
 
 
 def _read_converted(root: Tree, split: str, davis_layout: bool) -> Catalogue:
-    """meta_expressions.json as ReferFormer's conversion writes it, which calls the validation split `valid`."""
+    """Read meta_expressions.json as ReferFormer's conversion writes it, which calls the validation split `valid`."""
     splits = [split, "valid"] if split == "val" else [split]
-    folders = [prefix + name for name in splits for prefix in ("", "meta_expressions/")]
-    index = layout.first_file(root, [*(f"{at}/meta_expressions.json" for at in folders), "meta_expressions.json"])
+    places = [prefix + name for name in splits for prefix in ("", "meta_expressions/")]
+    index = folders.first_file(root, [*(f"{at}/meta_expressions.json" for at in places), "meta_expressions.json"])
     if index is None:
         if known := referring.indexed_splits(root):
-            raise layout.unknown_split(split, known, root.uri)
+            raise folders.unknown_split(split, known, root.uri)
         raise InputError(
             f"{root.uri} has neither {_TEXT_FOLDER}/ nor a meta_expressions.json. "
             "Give --truth the data set's root, with the expressions unpacked there."
@@ -111,12 +121,20 @@ def _read_converted(root: Tree, split: str, davis_layout: bool) -> Catalogue:
         )
         videos[at] = replace(video, expressions=tuple(chosen))
     base = root if davis_layout else root.subtree(index.rpartition("/")[0].removeprefix("meta_expressions/"))
-    images = base.subtree("JPEGImages/480p" if davis_layout else "JPEGImages")
-    return Catalogue(layout.folder_of_videos(base.subtree("Annotations")), videos, split, _SUBSETS, images=images)
+    images = Images(base.subtree("JPEGImages/480p" if davis_layout else "JPEGImages"))
+    return Catalogue(folders.folder_of_videos(base.subtree("Annotations")), videos, split, _SUBSETS, images=images)
+
+
+def _by_annotator(tracks: Columns) -> list[str]:
+    return [name.partition("/")[0] for name in tracks["track"]]
+
+
+def _by_expression(tracks: Columns) -> list[str]:
+    return [_SUBSETS[int(name) % 4] for name in tracks["track"]]
 
 
 def _official_files(tracks: Columns, scores: SubsetScores, split: str) -> dict[str, bytes]:
-    return {name: data for k in _SUBSETS for name, data in official.davis_files(tracks, scores, split, k).items()}
+    return {name: data for k in _SUBSETS for name, data in davis.official_files(tracks, scores, split, k).items()}
 
 
 REF_DAVIS17 = Benchmark(
@@ -130,14 +148,12 @@ REF_DAVIS17 = Benchmark(
         "matching, as in SynthRef and RefVOS, are plain davis17.",
         f"{davis.EVALUATOR}, run as ReferFormer runs it",
     ),
-    read_merged,
-    replace(DAVIS, derived_subset=lambda tracks: [name.partition("/")[0] for name in tracks["track"]]),
-    "val",
-    _official_files,
-    objects="first frame",
-    assigned_by="F",
-    clears_void=True,
-    track_argument=("anno_[0-3]", "the annotator, anno_0 to anno_3"),
+    Truth(read_merged, "val", in_first_frame, white=White.VOID),
+    davis.MEASURE,
+    replace(J_AND_F, subsets=SubsetRules(derived=_by_annotator)),
+    match=ByAssignment(scores=("J", "F")),
+    arrays=AnnotatorArrays("anno_[0-3]", "the annotator, anno_0 to anno_3"),
+    official=_official_files,
 )
 REF_DAVIS17_EXPRESSIONS = Benchmark(
     "ref-davis17-expressions",
@@ -151,9 +167,9 @@ REF_DAVIS17_EXPRESSIONS = Benchmark(
         f"J and F per frame of {davis.EVALUATOR}",
         ours="Taking the truth from `Annotations/480p`: those projects ship it as a pickle, which is never loaded.",
     ),
-    read_expressions,
-    replace(REFERRING, derived_subset=lambda tracks: [_SUBSETS[int(name) % 4] for name in tracks["track"]]),
-    "val",
-    takes_json=True,
-    track_argument=("[0-9]+", "the expression's id, a number"),
+    Truth(read_expressions, "val"),
+    davis.MEASURE,
+    replace(referring.METRICS, subsets=SubsetRules(derived=_by_expression)),
+    Layout(takes_json=True),
+    arrays=ArrayRules("[0-9]+", "the expression's id, a number"),
 )

@@ -1,15 +1,26 @@
 """Any two folders, by the rules of vos-benchmark and the SA-V evaluator."""
 
 import contextlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from ray_eval.benchmarks import layout, official
-from ray_eval.benchmarks.accents import list_folder, spellings
-from ray_eval.benchmarks.clips import Catalogue, Clip, Selection, Target, TruthError
-from ray_eval.benchmarks.frame_names import masks_among, natural_key
-from ray_eval.benchmarks.label_video import LabelVideo, ids_by_frame, true_frames
-from ray_eval.benchmarks.protocol import DAVIS, Benchmark, Manual
-from ray_eval.storage import Tree
+from ray_eval.benchmarks.options import ALL_FRAMES
+from ray_eval.counting import Disk
+from ray_eval.protocol.accents import list_folder, spellings
+from ray_eval.protocol.array_rules import ArrayRules
+from ray_eval.protocol.benchmark import Benchmark, Manual, SubsetScores
+from ray_eval.protocol.clips import Clip, Target, White
+from ray_eval.protocol.frame_names import masks_among, natural_key
+from ray_eval.protocol.match import FromFirstSight
+from ray_eval.protocol.measure import Measure
+from ray_eval.protocol.metrics import ALL, J_AND_F
+from ray_eval.protocol.truth import folders
+from ray_eval.protocol.truth.catalogue import Catalogue, Images, Selection, TruthError
+from ray_eval.protocol.truth.objects import ids_by_frame, in_scored_frames
+from ray_eval.protocol.truth.part import Truth
+from ray_eval.protocol.truth.png_folders import PngVideo, true_frames, video_of_ids
+from ray_eval.protocol.truth.scored_frames import every_frame, without_ends
+from ray_eval.scores.frames import Columns, rows_of
+from ray_eval.storage import Tree, text
 
 _OBJECT_DIGITS = 3  # as SAM 2 and SA-V name their folders
 
@@ -24,20 +35,20 @@ class AnyVideo:
 
     def clips(self, tree: Tree) -> list[Clip]:
         listing = list_folder(tree, self.name)
-        parts = [LabelVideo(self.name, self.name, (Target(self.name),), "scored frames")]
+        parts = [video_of_ids(self.name)]
         if listing and listing.folders and not masks_among(listing.files)[1]:
-            folders = {track: f"{self.name}/{track}" for track in sorted(listing.folders, key=natural_key)}
-            parts = [LabelVideo(self.name, at, (Target(at, track),), "binary") for track, at in folders.items()]
+            paths = {track: f"{self.name}/{track}" for track in sorted(listing.folders, key=natural_key)}
+            parts = [PngVideo(self.name, at, (Target(at, track),), "binary") for track, at in paths.items()]
         return [clip for part in parts for clip in part.clips(tree)]
 
 
 def read(tree: Tree, selection: Selection) -> Catalogue:
-    masks = layout.folder_of_videos(tree, object_folders=True)
-    names = layout.every_video(masks)
+    masks = folders.folder_of_videos(tree, object_folders=True)
+    names = folders.every_video(masks)
     if len(names) == 1 and _wraps_numbered_videos(masks, names[0]):
         masks = masks.subtree(names[0])
-    images = tree.subtree("JPEGImages") if masks.uri != tree.uri else None
-    return Catalogue(masks, [AnyVideo(name) for name in layout.every_video(masks)], None, images=images)
+    images = Images(tree.subtree("JPEGImages")) if masks.uri != tree.uri else None
+    return Catalogue(masks, [AnyVideo(name) for name in folders.every_video(masks)], None, images=images)
 
 
 def _wraps_numbered_videos(tree: Tree, folder: str) -> bool:
@@ -53,6 +64,18 @@ def _wraps_numbered_videos(tree: Tree, folder: str) -> bool:
     return False
 
 
+def _with_all_frames(benchmark: Benchmark, given: bool) -> Benchmark:
+    """Return the benchmark with its ends scored, so that a video of one frame is an image."""
+    return replace(benchmark, truth=replace(benchmark.truth, scored_frames=every_frame, may_be_withheld=False))
+
+
+def _official_files(tracks: Columns, scores: SubsetScores, split: str) -> dict[str, bytes]:
+    names = ("J&F", "J", "F")
+    rows = [("Global score", "", *(scores[ALL][name] for name in names)), *rows_of(tracks, "video", "track", *names)]
+    cells = [[video, track, *(f"{100 * value:.1f}" for value in values)] for video, track, *values in rows]
+    return {"results.csv": text.csv_bytes([["sequence", "obj", *names], *cells])}
+
+
 VOS = Benchmark(
     "vos",
     Manual(
@@ -63,15 +86,11 @@ VOS = Benchmark(
         "scored true frames. Each is scored from the first frame in which either mask shows it, unlike in davis17.",
         "vos-benchmark 0.1.0 and the SA-V evaluator (facebookresearch/sam2, 2b90b9f)",
     ),
-    read,
-    DAVIS,
-    None,
-    official.vos_files,
-    frozenset({"all_frames"}),
-    objects="any frame",
-    skips_ends=True,
-    other_ids="ignored",
-    white_is_id=True,
-    starts_late=True,
-    track_argument=(".*", "an object's name for binary masks, or none for ids"),
+    Truth(read, None, in_scored_frames, without_ends, White.ID),
+    Measure(Disk.DAVIS),
+    replace(J_AND_F, warnings=None),
+    match=FromFirstSight(ignores_other_ids=True),
+    arrays=ArrayRules(".*", "an object's name for binary masks, or none for ids"),
+    official=_official_files,
+    options={ALL_FRAMES.name: _with_all_frames},
 )

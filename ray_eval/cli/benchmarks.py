@@ -9,7 +9,7 @@ from ray_eval.cli import console
 @click.argument("name", required=False)
 def benchmarks(name: str | None) -> None:
     """List the benchmarks, or show one's layout, scores and options."""
-    from ray_eval.benchmarks import find
     from ray_eval.report import manual
+    from ray_eval.runs.settings import make_settings
 
-    console.result(manual.overview() if name is None else manual.as_text(find(name)))
+    console.result(manual.overview() if name is None else manual.as_text(make_settings(name).benchmark))

@@ -14,7 +14,6 @@ from ray_eval.errors import InputError
 @options.truth
 @click.option("--pred", required=True, metavar="URI", help="The dump or submission to check.")
 @options.reading
-@click.option("--all-frames", is_flag=True, help="vos: require the first and last frames too.")
 @click.option("--pack", metavar="OUT.zip", help="If there is no fault, write a clean archive to upload.")
 def check(pack: str | None, **given: Any) -> None:
     """Find every fault in a dump or a submission, without scoring.
@@ -46,6 +45,7 @@ def check(pack: str | None, **given: Any) -> None:
         logging.getLogger("ray_eval").warning(warning)
     console.result(findings_text(checked))
     if checked.findings.faults:
-        raise InputError(f"{checked.root} has the faults listed above." + " No archive was written." * bool(pack))
+        message = f"{checked.root} has the faults listed above."
+        raise InputError(f"{message} No archive was written." if pack else message)
     if archive:
         console.result(f"packed {checked.packed} masks into {archive}")

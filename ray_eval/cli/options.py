@@ -5,6 +5,8 @@ from typing import Any
 
 import click
 
+from ray_eval.benchmarks.options import FILE_OPTIONS, SWITCHES
+
 Decorator = Callable[[Any], Any]
 
 
@@ -28,7 +30,9 @@ reading = _together(
         "--threshold", type=float, metavar="T", help="Read probabilities: the object is above T of full scale."
     ),
     click.option("--resize", is_flag=True, help="Scale predictions to the truth's size, by nearest neighbour."),
+    *(click.option(option.flag, is_flag=True, help=option.help) for option in SWITCHES),
 )
+files = _together(*(click.option(option.flag, metavar="FILE", help=option.help) for option in FILE_OPTIONS))
 compute = _together(
     click.option("--engine", type=click.Choice(["auto", "local", "ray"]), help="auto uses Ray where it pays."),
     click.option("--address", metavar="ADDRESS", help="Join this Ray cluster; RAY_ADDRESS does the same."),
@@ -38,6 +42,6 @@ compute = _together(
 
 
 def take_compute(options: dict[str, Any]) -> dict[str, Any]:
-    """Removes the `compute` options, and returns those that were given."""
+    """Remove the `compute` options, and return those that were given."""
     taken = {name: options.pop(name) for name in ("engine", "address", "workers", "device")}
     return {name: value for name, value in taken.items() if value is not None}

@@ -27,11 +27,15 @@ from ray_eval.cli import console, options
     default="error",
     help="Refuse missing frames (the default), score them as failures, or leave their videos out.",
 )
-@click.option("--all-frames", is_flag=True, help="vos: score the first and last frames too.")
-@click.option("--vocabulary", metavar="FILE", help="phrasecut: word lists for 13 more subsets.")
+@click.option(
+    "--tolerance",
+    metavar="T",
+    help="How near boundaries must be to match: a share of the diagonal (0.004) or pixels (3px). Not official.",
+)
+@options.files
 @options.compute
 def score(**given: Any) -> None:
-    """Score models on a benchmark.
+    """Score models on a benchmark: a built-in one, an installed plug-in, or a FILE.py of your own.
 
     A URI is a path or s3://bucket/prefix, to a folder or an archive. Running the same command again resumes it.
     """
@@ -42,7 +46,10 @@ def score(**given: Any) -> None:
 
     compute = Compute(**options.take_compute(given))
     request = make_request(**given)
-    with Engine(compute, owns_process=True) as engine, console.progress_bar(request.settings.benchmark) as progress:
+    with (
+        Engine(compute, owns_process=True) as engine,
+        console.progress_bar(request.settings.benchmark_name) as progress,
+    ):
         run = score_request(request, engine, progress)
     console.result(f"{score_table(run)}\nwritten to {run.uri}")
     failed = [name for name in request.dumps if name in run.failed]

@@ -5,22 +5,29 @@ import itertools
 import numpy as np
 
 from ray_eval.counting.columns import COLUMNS
-from ray_eval.counting.disks import Tolerance
+from ray_eval.counting.disks import OFFICIAL_TOLERANCE, Disk, Tolerance
 from ray_eval.masks.png import decode_pngs
 from ray_eval.masks.runs import Masks
 
-__all__ = ["COLUMNS", "Tolerance", "count", "load_kernels"]
+__all__ = ["COLUMNS", "Disk", "Tolerance", "count", "load_kernels"]
 
 
 def load_kernels() -> None:
     """Loads or compiles those that every run needs, by counting an empty mask."""
     nothing = Masks.of([decode_pngs([b""]).masks.runs], [(1, 1)])
     nothing.summary()
-    count(nothing, nothing, np.array([[1, 1]]), Tolerance.DAVIS)
+    count(nothing, nothing, np.array([[1, 1]]), Disk.DAVIS)
 
 
-def count(truth: Masks, pred: Masks, pairs: np.ndarray, tolerance: Tolerance, device: str = "cpu") -> np.ndarray:
-    """Counts each (true id, predicted id) of `pairs` in each frame. Returns int32 of (frames, pairs, COLUMNS).
+def count(
+    truth: Masks,
+    pred: Masks,
+    pairs: np.ndarray,
+    disk: Disk,
+    device: str = "cpu",
+    tolerance: Tolerance = OFFICIAL_TOLERANCE,
+) -> np.ndarray:
+    """Return int32 of (frames, pairs, COLUMNS), for each (true id, predicted id) of `pairs`.
 
     Frames have the truth's sizes, and the predicted runs must lie within them. Ids are in 1..65535.
     """
@@ -35,6 +42,7 @@ def count(truth: Masks, pred: Masks, pairs: np.ndarray, tolerance: Tolerance, de
         last = first + len(list(frames))
         if height and len(pairs):
             sides = [Masks(side.runs, side.starts[first : last + 1], side.sizes[first:last]) for side in (truth, pred)]
-            count_frames(sides[0], sides[1], height, width, pairs, tolerance, counts[first:last])
+            c = tolerance.pixels(height, width)
+            count_frames(sides[0], sides[1], height, width, pairs, disk, c, counts[first:last])
         first = last
     return counts

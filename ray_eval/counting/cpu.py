@@ -6,25 +6,24 @@ import math
 import numpy as np
 
 from ray_eval.counting import cpu_kernel
-from ray_eval.counting.disks import DiskRow, Tolerance, lopsided_disk, reach, round_disk
+from ray_eval.counting.disks import Disk, DiskRow, lopsided_disk, round_disk
 from ray_eval.masks.buffers import buffer
 from ray_eval.masks.runs import Masks
 
-_MODES = {Tolerance.NONE: cpu_kernel.REGIONS, Tolerance.DAVIS: cpu_kernel.DAVIS, Tolerance.MOSE: cpu_kernel.MOSE}
+_MODES = {Disk.NONE: cpu_kernel.REGIONS, Disk.DAVIS: cpu_kernel.DAVIS, Disk.MOSE: cpu_kernel.MOSE}
 
 
 def count_frames(
-    truth: Masks, pred: Masks, height: int, width: int, pairs: np.ndarray, tolerance: Tolerance, out: np.ndarray
+    truth: Masks, pred: Masks, height: int, width: int, pairs: np.ndarray, disk: Disk, c: float, out: np.ndarray
 ) -> None:
     """Fills `out`, which starts as zeros, for frames of one size."""
-    c = reach(height, width)
-    steps, disks = _dilations(c if tolerance is not Tolerance.NONE else 0.0, tolerance is Tolerance.MOSE)
+    steps, disks = _dilations(c if disk is not Disk.NONE else 0.0, disk is Disk.MOSE)
     slots = buffer("slots", 2 << 16, np.int32)
     shapes = np.empty((2 * len(pairs) + 1, cpu_kernel.SHAPE_FIELDS), np.int64)
     planes, done = buffer("planes", 1 << 16, np.uint64), 0
-    window = buffer("window", 3 * (height + 2 * math.ceil(c) + 4) * (width // 64 + 12), np.uint64)
+    window = buffer("window", 3 * (height + 2 * math.ceil(c) + 4) * ((width + 2 * math.ceil(c)) // 64 + 12), np.uint64)
     sides = truth.runs, truth.starts, pred.runs, pred.starts
-    rules = _MODES[tolerance], height, width, c, steps, disks
+    rules = _MODES[disk], height, width, c, steps, disks
     while done < len(out):
         done, needed = cpu_kernel.count_frames(
             *sides, done, np.ascontiguousarray(pairs, np.int64), *rules, slots, shapes, planes, window, out

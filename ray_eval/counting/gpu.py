@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ray_eval.counting import columns as col
-from ray_eval.counting.disks import Tolerance, lopsided_disk, reach, round_disk
+from ray_eval.counting.disks import Disk, lopsided_disk, round_disk
 from ray_eval.errors import InputError, RayEvalError
 from ray_eval.masks.runs import Masks
 
@@ -51,7 +51,7 @@ def require() -> None:
 
 
 def count_frames(
-    truth: Masks, pred: Masks, height: int, width: int, pairs: np.ndarray, tolerance: Tolerance, out: np.ndarray
+    truth: Masks, pred: Masks, height: int, width: int, pairs: np.ndarray, disk: Disk, c: float, out: np.ndarray
 ) -> None:
     """Fills `out`, which starts as zeros, for frames of one size. Threads may call it at the same time."""
     if not hasattr(_thread, "stream"):
@@ -59,16 +59,16 @@ def count_frames(
         _thread.stream = _Stream()
     load = max(_run_count(truth, pred) / _MOST_RUNS if len(out) > 1 else 0, len(out) * len(pairs) / _MOST_PAIRS)
     if load <= 1:
-        load = _count_batch(_thread.stream, truth, pred, height, width, pairs, tolerance, out)
+        load = _count_batch(_thread.stream, truth, pred, height, width, pairs, disk, c, out)
     if load <= 1:
         return
     if len(out) > 1:
         for first, last in _parts(len(out), load):
             sides = [Masks(side.runs, side.starts[first : last + 1], side.sizes[first:last]) for side in (truth, pred)]
-            count_frames(sides[0], sides[1], height, width, pairs, tolerance, out[first:last])
+            count_frames(sides[0], sides[1], height, width, pairs, disk, c, out[first:last])
     else:
         for first, last in _parts(len(pairs), load):
-            count_frames(truth, pred, height, width, pairs[first:last], tolerance, out[:, first:last])
+            count_frames(truth, pred, height, width, pairs[first:last], disk, c, out[:, first:last])
 
 
 class _Stream:
@@ -113,7 +113,8 @@ def _count_batch(
     height: int,
     width: int,
     pairs: np.ndarray,
-    tolerance: Tolerance,
+    disk: Disk,
+    c: float,
     out: np.ndarray,
 ) -> float:
     """Returns the share of their room that the planes take. Above 1, nothing was counted."""
@@ -138,10 +139,10 @@ def _count_batch(
     counts = stream.send("counts", np.zeros((len(out), len(pairs), kernels.PAIR_FIELDS), np.int32))
     stream.launch(kernels.clear, regions)
     stream.launch(kernels.paint, *masks, placed, regions)
-    stream.launch(kernels.measure, placed, regions, outlines, height, width, tolerance is not Tolerance.NONE)
+    stream.launch(kernels.measure, placed, regions, outlines, height, width, disk is not Disk.NONE)
     stream.launch(kernels.intersect, placed, paired, regions, counts)
-    if tolerance is not Tolerance.NONE:
-        c, mose = reach(height, width), tolerance is Tolerance.MOSE
+    if disk is not Disk.NONE:
+        mose = disk is Disk.MOSE
         rows, disks = _disks(c, mose)
         tables = stream.send("disk_rows", rows), stream.send("disks", disks)
         stream.launch(kernels.match, placed, paired, outlines, *tables, c, mose, counts)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import replace
 
 from ray_eval import storage
 from ray_eval.driver.request import Request
@@ -14,6 +14,7 @@ from ray_eval.problems import samples
 from ray_eval.runs.digests import code_digest
 from ray_eval.runs.folder import RunFolder
 from ray_eval.runs.manifest import Manifest
+from ray_eval.runs.settings import Settings
 from ray_eval.stages import verify
 from ray_eval.storage import Sighting
 
@@ -22,8 +23,26 @@ _LISTINGS_PER_TASK = 64
 
 def other_settings(found: Manifest, request: Request) -> list[str]:
     """Return, in words, each way in which the folder's truth or settings differ from the request's."""
-    old, new = ({"truth": side.truth, **asdict(side.settings)} for side in (found, request))
-    return [f"{key} {old[key]}, not {new[key]}" for key in old if old[key] != new[key]]
+    old, new = ({"truth": side.truth, **side.settings.to_json()} for side in (found, request))
+    return [f"{key} {old.get(key)}, not {new.get(key)}" for key in old | new if old.get(key) != new.get(key)]
+
+
+def fitted_to(found: Manifest, request: Request) -> Request:
+    """Return the request for a folder that has results. It replaces those of another version of its benchmark.
+
+    Raises InputError if anything else differs, or if a model that is not named would lose its scores.
+    """
+    same_version = replace(request, settings=replace(request.settings, version=found.settings.version))
+    if differences := other_settings(found, same_version):
+        raise other_run(request, f"holds a run with {'; '.join(differences)}")
+    if request == same_version:
+        return request
+    if unnamed := [name for name in found.standing if name not in request.dumps]:
+        name = request.settings.benchmark_name
+        raise other_run(
+            request, f"holds scores from before {name} was changed. Name those models too ({samples(unnamed)})"
+        )
+    return replace(request, replace=True)
 
 
 def other_run(request: Request, difference: str) -> InputError:
@@ -53,12 +72,11 @@ async def unchanged_inputs(inputs: Mapping[str, Sequence[Sighting]], tasks: Task
     """Return the inputs that are as they were seen. Only listings need workers: an archive is one look at its time."""
     owned = [(name, sighting) for name, sightings in inputs.items() for sighting in sightings]
     quick = [(name, sighting) for name, sighting in owned if not sighting.listings]
-    answers = storage.still_true([sighting for _, sighting in quick])
-    changed = {name for (name, _), is_true in zip(quick, answers, strict=True) if not is_true}
+    changed = _changed(quick, storage.still_true([sighting for _, sighting in quick]))
 
     async def look(batch: list[tuple[str, Sighting]]) -> None:
         answers = await tasks.run(LOOK, storage.still_true, [sighting for _, sighting in batch])
-        changed.update(name for (name, _), is_true in zip(batch, answers, strict=True) if not is_true)
+        changed.update(_changed(batch, answers))
 
     batches, listings = defaultdict(list), 0
     for name, sighting in owned:
@@ -67,6 +85,10 @@ async def unchanged_inputs(inputs: Mapping[str, Sequence[Sighting]], tasks: Task
             listings += sighting.listings
     await gather(*map(look, batches.values()))
     return {name for name, _ in owned} - changed
+
+
+def _changed(owned: Sequence[tuple[str, Sighting]], still_true: Sequence[bool]) -> set[str]:
+    return {name for (name, _), is_true in zip(owned, still_true, strict=True) if not is_true}
 
 
 async def require_same_truth(request: Request, folder: RunFolder, truth: Truth, tasks: Tasks) -> bool:
@@ -83,7 +105,7 @@ async def require_same_truth(request: Request, folder: RunFolder, truth: Truth, 
     else:  # whose digest also changes with the order of the videos
         same_layout = found.truth_layout == await tasks.run(VERIFY, verify.format_1_layout, truth.videos)
         may_be_same = True
-    verdict = may_be_same and await _met_same_truth(folder, truth, tasks)
+    verdict = may_be_same and await _met_same_truth(folder, truth, request.settings, tasks)
     if verdict:
         return True
     if not same_layout:
@@ -97,15 +119,15 @@ async def require_same_truth(request: Request, folder: RunFolder, truth: Truth, 
     return False
 
 
-async def _met_same_truth(folder: RunFolder, truth: Truth, tasks: Tasks) -> bool | None:
+async def _met_same_truth(folder: RunFolder, truth: Truth, settings: Settings, tasks: Tasks) -> bool | None:
     """Return whether the folder's models met the masks that the truth has now; None if none has all its counts."""
     found, now = folder.found, None
     for name in found.standing:
         if shards := folder.stored_shards(name, found.models[name].shards):
             now = now or await gather(
-                *(tasks.run(VERIFY, verify.truth_now, shard.videos, found.settings) for shard in truth.shards)
+                *(tasks.run(VERIFY, verify.truth_now, shard.videos, settings) for shard in truth.shards)
             )
-            verdict = await tasks.run(VERIFY, verify.met_same_truth, folder.uri, dict(shards), now, found.settings)
+            verdict = await tasks.run(VERIFY, verify.met_same_truth, folder.uri, dict(shards), now, settings)
             if verdict is not None:
                 return verdict
     return None

@@ -10,12 +10,13 @@ from ray_eval.driver.truths import Truth
 from ray_eval.errors import InputError, SetupError
 from ray_eval.execution import Ref, gather
 from ray_eval.problems import Problems
+from ray_eval.protocol.predictions.layout import Dump
+from ray_eval.protocol.predictions.paired import PairedClip
 from ray_eval.runs.folder import RunFolder
 from ray_eval.runs.manifest import ModelRecord
 from ray_eval.stages.measure.task import Counts, measure
-from ray_eval.stages.pair.dumps import Dump, DumpRoot, locate_dump, open_dump
-from ray_eval.stages.pair.pairing import PairedClip
-from ray_eval.stages.pair.task import PairedShard, explain_no_match, pair_shard
+from ray_eval.stages.pair.dumps import DumpRoot, explain_no_match, locate_dump, open_dump
+from ray_eval.stages.pair.task import PairedShard, pair_shard
 from ray_eval.stages.reduce.shard import ReducedShard, store_shard
 from ray_eval.storage import Sighting, Tree
 
@@ -25,7 +26,7 @@ Pieces = list[tuple[Ref[list[PairedClip]], int]]  # each with its masks per mode
 
 @dataclass
 class GroupMember:
-    """A model that is still sound."""
+    """A model that has not failed so far."""
 
     root: DumpRoot
     dump_parts: list[Ref[Dump]]
@@ -35,19 +36,19 @@ class GroupMember:
     faults: Problems = field(default_factory=Problems)  # found in its pixels
 
     def record(self, uri: str) -> ModelRecord:
-        notes = Problems()
+        warnings = Problems()
         for shard in self.paired:
-            notes.update(shard.notes)
+            warnings.update(shard.warnings)
         keys, root = [shard.key for shard in self.paired], self.root.uri
         sightings = [*self.sightings, *(sighting for shard in self.paired for sighting in shard.sightings)]
-        return ModelRecord(uri, root, keys, self.root.timings, notes.messages(root), sightings=sightings)
+        return ModelRecord(uri, root, keys, self.root.attributes, warnings.messages(root), sightings=sightings)
 
 
 async def open_model(request: Request, name: str, tasks: Tasks) -> OpenedDump:
     """Return the opened dump, or the error, which fails this model only."""
     uri = request.dumps[name]
     try:
-        sightings, [tree] = await tasks.reading([uri]).run_keeping(OPEN, open_dump, uri, request.settings, request.work)
+        sightings, [tree] = await tasks.reading([uri]).run_keeping(OPEN, open_dump, uri, request.work)
     except SetupError:
         raise
     except InputError as error:
@@ -92,13 +93,13 @@ class ModelGroup:
         self.failed[name] = error
 
     async def _locate(self, name: str, opened: OpenedDump | None) -> None:
-        request, outlines = self._request, self._truth.outlines
+        request, outline = self._request, self._truth.outline
         if isinstance(opened, InputError):
             return self._fail(name, opened)
         sightings, tree = opened or ([], request.dumps[name])
         try:
             root, parts = await self._tasks.run_keeping(
-                LOCATE, locate_dump, tree, outlines, request.settings, request.work
+                LOCATE, locate_dump, tree, outline, request.settings, request.work
             )
         except SetupError:
             raise
@@ -125,7 +126,7 @@ class ModelGroup:
         messages, member.dump_parts = faults.messages(member.root.uri), []
         if not any(shard.any_match for shard in member.paired):
             request, truth = self._request, self._truth
-            arguments = request.dumps[name], truth.outlines, truth.videos, request.settings, request.work
+            arguments = request.dumps[name], truth.outline, truth.videos, request.settings, request.work
             messages.insert(0, await self._tasks.run(LOCATE, explain_no_match, *arguments))
         return self._fail(name, InputError("\n".join(messages))) if messages else None
 

@@ -33,9 +33,11 @@ class ModelScorer:
         self, request: Request, folder: RunFolder, truth: Truth, users: UserSubsets, tasks: Tasks, progress: Progress
     ) -> None:
         self._request, self._folder, self._truth, self._tasks, self._progress = request, folder, truth, tasks, progress
-        self._grouping = Grouping(truth.index.subsets, truth.tags, users)  # type: ignore[arg-type]  # tasks get the tags
+        self._grouping = Grouping(truth.index.subsets, truth.labels, users)  # type: ignore[arg-type]  # a task gets their value
         self._settings = replace(request.settings, split=truth.index.split)
-        self._common_inputs = key_of(code_digest(), self._settings, truth.index.subsets, truth.index.tags_digest, users)
+        self._common_inputs = key_of(
+            code_digest(), self._settings, truth.index.subsets, truth.index.labels_digest, users
+        )
         self._saved = time.monotonic()
         self.errors: dict[str, InputError] = {}
 
@@ -71,18 +73,18 @@ class ModelScorer:
                 self._fail(name, InputError(f"{record.root}: {_INCOMPLETE}"))
 
     async def require_binary_masks(self, names: Sequence[str]) -> None:
-        """Refuse a threshold if there are sound models, and each has masks of ids."""
-        any_sound = False
+        """Refuse a threshold if there are faultless models, and each has masks of ids."""
+        any_paired = False
         for name in names:
             group = ModelGroup(self._request, self._truth, self._tasks, {name: ()})
             await group.pair({}, SMALLEST_PIECE)
             if any(shard.has_binary_masks for member in group.members.values() for shard in member.paired):
                 return
-            any_sound |= bool(group.members)
-        if any_sound:
+            any_paired |= bool(group.members)
+        if any_paired:
             raise InputError(
-                f"{self._settings.benchmark} does not take --threshold for masks of object ids, only for a folder of "
-                "binary masks per object. Drop it."
+                f"{self._settings.benchmark_name} does not take --threshold for masks of object ids, only for a "
+                "folder of binary masks per object. Drop it."
             )
 
     async def _score_group(self, names: Sequence[str], opened: Mapping[str, OpenedDump], masks_per_piece: int) -> None:
@@ -139,7 +141,7 @@ class ModelScorer:
         return []
 
     def _inputs_of(self, record: ModelRecord) -> str:
-        return key_of(self._common_inputs, record.root, record.shards, record.timings, record.warnings)
+        return key_of(self._common_inputs, record.root, record.shards, record.attributes, record.warnings)
 
     def _fail(self, name: str, error: InputError, reduced_from: str = "") -> None:
         uri = self._request.dumps.get(name) or self._folder.manifest.models[name].uri

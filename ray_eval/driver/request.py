@@ -19,7 +19,7 @@ class Request:
     replace: bool = False
     videos: tuple[str, ...] | None = None
     subsets: str | None = None
-    vocabulary: str | None = None
+    files: tuple[tuple[str, str], ...] = ()  # the benchmark's own options that name a file, each with its URI
 
     @property
     def work(self) -> str:
@@ -28,4 +28,4 @@ class Request:
     @property
     def lists(self) -> list[str | None]:
         """The files, beside the truth, that say which subsets there are."""
-        return [self.subsets, self.vocabulary]
+        return [self.subsets, *(uri for _, uri in self.files)]

@@ -40,12 +40,12 @@ async def score_run(request: Request, session: Session) -> Run:
     """Return the finished run. Raises InputError unless at least one of the request's models gets a score."""
     with claim(request.out, request.settings, request.truth, session.before_change) as folder:
         found = folder.found
-        if found.standing and not request.replace and (differences := changes.other_settings(found, request)):
-            raise changes.other_run(request, f"holds a run with {'; '.join(differences)}")
+        if found.standing and not request.replace:
+            request = changes.fitted_to(found, request)
         if request.dumps.keys() - found.standing:
             session.engine.expect_counting()
         tasks = Tasks(session.engine).writing(request.out, folder.fence).reading([request.truth])
-        everywhere = tasks.reading([*request.dumps.values(), request.vocabulary])
+        everywhere = tasks.reading([*request.dumps.values(), *dict(request.files).values()])
         await everywhere.require_shared()
         unchanged = await changes.unchanged_models(request, folder, everywhere)
         results = await _standing_results(request, folder, unchanged, everywhere)
@@ -150,7 +150,8 @@ def _begin_manifest(request: Request, folder: RunFolder, truth: Truth) -> UserSu
     """Give the folder a manifest of this truth, as yet without models. Return the user's subsets."""
     with storage.witnessed() as witness:
         videos = dict.fromkeys(video for shard in truth.shards for video in shard.outline.videos)
-        users = read_subsets(request.subsets, videos, truth.index.subsets) if request.subsets else UserSubsets()
+        taken = {*request.settings.benchmark.metrics.subsets.reserved, *truth.index.subsets}
+        users = read_subsets(request.subsets, videos, taken) if request.subsets else UserSubsets()
     folder.manifest = Manifest(
         request.settings,
         request.truth,

@@ -1,14 +1,15 @@
 """How the work is cut: into shards, which are stored, and into groups and pieces, which are not."""
 
-import itertools
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
 from ray_eval.execution import Ref
+from ray_eval.execution.engine import LEAST_CLUSTER_WIDTH
+from ray_eval.protocol.predictions.outlines import ShardOutline, VideoOutline
 from ray_eval.stages.index.survey import VideoClips
-from ray_eval.stages.pair.outlines import ShardOutline, VideoOutline
 
 Item = TypeVar("Item")
 
@@ -31,18 +32,16 @@ def cut_shards(surveyed: Sequence[tuple[Ref[list[VideoClips]], list[VideoOutline
     """Return the shards in order. Models and workers play no part, so a later run finds the same ones."""
     total = sum(video.masks for _, videos in surveyed for video in videos) or 1
     size = total / math.ceil(total / min(max(total / SHARDS_WANTED, SMALLEST_SHARD), LARGEST_SHARD))
-    places, masks_before = [], 0
+    positions: dict[float, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))  # by shard and chunk
+    masks_before = 0
     for chunk, (_, videos) in enumerate(surveyed):
         for position, video in enumerate(videos):
-            places.append(((masks_before + video.masks / 2) // size, chunk, position, video))
+            positions[(masks_before + video.masks / 2) // size][chunk].append(position)
             masks_before += video.masks
     shards = []
-    for _, members in itertools.groupby(places, lambda place: place[0]):
-        ranges, outlines = [], list[VideoOutline]()
-        for chunk, neighbours in itertools.groupby(members, lambda place: place[1]):
-            *_, positions, videos_here = zip(*neighbours, strict=True)
-            ranges.append((surveyed[chunk][0], slice(positions[0], positions[-1] + 1)))
-            outlines += videos_here
+    for by_chunk in positions.values():
+        ranges = [(surveyed[chunk][0], slice(some[0], some[-1] + 1)) for chunk, some in by_chunk.items()]
+        outlines = [surveyed[chunk][1][position] for chunk, some in by_chunk.items() for position in some]
         shards.append(Shard(ranges, ShardOutline.of(outlines), sum(video.masks for video in outlines)))
     return shards
 
@@ -56,11 +55,11 @@ def model_groups(models: Sequence[Item], shards: Sequence[Shard]) -> list[Sequen
 
 def tasks_wanted(width: int, runs: int) -> int:
     """Return how many measuring tasks of each run keep so many workers busy to the end. Each costs the driver time."""
-    return math.ceil(min(32 * width, max(300, 2 * width)) / runs)
+    return math.ceil(min(32 * width, 2 * max(LEAST_CLUSTER_WIDTH, width)) / runs)
 
 
 def piece_size(shards: Sequence[Shard], groups: int, tasks: int) -> int:
-    """Return the masks per model of a measuring task. More models never make it less, or reads would multiply."""
+    """Return the masks per model of a measuring task. It grows with the groups, since each reads the truth again."""
     return min(max(masks_in(shards) * groups // tasks, SMALLEST_PIECE), LARGEST_PIECE)
 
 

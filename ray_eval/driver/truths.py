@@ -3,23 +3,23 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Coroutine, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from ray_eval.benchmarks.accents import composed
-from ray_eval.benchmarks.clips import Clip, Selection
 from ray_eval.driver.request import Request
 from ray_eval.driver.shards import Shard, cut_shards
 from ray_eval.driver.tasks import INDEX, LIST, OPEN, SURVEY, Tasks
 from ray_eval.errors import InputError
 from ray_eval.execution import Ref, gather
 from ray_eval.problems import samples
+from ray_eval.protocol.accents import composed
+from ray_eval.protocol.clips import Clip
+from ray_eval.protocol.predictions.outlines import TruthOutline
+from ray_eval.protocol.truth.catalogue import Images, Labels
 from ray_eval.runs.digests import key_of
-from ray_eval.runs.settings import Settings
 from ray_eval.stages.index import catalogue
-from ray_eval.stages.index.catalogue import TruthIndex, VideoChunk
+from ray_eval.stages.index.catalogue import IndexRequest, TruthIndex, VideoChunk
 from ray_eval.stages.index.survey import Survey, VideoClips, clips_in, survey_videos
-from ray_eval.stages.pair.outlines import ShardOutline
 from ray_eval.storage import Sighting, Tree
 
 Result = TypeVar("Result")
@@ -29,9 +29,10 @@ _Listing = tuple[list[Sighting], list[Ref[Tree]]]
 @dataclass(frozen=True)
 class Truth:
     tree: Ref[Tree]
-    selection: Selection
+    request: IndexRequest
     index: TruthIndex
-    tags: Ref[Any]  # the subsets of each track, where the index gives them
+    labels: Ref[Labels]
+    known: Ref[Any]  # what predictions are checked against
     shards: list[Shard]
     has_binary_targets: bool
     layout_digest: str  # of the videos, tracks and frames, in whatever order
@@ -45,8 +46,8 @@ class Truth:
         return [some for shard in self.shards for some in shard.videos]
 
     @property
-    def outlines(self) -> list[ShardOutline]:
-        return [shard.outline for shard in self.shards]
+    def outline(self) -> TruthOutline:
+        return TruthOutline(self.request.settings.benchmark_name, [shard.outline for shard in self.shards], self.known)
 
 
 class Truths:
@@ -59,10 +60,12 @@ class Truths:
         self._indexing: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def survey(self, request: Request, for_scoring: bool = True) -> Truth:
-        """With `for_scoring`, clips hold the scored frames only, and truth that is withheld is refused."""
-        settings = request.settings
-        key = request.truth, settings.benchmark, settings.split, request.vocabulary, settings.all_frames
-        return await self._once((*key, request.videos, for_scoring), lambda: self._survey(request, for_scoring))
+        """Return the truth. With `for_scoring`, clips hold the scored frames only, and none may be withheld."""
+        # Runs that differ only in how they read and measure predictions share their truth.
+        settings = replace(request.settings, videos=None, missing="error", threshold=None, resize=False, tolerance=None)
+        asked = IndexRequest(settings, request.files, self._work)
+        key = request.truth, asked, request.videos, for_scoring
+        return await self._once(key, lambda: self._survey(request, asked, for_scoring))
 
     async def close(self) -> None:
         """Cancel the work that nobody waits for any more, and wait for tasks that may still write a copy."""
@@ -76,18 +79,16 @@ class Truths:
             self._begun[key] = asyncio.create_task(work())
         return asyncio.shield(self._begun[key])
 
-    async def _survey(self, request: Request, for_scoring: bool) -> Truth:
-        settings, tasks = request.settings, self._tasks.reading([request.truth, request.vocabulary])
-        selection = Selection(settings.split, self._work, request.vocabulary)
-        sightings, [tree] = await self._once(
-            request.truth, lambda: tasks.run_keeping(OPEN, catalogue.open_truth, request.truth, self._work)
-        )
+    async def _survey(self, request: Request, asked: IndexRequest, for_scoring: bool) -> Truth:
+        settings, tasks = asked.settings, self._tasks.reading([request.truth, *dict(request.files).values()])
+        opening = settings.benchmark.truth.open, request.truth, self._work
+        sightings, [tree] = await self._once(opening, lambda: tasks.run_keeping(OPEN, catalogue.open_truth, *opening))
 
         async def read_index() -> tuple[TruthIndex, list[Ref[Any]]]:
             async with self._indexing[request.truth]:  # so that the second to need a converted file finds it
-                return await tasks.run_keeping(INDEX, catalogue.read_index, tree, settings.benchmark, selection)
+                return await tasks.run_keeping(INDEX, catalogue.read_index, tree, asked)
 
-        index, [tags, *chunks] = await self._once((request.truth, settings.benchmark, selection), read_index)
+        index, [labels, known, *chunks] = await self._once((request.truth, asked), read_index)
 
         async def survey_chunk(chunk: Ref[VideoChunk], videos: list[str]) -> tuple[Survey, Ref[list[VideoClips]]]:
             listings = await self._listed(tasks, index, chunk, videos)
@@ -106,23 +107,23 @@ class Truths:
         if whole.faults:
             message = whole.faults.message(index.where)
             if not whole.public and not whole.withheld:
-                held = await tasks.run(INDEX, catalogue.folders_found, tree, settings.benchmark, selection)
+                held = await tasks.run(INDEX, catalogue.folders_found, tree, asked)
                 message += f"\nIt holds {held}."
             raise InputError(message)
-        if for_scoring and not settings.all_frames:
-            _refuse_withheld(whole, settings.benchmark, index.where)
+        if for_scoring:
+            _refuse_withheld(whole, settings.benchmark_name, index.where)
         if not whole.videos:
             raise InputError(
                 f"{index.where} has nothing to score: no video has an object and a frame other than its first frame "
                 "and its last. Check --truth and --split."
             )
-        warnings = whole.notes.messages(index.where)
+        warnings = [*index.warnings, *whole.warnings.messages(index.where)]
         if index.split is None and settings.split is not None:
             warnings.append(f"no split list was found in {request.truth}, so every video there counts")
         shards = cut_shards([(clips, found.videos) for found, clips in surveys])
         digests = key_of(whole.layout_digest), key_of(whole.objects_digest), key_of(whole.files_digest)
         seen = list(dict.fromkeys(whole.sightings))
-        return Truth(tree, selection, index, tags, shards, whole.has_binary_targets, *digests, seen, warnings)
+        return Truth(tree, asked, index, labels, known, shards, whole.has_binary_targets, *digests, seen, warnings)
 
     async def _listed(
         self, tasks: Tasks, index: TruthIndex, chunk: Ref[VideoChunk], videos: list[str]
@@ -135,10 +136,10 @@ class Truths:
         return await gather(*map(asyncio.shield, dict.fromkeys(self._listings[key] for key in keys)))
 
 
-async def clips_and_images(truth: Truth, settings: Settings, tasks: Tasks) -> tuple[list[Clip], Tree | None]:
+async def clips_and_images(truth: Truth, tasks: Tasks) -> tuple[list[Clip], Images | None]:
     """Bring the truth's clips to the driver, with the folder of its JPEG frames. Scoring needs neither there."""
     clips = await tasks.run(SURVEY, clips_in, truth.videos)
-    return clips, await tasks.run(INDEX, catalogue.images_of, truth.tree, settings.benchmark, truth.selection)
+    return clips, await tasks.run(INDEX, catalogue.images_of, truth.tree, truth.request)
 
 
 def _chosen_videos(index: TruthIndex, request: Request) -> Sequence[list[str]]:
@@ -157,7 +158,7 @@ def _chosen_videos(index: TruthIndex, request: Request) -> Sequence[list[str]]:
 def _refuse_withheld(survey: Survey, benchmark: str, where: str) -> None:
     if survey.withheld and not survey.public:
         raise InputError(
-            f"{where} has first frames only, or no masks at all: this split is scored by a server.\n"
+            f"{where} has first frames only, or no annotations at all: this split is scored by a server.\n"
             f"Prepare an upload with `ray-eval check {benchmark} --pack OUT.zip`, "
             "or score the training split with --split train."
         )

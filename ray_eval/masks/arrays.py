@@ -1,16 +1,46 @@
 """Arrays and CPU tensors to masks."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ray_eval.errors import InputError
 from ray_eval.masks.decoded import LEVELS, Decoded
-from ray_eval.masks.runs import MAX_SIDE, Masks, runs_of
+from ray_eval.masks.limits import MAX_SIDE
+from ray_eval.masks.runs import Masks, runs_of
 
 
-def frames_of(video: Any, where: str) -> Sequence[Any]:
+@dataclass(frozen=True)
+class Arrays:
+    """Some frames of a video in memory, which stand where mask files would. `where` names it in messages."""
+
+    video: Sequence[Any]
+    positions: np.ndarray
+    where: str
+    threshold: float | None = None
+
+    @classmethod
+    def of(cls, video: Any, where: str, threshold: float | None = None) -> "Arrays":
+        frames = _frames_of(video, where)
+        return cls(frames, np.arange(len(frames)), where, threshold)
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    @property
+    def names(self) -> list[str]:
+        return [f"frame {position}" for position in self.positions]
+
+    def take(self, frames: slice | list[int]) -> "Arrays":
+        return replace(self, positions=self.positions[frames])
+
+    def decode(self) -> Decoded:
+        return _decode([self.video[at] for at in self.positions.tolist()], self.where, self.threshold)
+
+
+def _frames_of(video: Any, where: str) -> Sequence[Any]:
     """A video is (frames, height, width), or a list of frames. An image is a video of one frame."""
     if getattr(video, "ndim", None) == 2:
         return [video]
@@ -19,7 +49,7 @@ def frames_of(video: Any, where: str) -> Sequence[Any]:
     return video
 
 
-def decode_arrays(frames: Sequence[Any], where: str, threshold: float | None = None) -> Decoded:
+def _decode(frames: Sequence[Any], where: str, threshold: float | None) -> Decoded:
     """As if each frame were saved as a grey PNG. Fractions need a `threshold`, which is applied at full precision."""
     runs, sizes, full_scales = [], [], []
     for frame in frames:

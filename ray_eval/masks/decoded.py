@@ -5,20 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ray_eval.masks.runs import Masks
+from ray_eval.problems import Problem
 
 # What a mask's values are.
 INDICES, LEVELS, COLOURS = range(3)
 
-Faults = dict[int, "Fault"]
-
-
-@dataclass(frozen=True)
-class Fault:
-    """Why a file cannot be used. Faults of one kind are reported together, with one way out."""
-
-    kind: str
-    detail: str
-    advice: str
+Faults = dict[int, Problem]  # by position in the batch
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,10 @@ import numpy as np
 
 from ray_eval.masks import libdeflate
 from ray_eval.masks.buffers import buffer, run_buffer, take_runs
-from ray_eval.masks.decoded import COLOURS, INDICES, LEVELS, Decoded, Fault
-from ray_eval.masks.runs import MAX_SIDE, Masks, runs_of
+from ray_eval.masks.decoded import COLOURS, INDICES, LEVELS, Decoded
+from ray_eval.masks.limits import MAX_SIDE
+from ray_eval.masks.runs import Masks, runs_of
+from ray_eval.problems import Problem
 
 _KINDS = np.array([LEVELS, LEVELS, COLOURS, INDICES, LEVELS, LEVELS, COLOURS])  # by PNG colour type
 _OTHER_FORMATS = {
@@ -47,7 +49,7 @@ def decode_pngs(files: Sequence[bytes]) -> Decoded:
             pixels = _deep_pixels(bare, colour == png.GREY_ALPHA) if is_deep else _pixels(bare, depth)
         except ValueError as error:
             advice = "Write these files again as PNG, or copy them again."
-            faults[index], masks.sizes[index] = Fault("unreadable PNG", str(error), advice), 0
+            faults[index], masks.sizes[index] = Problem("unreadable PNG", str(error), advice), 0
             continue
         declined[index] = runs_of(pixels)
         if depth == 16:

@@ -1,13 +1,35 @@
 """Polygons to masks, by Pillow: PhraseCut's scores depend on its choice of edge pixels."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ray_eval.masks.decoded import INDICES, Decoded
 from ray_eval.masks.runs import NO_RUNS, START, STOP, Masks, Y, runs_of
 
 _FAR = 1 << 20
 _BAND = 1024  # rows copied out at once: Pillow takes a crop of over 89 million pixels for a decompression bomb
+
+
+@dataclass(frozen=True)
+class Polygons:
+    """Masks that an index holds as polygons: one `record` per frame."""
+
+    height: int
+    width: int
+    records: tuple[bytes, ...]
+
+    def take(self, frames: slice | list[int]) -> "Polygons":
+        chosen = self.records[frames] if isinstance(frames, slice) else tuple(self.records[at] for at in frames)
+        return replace(self, records=chosen)
+
+    def fingerprint(self) -> bytes:
+        return repr(self).encode()
+
+    def decode(self) -> Decoded:
+        masks = draw(self.records, self.height, self.width)
+        return Decoded(masks, np.full(len(masks), INDICES), np.ones(len(masks), np.int64), {})
 
 
 def record(polygons: Iterable[Sequence[Sequence[float]]]) -> bytes:

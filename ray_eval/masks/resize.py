@@ -1,22 +1,44 @@
 """Masks at another size."""
 
 import functools
+import itertools
 
 import numpy as np
 
-from ray_eval.masks.runs import VALUE, Masks, runs_of
+from ray_eval.masks.runs import START, STOP, VALUE, Masks, Y, runs_of
 
 
 def resize_nearest(masks: Masks, sizes: np.ndarray) -> Masks:
-    """Each pixel takes the value under its centre, as with Pillow's NEAREST. Masks of unknown size stay empty."""
+    """Return the masks at these sizes, as Pillow's NEAREST gives them. Masks of unknown size stay empty."""
+    parts, first = [], 0
+    for (height, width, new_height, new_width), alike in itertools.groupby(np.hstack([masks.sizes, sizes]).tolist()):
+        last = first + len(list(alike))
+        runs = masks.runs[masks.starts[first] : masks.starts[last]].copy()
+        copies = np.ones(len(runs), np.intp)
+        if height and new_height:
+            rows, columns = _new_places(height, new_height), _new_places(width, new_width)
+            runs[:, START : STOP + 1] = columns[runs[:, START : STOP + 1]]
+            copies = np.diff(rows)[runs[:, Y]] * (runs[:, STOP] > runs[:, START])
+            runs[:, Y] = rows[runs[:, Y]]
+        parts.append((runs, copies))
+        first = last
+    runs, copies = map(np.concatenate, zip(*parts, strict=True))
+    copies_before = np.concatenate([[0], copies.cumsum()])
+    runs = runs.repeat(copies, 0)
+    runs[:, Y] += np.arange(len(runs)) - copies_before[:-1].repeat(copies)
+    return Masks(runs, copies_before[masks.starts - masks.starts[0]], sizes)
+
+
+@functools.lru_cache(maxsize=256)
+def _new_places(length: int, new_length: int) -> np.ndarray:
+    """Return, for each old pixel and the end, the first new pixel that is taken from there on.
+
+    Pillow itself resizes a ruler, since its rounding decides which pixel a tie goes to.
+    """
     from PIL import Image
 
-    changed = {}
-    for index in np.flatnonzero((masks.sizes != sizes).any(1) & masks.sizes.all(1) & sizes.all(1)).tolist():
-        height, width = sizes[index].tolist()
-        image = Image.fromarray(masks.pixels(index)).resize((width, height), Image.Resampling.NEAREST)
-        changed[index] = runs_of(np.asarray(image))
-    return masks.replace(changed, sizes)
+    ruler = Image.fromarray(np.arange(length, dtype=np.int32)[None]).resize((new_length, 1), Image.Resampling.NEAREST)
+    return np.searchsorted(np.asarray(ruler)[0], np.arange(length + 1))
 
 
 def shrink_bilinear(levels: Masks, which: np.ndarray, side: int) -> Masks:

@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from ray_eval.masks.buffers import buffer, run_buffer
-from ray_eval.masks.decoded import INDICES, Decoded, Fault
-from ray_eval.masks.runs import MAX_SIDE, NO_RUNS, Masks
+from ray_eval.masks.decoded import INDICES, Decoded
+from ray_eval.masks.limits import MAX_SIDE
+from ray_eval.masks.runs import NO_RUNS, Masks
+from ray_eval.problems import Problem
 
 SUFFIX = ".rle"
 _HEAD = struct.Struct("<cxxxHH")
@@ -60,7 +62,7 @@ def decode_records(records: Sequence[bytes]) -> Decoded:
             found, size = _decode(file)
         except ValueError as error:
             advice = "Encode these masks again, for example with pycocotools."
-            found, size, faults[index] = NO_RUNS, (0, 0), Fault("unreadable COCO RLE", str(error), advice)
+            found, size, faults[index] = NO_RUNS, (0, 0), Problem("unreadable COCO RLE", str(error), advice)
         runs.append(found)
         sizes.append(size)
     return Decoded(Masks.of(runs, sizes), np.full(len(records), INDICES), np.ones(len(records), np.int64), faults)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ray_eval.masks.buffers import buffer, run_buffer
+from ray_eval.masks.limits import MAX_SIDE
 
-MAX_SIDE = 16_384
 # The columns of `Masks.runs`. STOP is one past the run's last pixel.
 Y, START, STOP, VALUE = range(4)
 NO_RUNS = np.zeros((0, 4), np.int32)
@@ -26,7 +26,7 @@ class Summary(NamedTuple):
 class Masks:
     """A batch of masks. Mask i is runs[starts[i]:starts[i + 1]]; background has no runs.
 
-    A decoded mask's runs are in reading order. Those of an `overlay` may overlap, and are in no order.
+    A decoded mask's runs are in reading order. A resized mask's are in no order, and an `overlay`'s may overlap too.
     """
 
     runs: np.ndarray  # int32, (runs, 4)
@@ -68,6 +68,14 @@ class Masks:
         values: np.ndarray = np.zeros(2 * len(runs) + 1, dtype)
         values[1::2] = runs[:, VALUE]
         return np.repeat(values, np.diff(edges.ravel(), prepend=0, append=height * width)).reshape(height, width)
+
+    def pixels_of(self, index: int, value: int) -> np.ndarray:
+        """Return where one mask has this value, as booleans. Its runs may overlap."""
+        (height, width), runs = self.sizes[index], self[index]
+        runs, edges = runs[runs[:, VALUE] == value], np.zeros((height, width + 1), np.int16)
+        np.add.at(edges, (runs[:, Y], runs[:, START]), 1)
+        np.add.at(edges, (runs[:, Y], runs[:, STOP]), -1)
+        return edges.cumsum(1, np.int16)[:, :-1] > 0
 
     def keep(self, wanted: np.ndarray) -> "Masks":
         """Only the runs for which `wanted` is true."""

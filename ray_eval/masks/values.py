@@ -5,8 +5,9 @@ These functions change the decoded masks in place and add to their faults.
 
 import numpy as np
 
-from ray_eval.masks.decoded import COLOURS, INDICES, LEVELS, Decoded, Fault
+from ray_eval.masks.decoded import COLOURS, INDICES, LEVELS, Decoded
 from ray_eval.masks.runs import VALUE, Masks
+from ray_eval.problems import Problem
 
 
 def _standard_palette() -> np.ndarray:
@@ -36,7 +37,7 @@ def as_ids(decoded: Decoded) -> Masks:
         elif _is_grey(values):
             values &= 255
         else:
-            decoded.faults[index] = Fault(
+            decoded.faults[index] = Problem(
                 "colours outside the DAVIS palette, whose object ids are unknown",
                 f"{len(np.unique(values))} colours, such as {tuple(_channels(values[foreign])[0].tolist())}",
                 "Save the ids themselves, as a palette or grey PNG, with no smoothing and no overlay.",
@@ -72,13 +73,13 @@ def as_binary_prediction(decoded: Decoded, threshold: float | None) -> Masks:
         is_grey = decoded.kinds[index] == LEVELS or _is_grey(values)
         distinct = len(np.unique(values)) + int(has_black) if threshold is None or not is_grey else 0
         if distinct > 1 and not has_black and (distinct == 2 or (threshold is not None and not is_grey)):
-            decoded.faults[index] = Fault(
+            decoded.faults[index] = Problem(
                 "saved through a colour map, so it is unknown which colour is the object",
                 f"{distinct} colours, none of them black",
                 "Save the masks themselves, with 0 as background; for grey probabilities, pass --threshold.",
             )
         elif threshold is None:
-            decoded.faults[index] = Fault(
+            decoded.faults[index] = Problem(
                 "more than two values, like probabilities",
                 f"{distinct} different values",
                 "Save binary masks, or pass --threshold 0.5 to take values above half of full scale as the object.",

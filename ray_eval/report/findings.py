@@ -19,4 +19,4 @@ def findings_text(checked: Checked) -> str:
 
 def _most_common(counts: Counter[str]) -> str:
     shown = [f"{name} ({count})" for name, count in sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:5]]
-    return ", ".join(shown + [f"{len(counts) - 5} more"] * (len(counts) > 5)) or "none"
+    return ", ".join([*shown, f"{len(counts) - 5} more"] if len(counts) > 5 else shown) or "none"

@@ -8,7 +8,7 @@ from ray_eval.api.request import Request
 from ray_eval.errors import InputError
 from ray_eval.report import terminal
 from ray_eval.report.score_table import headline
-from ray_eval.runs.run import protocol_of
+from ray_eval.runs.run import benchmark_of, unofficial_note
 
 
 def plan_text(job: Job, requests: dict[str, Request | InputError]) -> str:
@@ -18,7 +18,7 @@ def plan_text(job: Job, requests: dict[str, Request | InputError]) -> str:
         if isinstance(request, InputError):
             continue
         settings = request.settings
-        about = [settings.benchmark, *[f"split {settings.split}"] * bool(settings.split)]
+        about = [settings.benchmark_name, f"split {settings.split}"] if settings.split else [settings.benchmark_name]
         about += [f"{name} {value}" for name, value in settings.changes().items()]
         lines = [
             f"{run.name}: {'pack' if run.pack else 'score'} {len(request.dumps)} models on {', '.join(about)}",
@@ -32,14 +32,20 @@ def plan_text(job: Job, requests: dict[str, Request | InputError]) -> str:
 
 def job_table(outcomes: Sequence[RunOutcome]) -> str:
     rows = [[outcome.name, *row] for outcome in outcomes for row in _rows(outcome)]
-    return terminal.table(["run", "model", "status", "subset", "score", "value", "95%"], rows, labels=5)
+    table = terminal.table(["run", "model", "status", "subset", "score", "value", "95%"], rows, labels=5)
+    notes = [f"{one.name} has {note}" for one in outcomes if one.run and (note := unofficial_note(one.run))]
+    return "\n".join([table, *notes])
 
 
 def _rows(outcome: RunOutcome) -> Iterator[list[str]]:
     if run := outcome.run:
-        parts = protocol_of(run).scoring.parts or ("all",)
+        metrics = benchmark_of(run).metrics
         for model, subsets in run.scores.items():
             status = "partial" if run.coverage[model]["partial"] else "ok"
-            yield from ([model, status, name, *headline(run, model, name)] for name in subsets if name in parts)
+            yield from (
+                [model, status, name, *headline(run, model, name, metrics.by_name)]
+                for name in subsets
+                if name in metrics.subsets.leading
+            )
     yield from ([model, "packed", "", "", "", ""] for model in outcome.packed)
     yield from ([model, "failed", "", "", "", ""] for model in outcome.failed | (run.failed if run else {}))

@@ -1,13 +1,26 @@
 """Each benchmark's manual, for the terminal and for docs/benchmarks.md, from one source."""
 
+import logging
 import textwrap
 
-from ray_eval.benchmarks import BENCHMARKS, Benchmark
+from ray_eval.benchmarks.options import FILE_OPTIONS, SWITCHES
+from ray_eval.benchmarks.registry import BENCHMARKS
+from ray_eval.errors import InputError
+from ray_eval.plugins.loading import installed_names, load_plugin
+from ray_eval.protocol.benchmark import Benchmark
 from ray_eval.report import terminal
 
 
 def overview() -> str:
-    rows = [[one.name, one.split or "", one.scoring.shown[0], one.manual.summary] for one in BENCHMARKS.values()]
+    """Return a table of the built-in benchmarks and the installed plug-ins. One that is broken gets a warning."""
+    benchmarks, log = list(BENCHMARKS.values()), logging.getLogger("ray_eval")
+    for name in installed_names():
+        try:
+            if plugin := load_plugin(name):
+                benchmarks.append(plugin.benchmark())
+        except InputError as error:
+            log.warning("%s", error)
+    rows = [[one.name, one.truth.split or "", one.metrics.shown[0], one.manual.summary] for one in benchmarks]
     return terminal.table(["benchmark", "split", "headline", "what it is"], rows, labels=4)
 
 
@@ -32,13 +45,14 @@ def _as_markdown(benchmark: Benchmark) -> str:
 
 def _sections(benchmark: Benchmark) -> dict[str, str]:
     manual = benchmark.manual
-    options = [f"--split {benchmark.split}"] * bool(benchmark.split)
-    options += [f"--{name.replace('_', '-')}" + " FILE" * (name == "vocabulary") for name in sorted(benchmark.options)]
+    options = [f"--split {benchmark.truth.split}"] if benchmark.truth.split else []
+    options += [option.flag for option in SWITCHES if option.name in benchmark.options]
+    options += [f"{option.flag} FILE" for option in FILE_OPTIONS if option.name in benchmark.options]
     sections = {
         "Command": f"`ray-eval score {benchmark.name} --truth URI --pred URI {' '.join(f'[{o}]' for o in options)}`",
         "Truth": manual.truth,
         "Prediction": manual.prediction,
-        "Scores": ", ".join(f"`{score.name}`" for score in benchmark.scoring.scores),
+        "Scores": ", ".join(f"`{name}`" for name in benchmark.metrics.by_name),
         "Rules": manual.rules,
         "Checked against": manual.checked_against,
         "Our own rule": manual.ours,

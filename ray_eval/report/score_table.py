@@ -1,25 +1,28 @@
 """The table that `ray-eval score` ends with."""
 
 from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ray_eval.report import terminal
-from ray_eval.runs.run import Run, protocol_of
-from ray_eval.scores.subsets import PLAIN_SCORES
+from ray_eval.runs.run import Run, benchmark_of, unofficial_note
+from ray_eval.scores.subsets import Score
 
 
-def number(score: str, value: float | None) -> str:
-    """As papers show it: percent, but for the few scores that are not."""
-    if value is None:
-        return "-"
-    return f"{value:z.{PLAIN_SCORES[score]}f}" if score in PLAIN_SCORES else f"{100 * value:z.1f}"
+def percent(value: float | None) -> str:
+    return "-" if value is None else f"{100 * value:z.1f}"
 
 
-def headline(run: Run, model: str, subset: str) -> tuple[str, str, str]:
-    """The headline score's name, its value and its interval."""
-    [(score, ends)] = run.intervals[model][subset].items()
-    interval = f"{number(score, ends[0])} to {number(score, ends[1])}" if ends else "-"
-    return score, number(score, run.scores[model][subset][score]), interval
+def number(score: Score, value: float | None) -> str:
+    """Return the value as papers show it: as percent, unless the score has decimals of its own."""
+    return percent(value) if value is None or score.decimals is None else f"{value:z.{score.decimals}f}"
+
+
+def headline(run: Run, model: str, subset: str, scores: Mapping[str, Score]) -> tuple[str, str, str]:
+    """Return the headline score's name, its value and its interval."""
+    [(name, ends)] = run.intervals[model][subset].items()
+    interval = " to ".join(number(scores[name], end) for end in ends) if ends else "-"
+    return name, number(scores[name], run.scores[model][subset][name]), interval
 
 
 def model_label(run: Run, model: str) -> str:
@@ -27,36 +30,36 @@ def model_label(run: Run, model: str) -> str:
 
 
 def score_table(run: Run) -> str:
-    scoring = protocol_of(run).scoring
-    shown = [
-        (model, name) for model, subsets in run.scores.items() for name in subsets if name not in scoring.hidden_subsets
-    ]
-    columns = [score for score in scoring.shown if any(score in run.scores[model][name] for model, name in shown)]
-    labels = 2 if len(shown) > len(run.scores) else 1
-    rows = []
+    metrics, by_model = benchmark_of(run).metrics, run.scores
+    known = metrics.by_name
+    shown = [(model, name) for model, subsets in by_model.items() for name in subsets if metrics.subsets.is_shown(name)]
+    columns = [score for score in metrics.shown if any(score in by_model[model][name] for model, name in shown)]
+    labels, rows, leads = 2 if len(shown) > len(by_model) else 1, [], dict[str, None]()
     for model, subset in shown:
-        scores = run.scores[model][subset]
-        values = [number(score, scores[score]) if score in scores else "" for score in columns]
-        rows.append([*[model_label(run, model), subset][:labels], *values, headline(run, model, subset)[2]])
-    leads = dict.fromkeys(headline(run, model, subset)[0] for model, subset in shown)
+        scores, (lead, _, interval) = by_model[model][subset], headline(run, model, subset, known)
+        values = [number(known[score], scores[score]) if score in scores else "" for score in columns]
+        rows.append([*[model_label(run, model), subset][:labels], *values, interval])
+        leads[lead] = None
     header = [*["model", "subset"][:labels], *columns, f"95% of {' or '.join(leads)}"]
-    lines = [terminal.table(header, rows, labels), "", *filter(None, [scoring.footnote]), *_provenance(run)]
-    lines += [f"failed: {', '.join(run.failed)}"] * bool(run.failed)
+    notes = filter(None, [metrics.footnote, unofficial_note(run)])
+    lines = [terminal.table(header, rows, labels), "", *notes, *_provenance(run)]
+    if run.failed:
+        lines.append(f"failed: {', '.join(run.failed)}")
     return terminal.printable("\n".join(lines))
 
 
-def _provenance(run: Run) -> list[str]:
+def _provenance(run: Run) -> Iterator[str]:
     models = defaultdict(list)
     for model, signature in run.signatures.items():
         models[signature, coverage_line(run.coverage[model])].append(model)
-    return [
-        line
-        for (signature, coverage), names in models.items()
-        for line in [f"{', '.join(names)}:"] * (len(models) > 1) + [f"signature  {signature}", f"coverage   {coverage}"]
-    ]
+    for (signature, coverage), names in models.items():
+        if len(models) > 1:
+            yield f"{', '.join(names)}:"
+        yield from (f"signature  {signature}", f"coverage   {coverage}")
 
 
 def coverage_line(coverage: dict[str, Any]) -> str:
     parts = [f"{coverage[name]['scored']} of {coverage[name]['of']} {name}" for name in ("videos", "tracks", "frames")]
-    parts += [f"{coverage['missing_frames']} missing frames scored as failures"] * bool(coverage["missing_frames"])
-    return ", ".join(parts) + "; a partial result" * coverage["partial"]
+    if coverage["missing_frames"]:
+        parts.append(f"{coverage['missing_frames']} missing frames scored as failures")
+    return ", ".join(parts) + ("; a partial result" if coverage["partial"] else "")

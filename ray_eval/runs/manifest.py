@@ -1,6 +1,6 @@
 """run.json: what a run's results were made from, and which files hold them."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 from ray_eval import storage
@@ -13,6 +13,7 @@ from ray_eval.version import __version__
 # The folder's format stands in run.json. scores.json has its own, which changes only if its readers must know.
 FORMAT, SCORES_FORMAT = 2, 1
 _WRITER = "ray-eval"
+TRACKLESS = "videos_without_tracks"  # a key of a model in scores.json
 
 Stamps = dict[str, int]  # of files as they were when written or checked, by path in the run's folder
 
@@ -24,7 +25,7 @@ class ModelRecord:
     uri: str
     root: str  # where in the dump its videos were found
     shards: list[str] = field(default_factory=list)  # keys, in the truth's order
-    timings: dict[str, list[float]] | None = None
+    attributes: Any = None  # what the dump says beside its masks
     warnings: list[str] = field(default_factory=list)
     failed: str | None = None
     # Format 1 has none of the following, nor of the manifest's fields after `models`. Its work is checked again.
@@ -49,7 +50,7 @@ class Manifest:
     models: dict[str, ModelRecord] = field(default_factory=dict)
     truth_objects: str = ""  # a digest of which objects count, and which of them each expression means
     code: str = ""  # a digest of the ray-eval that took the sightings
-    lists: list[str | None] = field(default_factory=list)  # the URIs of the subsets and the vocabulary
+    lists: list[str | None] = field(default_factory=list)  # the URIs of the files that say which subsets there are
     sightings: list[Sighting] = field(default_factory=list)  # of the truth and of those lists
     warnings: list[str] = field(default_factory=list)  # about the same
     scores_digest: str = ""  # of the scores.json that agrees with all this
@@ -67,7 +68,7 @@ class Manifest:
 
     def to_bytes(self) -> bytes:
         fields = vars(self) | {
-            "settings": asdict(self.settings),
+            "settings": self.settings.to_json(),
             "models": {name: vars(record) for name, record in self.models.items()},
         }
         return text.json_bytes({"format": self.format, "written_by": f"{_WRITER} {__version__}", **fields})
@@ -81,8 +82,10 @@ def read_manifest(out: str) -> Manifest | None:
     try:
         if found.pop("written_by").split()[0] != _WRITER:
             raise KeyError
+        for record in found["models"].values():
+            record.setdefault("attributes", record.pop("timings", None))  # the only ones of format 1
         models = {name: ModelRecord(**_with_sightings(record)) for name, record in found["models"].items()}
-        found |= {"settings": Settings(**found["settings"]), "models": models}
+        found |= {"settings": Settings.from_json(found["settings"]), "models": models}
         return Manifest(**_with_sightings(found))
     except (KeyError, TypeError, AttributeError, IndexError):
         raise not_ours(uri) from None

@@ -5,13 +5,17 @@ import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from ray_eval import benchmarks, storage
-from ray_eval.benchmarks import Benchmark
+from ray_eval import storage
+from ray_eval.benchmarks.registry import BENCHMARKS
 from ray_eval.errors import InputError
-from ray_eval.runs import arrow, paths
-from ray_eval.runs.manifest import SCORES_FORMAT, not_ours, read_manifest, read_versioned
-from ray_eval.runs.track_rows import subsets_of
-from ray_eval.scores.subsets import Subset, select
+from ray_eval.plugins.assembly import assemble
+from ray_eval.plugins.plugin import described
+from ray_eval.protocol.benchmark import Benchmark
+from ray_eval.protocol.metrics import ModelTracks
+from ray_eval.runs import arrow, paths, shard_files
+from ray_eval.runs.manifest import SCORES_FORMAT, TRACKLESS, not_ours, read_manifest, read_versioned
+from ray_eval.scores.frames import select
+from ray_eval.scores.subsets import Subset
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -96,22 +100,43 @@ def load(uri: str | os.PathLike[str]) -> Run:
 
 
 def results(run: Run) -> dict[str, Any]:
-    """All of scores.json."""
+    """Return all of scores.json."""
     return run._results
 
 
-def protocol_of(run: Run) -> Benchmark:
-    return benchmarks.find(run.benchmark)
+def benchmark_of(run: Run) -> Benchmark:
+    """Return the run's benchmark. A plug-in's is put together from its description, without its code."""
+    if description := results(run).get("plugin"):
+        return assemble(described(description), run.benchmark)
+    if run.benchmark not in BENCHMARKS:
+        raise InputError(f"{run.uri} is a run of {run.benchmark}, which this ray-eval does not know. Upgrade.")
+    return BENCHMARKS[run.benchmark]
+
+
+def unofficial_note(run: Run) -> str:
+    """Return the words that mark scores of a changed protocol; empty for others."""
+    tolerance = results(run)["settings"].get("tolerance")
+    return f"tolerance {tolerance}: not the official protocol" if tolerance else ""
 
 
 def subsets_by_model(run: Run) -> dict[str, list[Subset]]:
-    """Each model's subsets, from which any of its scores can be recomputed or resampled."""
-    tracks, protocol, names = arrow.columns(run.tracks), protocol_of(run), results(run)["subsets"]
-    return {model: subsets_of(select(tracks, tracks["model"] == model), protocol, names) for model in run.scores}
+    """Return each model's subsets, from which any of its scores can be recomputed or resampled."""
+    tracks, metrics, subsets = arrow.columns(run.tracks), benchmark_of(run).metrics, {}
+    for model, stored in results(run)["models"].items():
+        details: dict[str, Any] = {}
+        for _, data in _shard_files(run, model) if metrics.subsets.needs_details else ():
+            details |= shard_files.decode(data)[2].details
+        own = ModelTracks(select(tracks, tracks["model"] == model), details, stored.get(TRACKLESS, {}))
+        subsets[model] = metrics.subsets_of(own, results(run)["subsets"])
+    return subsets
 
 
 def frame_tables(run: Run, model: str) -> Iterator["pa.Table"]:
     """Yield a model's frame rows, shard by shard in the truth's order."""
+    return (arrow.read_parquet(data, uri) for uri, data in _shard_files(run, model))
+
+
+def _shard_files(run: Run, model: str) -> Iterator[tuple[str, bytes]]:
     manifest = read_manifest(run.uri)
     if manifest is None or model not in manifest.models:
         raise InputError(f"{run.uri} has changed since it was opened, or lost its {paths.MANIFEST}. Score again.")
@@ -121,4 +146,4 @@ def frame_tables(run: Run, model: str) -> Iterator["pa.Table"]:
     for uri, data in zip(uris, storage.read_each(uris), strict=True):
         if data is None or not paths.is_intact(uri, data):
             raise InputError(f"{uri} is absent or damaged. Run the command that scored {model} again to mend it.")
-        yield arrow.read_parquet(data, uri)
+        yield uri, data

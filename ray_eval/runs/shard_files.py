@@ -3,15 +3,16 @@
 import itertools
 import json
 from dataclasses import dataclass, field
+from typing import Any
 
-from ray_eval.benchmarks import Benchmark
-from ray_eval.counting import Tolerance
 from ray_eval.problems import Problems
+from ray_eval.protocol.benchmark import Benchmark
+from ray_eval.protocol.frame_rows import Track
 from ray_eval.runs import arrow
-from ray_eval.runs.frame_rows import Track
 from ray_eval.scores.frames import Columns
 
 _NAMES = ["model", "video", "track", "frame"]
+_WARNINGS = "notes"  # their key in every format
 
 TrackRows = tuple[str, str, int]  # video, track, rows
 
@@ -20,15 +21,17 @@ TrackRows = tuple[str, str, int]  # video, track, rows
 class ShardRemarks:
     """What measuring found beside the rows. It lies in the file's metadata."""
 
-    notes: Problems = field(default_factory=Problems)
+    warnings: Problems = field(default_factory=Problems)
     skipped: list[TrackRows] = field(default_factory=list)
     permuted: dict[str, bool] = field(default_factory=dict)  # by video of several objects
     truth_digest: int = 0  # a sum over frames
+    details: dict[str, Any] = field(default_factory=dict)  # by video, where the benchmark's match keeps any
 
     def update(self, more: "ShardRemarks") -> None:
-        self.notes.update(more.notes)
+        self.warnings.update(more.warnings)
         self.skipped += more.skipped
         self.permuted |= more.permuted
+        self.details |= more.details
         self.truth_digest = (self.truth_digest + more.truth_digest) % 2**64
 
 
@@ -38,11 +41,7 @@ def track_rows(tracks: list[Track]) -> list[TrackRows]:
 
 def encode(model: str, tracks: list[Track], frames: Columns, remarks: ShardRemarks, benchmark: Benchmark) -> bytes:
     """Return the file. `frames` are the rows of the tracks, in their order."""
-    unused = {
-        Tolerance.NONE: ("_boundary", "_matched", "_dot", "has_truth"),
-        Tolerance.DAVIS: ("_dot", "has_truth"),
-        Tolerance.MOSE: ("has_truth",),
-    }[benchmark.scoring.tolerance] + (() if benchmark.assigned_by else ("proposal",))
+    unused = benchmark.measure.unused_columns | (set() if benchmark.match.has_proposals else {"proposal"})
     lengths = [len(track.frames) for track in tracks]
     columns = {
         "model": arrow.repeated([model], [sum(lengths)]),
@@ -50,9 +49,10 @@ def encode(model: str, tracks: list[Track], frames: Columns, remarks: ShardRemar
         "track": arrow.repeated([track.name for track in tracks], lengths),
         "frame": list(itertools.chain.from_iterable(track.frames for track in tracks)),
         **{name: frames[name] for name in ("height", "width", "missing")},
-        **{name: column for name, column in frames.items() if not name.endswith(unused)},
+        **{name: column for name, column in frames.items() if name not in unused},
     }
-    metadata = vars(remarks) | {"notes": remarks.notes.to_json(), "tracks": track_rows(tracks)}
+    metadata = vars(remarks) | {_WARNINGS: remarks.warnings.to_json(), "tracks": track_rows(tracks)}
+    del metadata["warnings"]
     return arrow.parquet_bytes(arrow.table(columns), _NAMES, json.dumps(metadata))
 
 
@@ -60,5 +60,5 @@ def decode(data: bytes) -> tuple[list[TrackRows], Columns, ShardRemarks]:
     """Return an intact file's tracks, its columns of numbers, and its remarks."""
     table, metadata = arrow.read_intact(data, without=_NAMES)
     remarks = json.loads(metadata)
-    tracks, notes = remarks.pop("tracks"), Problems.from_json(remarks.pop("notes"))
-    return tracks, arrow.columns(table), ShardRemarks(notes, **remarks)
+    tracks, warnings = remarks.pop("tracks"), Problems.from_json(remarks.pop(_WARNINGS))
+    return tracks, arrow.columns(table), ShardRemarks(warnings, **remarks)

@@ -1,12 +1,13 @@
 """How far a score would move on another sample of videos. Videos are resampled whole: their tracks move together."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from statistics import NormalDist
 
 import numpy as np
 
-from ray_eval.scores.subsets import Score, Subset
+from ray_eval.scores.ranked import RankedScore
+from ray_eval.scores.subsets import Score, Subset, SummedScore
 
 DRAWS = 2000
 _SEED = 2017
@@ -14,30 +15,61 @@ _GRID = 2.0**20
 
 
 def resample(wanted: Sequence[tuple[Subset, Score]], draws: int = DRAWS) -> list[np.ndarray]:
-    """Each score under the same seeded draws, so differences are paired. NaN where a draw misses the subset."""
-    videos = {name: at for at, name in enumerate(sorted({v for subset, _ in wanted for v in subset.tracks["video"]}))}
+    """Return each score under the same seeded draws, so differences are paired. NaN where a draw misses the subset."""
+    videos = sorted(set[str]().union(*(subset.videos for subset, _ in wanted)))
     if not videos:
         return [np.full(draws, np.nan) for _ in wanted]
-    sums = []
-    for subset, score in wanted:
-        places = np.fromiter(map(videos.__getitem__, subset.tracks["video"]), np.intp)
-        sums.append([np.bincount(places, term, len(videos)) for term in subset.terms(score)])
-    # On a binary grid the products below are exact, so they do not depend on the machine's BLAS or its threads.
-    by_video = np.round(np.concatenate(sums) * _GRID) / _GRID
+    strata = {video: kind for subset, _ in wanted for video, kind in subset.strata.items()}
+    kinds, places = [strata.get(video) for video in videos], {video: place for place, video in enumerate(videos)}
+    sums = [_sums_by_video(subset, score, places) for subset, score in wanted]
+    by_video = np.concatenate(sums)
     # Few draws at a time stay in the cache, but many terms want large products. The draws are the same either way.
-    step = max(1, min(len(by_video) << 13, 1 << 18) // len(videos))
-    rng, blocks = np.random.default_rng(_SEED), []
+    step = max(1, min(len(by_video) << 13 or 1 << 18, 1 << 18) // len(videos))
+    totals, weights = [], []
+    for block in _weights(kinds, draws, step):
+        totals.append(by_video @ block.astype(float).T)
+        if any(isinstance(score, RankedScore) for _, score in wanted):
+            weights.append(block.astype(np.int32))
+    by_score = np.split(np.concatenate(totals, 1), np.cumsum([len(terms) for terms in sums])[:-1])
+    drawn = np.concatenate(weights).T if weights else np.empty(0)
+    values = []
+    for (subset, score), total in zip(wanted, by_score, strict=True):
+        assert isinstance(score, SummedScore | RankedScore)
+        values.append(score.value(total) if isinstance(score, SummedScore) else score.resampled(subset, videos, drawn))
+    return values
+
+
+def _sums_by_video(subset: Subset, score: Score, places: Mapping[str, int]) -> np.ndarray:
+    """Return a row for each of the score's terms. A ranked score has none."""
+    if not isinstance(score, SummedScore):
+        return np.empty((0, len(places)))
+    owners = np.fromiter(map(places.__getitem__, subset.tracks["video"]), np.intp)
+    sums = np.array([np.bincount(owners, term, len(places)) for term in score.terms_of(subset)])
+    # On a binary grid their products with the weights are exact, whatever the machine's BLAS or its threads.
+    return np.round(sums * _GRID) / _GRID
+
+
+def _weights(kinds: Sequence[Hashable], draws: int, step: int) -> Iterator[np.ndarray]:
+    """Yield, for `step` draws at a time, how often each video was drawn. Each kind is drawn from its own videos."""
+    strata = [np.flatnonzero([kind == own for own in kinds]) for kind in dict.fromkeys(kinds)]
+    generators = [np.random.default_rng(_SEED + number) for number in range(len(strata))]
     for first in range(0, draws, step):
-        picks = rng.integers(len(videos), size=(min(step, draws - first), len(videos)))
-        if len(picks) > 1:  # several draws share one count, each in a stretch of its own
-            picks += np.arange(len(picks))[:, None] * len(videos)
-        blocks.append(by_video @ np.bincount(picks.ravel(), minlength=picks.size).astype(float).reshape(picks.shape).T)
-    totals = np.split(np.concatenate(blocks, 1), np.cumsum([len(terms) for terms in sums])[:-1])
-    return [score.value(total) for (_, score), total in zip(wanted, totals, strict=True)]
+        counts = [
+            _counts(generator.integers(len(stratum), size=(min(step, draws - first), len(stratum))))
+            for stratum, generator in zip(strata, generators, strict=True)
+        ]
+        yield counts[0] if len(strata) == 1 else np.hstack(counts)[:, np.concatenate(strata).argsort()]
+
+
+def _counts(picks: np.ndarray) -> np.ndarray:
+    """Return how often each number occurs in each row."""
+    if len(picks) > 1:  # the rows share one count, each in a stretch of its own
+        picks += np.arange(len(picks))[:, None] * picks.shape[1]
+    return np.bincount(picks.ravel(), minlength=picks.size).reshape(picks.shape)
 
 
 def interval(values: np.ndarray, videos: int) -> tuple[float, float] | None:
-    """A 95% interval from resampled values; None for a single video.
+    """Return a 95% interval from resampled values; None for a single video.
 
     Plain percentiles are too narrow for a few dozen videos, so they are widened as Student's t widens a normal.
     """
@@ -52,4 +84,6 @@ def interval(values: np.ndarray, videos: int) -> tuple[float, float] | None:
 
 def headline_intervals(subsets: Sequence[Subset]) -> list[tuple[float, float] | None]:
     drawn = resample([(subset, subset.headline) for subset in subsets])
-    return [interval(values, len(set(subset.tracks["video"]))) for subset, values in zip(subsets, drawn, strict=True)]
+    return [
+        interval(values, subset.videos_behind(subset.headline)) for subset, values in zip(subsets, drawn, strict=True)
+    ]

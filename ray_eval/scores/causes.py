@@ -13,20 +13,15 @@ CAUSES = {
     "too_little": "it overlaps, but leaves pixels out",
     "no_file": "the predicted frame is missing",
     "both_empty": "both masks are empty, which this benchmark scores as 0",
-    "out_of_time": "the first round exceeded the time limit",
+    "out_of_time": "no prediction came within the time limit",
 }
 COMMON_CAUSES = tuple(CAUSES)[:5]  # the others arise under some benchmarks or settings only
 FRAME_CAUSES = tuple(CAUSES)[:-1]
 
 
-def region_column(columns: Columns) -> np.ndarray:
-    """J, of frames or of tracks. PhraseCut calls it IoU."""
-    return columns["J" if "J" in columns else "IoU"]
-
-
-def frame_causes(frames: Columns) -> Columns:
-    """Each of FRAME_CAUSES' part of 1 - J. All are 0 where J is undefined."""
-    lost, missing = np.nan_to_num(1 - region_column(frames)), frames["missing"]
+def frame_causes(frames: Columns, j: np.ndarray) -> Columns:
+    """Return each of FRAME_CAUSES' part of 1 - J. All are 0 where J is undefined."""
+    lost, missing = np.nan_to_num(1 - j), frames["missing"]
     truth, pred, common = frames["truth_area"], frames["pred_area"], frames["intersection"]
     extra, left_out = (pred - common).astype(float), (truth - common).astype(float)
     shares = {
@@ -40,17 +35,10 @@ def frame_causes(frames: Columns) -> Columns:
     return {name: lost * (missing if name == "no_file" else shares[name] * ~missing) for name in FRAME_CAUSES}
 
 
-def track_causes(subset: Subset, means: Columns) -> tuple[Columns, np.ndarray] | None:
-    """Each track's lost J by cause, and its weight, as the subset's J counts them. None if it has no J.
+def track_causes(subset: Subset, means: Columns) -> tuple[Columns, np.ndarray]:
+    """Return each track's lost J by cause, and its weight. `means` are the tracks' means of `frame_causes`.
 
-    `means` are the tracks' means of `frame_causes`. Over any whole videos or objects, a cause's sum divided by the
-    weights' sum is its part of their lost J; only with rounds is a single row's quotient meaningless.
+    Over any whole videos or objects, a cause's sum divided by the weights' sum is its part of their lost J.
     """
-    # A round's subset has only J&F, which weighs tracks as J would.
-    by_name = {score.name: score for score in subset.scores}
-    score = next((by_name[name] for name in ("J", "mean_IoU", "J&F") if name in by_name), None)
-    if score is None:
-        return None
-    perfect = np.where(np.isnan(region_column(subset.tracks)), np.nan, 1.0)
-    counted, weights = np.array(score.terms(subset.tracks | dict.fromkeys(("J", "IoU", "J&F"), perfect)), float)
+    counted, weights = subset.shares()
     return {name: means[name] * counted for name in FRAME_CAUSES} | {"out_of_time": weights - counted}, weights

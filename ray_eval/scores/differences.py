@@ -22,7 +22,7 @@ class Gaps:
 
 
 def paired_gaps(subsets: Sequence[Subset], score: Score) -> Gaps:
-    """Of one subset per model, all of the same videos.
+    """Return the gaps between models, given one subset for each, all of the same videos.
 
     The bootstrap gives each difference's standard error, and Student's t the rest. Counting draws instead could
     give no p below one in DRAWS, which no correction for many models would leave standing.
@@ -31,7 +31,7 @@ def paired_gaps(subsets: Sequence[Subset], score: Score) -> Gaps:
 
     values = np.array([subset.value(score) for subset in subsets], float)
     drawn = np.array(resample([(subset, score) for subset in subsets]), float)
-    counts = np.array([videos_behind(subset, score) for subset in subsets])
+    counts = np.array([subset.videos_behind(score) for subset in subsets])
     videos = np.minimum.outer(counts, counts)
     freedom = np.where(videos > 1, videos - 1, np.nan)
     error = np.sqrt(np.array([_variance(drawn - one) for one in drawn]) * videos / freedom)
@@ -41,11 +41,6 @@ def paired_gaps(subsets: Sequence[Subset], score: Score) -> Gaps:
     return Gaps(difference, stdtrit(freedom, 1 - LEVEL / 2) * error, p)
 
 
-def videos_behind(subset: Subset, score: Score) -> int:
-    """How many videos the score rests on: some scores are undefined for many."""
-    return len(set(subset.tracks["video"][np.nan_to_num(subset.terms(score)).any(0)]))
-
-
 def _variance(rows: np.ndarray) -> np.ndarray:
     defined = (~np.isnan(rows)).sum(1)
     means = ratio(np.nansum(rows, 1), defined)
@@ -53,7 +48,7 @@ def _variance(rows: np.ndarray) -> np.ndarray:
 
 
 def holm(p: np.ndarray) -> np.ndarray:
-    """Holm's correction of a family of p-values. NaN is no member of it."""
+    """Return a family of p-values under Holm's correction. NaN is no member of the family."""
     order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
     corrected = np.full(len(p), np.nan)
     corrected[order] = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)), 1)
@@ -61,7 +56,7 @@ def holm(p: np.ndarray) -> np.ndarray:
 
 
 def corrected(p: np.ndarray, baseline: int | None) -> tuple[np.ndarray, int]:
-    """Corrected p-values in the same square, and the number of comparisons.
+    """Return the corrected p-values in the same square, and the number of comparisons.
 
     A baseline that was named beforehand makes one comparison per other model. One that is picked for its score
     makes all pairs count: the best of many equal models is ahead of some by luck alone.

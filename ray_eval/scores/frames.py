@@ -1,5 +1,7 @@
 """One frame's scores. A missing prediction arrives as an empty one whose union is the whole frame."""
 
+from collections.abc import Iterator, Sequence
+
 import numpy as np
 
 Columns = dict[str, np.ndarray]
@@ -11,6 +13,20 @@ def ratio(numerator: np.ndarray, denominator: np.ndarray, otherwise: float = np.
     return np.divide(numerator, denominator, out=out, where=denominator != 0)
 
 
+def select(columns: Columns, rows: np.ndarray) -> Columns:
+    return {name: column[rows] for name, column in columns.items()}
+
+
+def rows_of(columns: Columns, *names: str) -> Iterator[tuple]:
+    """Yield each row's cells in these columns, as plain Python values."""
+    return zip(*(columns[name].tolist() for name in names), strict=True)
+
+
+def joined(parts: Sequence[Columns]) -> Columns:
+    """Return the rows of all the parts, of which there is at least one."""
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
 def pixels(frames: Columns) -> np.ndarray:
     return frames["height"].astype(np.int64) * frames["width"]
 
@@ -18,11 +34,6 @@ def pixels(frames: Columns) -> np.ndarray:
 def region_j(frames: Columns) -> np.ndarray:
     """Two empty masks agree perfectly."""
     return ratio(frames["intersection"], frames["union"], 1) * ~frames["missing"]
-
-
-def smoothed_j(frames: Columns) -> np.ndarray:
-    """MOSEv2 adds one to both sides of the fraction."""
-    return (frames["intersection"] + 1) / (frames["union"] + 1) * ~frames["missing"]
 
 
 def boundary_f(frames: Columns, matched: str = "matched") -> np.ndarray:

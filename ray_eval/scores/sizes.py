@@ -3,7 +3,7 @@
 import numpy as np
 
 from ray_eval.scores.frames import Columns, pixels, ratio
-from ray_eval.scores.subsets import Score, Subset, select
+from ray_eval.scores.subsets import Score, Subset, SummedScore
 from ray_eval.scores.tracks import Tracks
 
 SIZES = {
@@ -17,15 +17,15 @@ _EDGES = (0.005, 0.03, 0.1)
 
 
 def track_sizes(frames: Columns, tracks: Tracks) -> np.ndarray:
-    """The mean share of the frame that the true object covers while it is there; NaN if it never is."""
+    """Return the mean share of the frame that the true object covers while it is there; NaN if it never is."""
     return tracks.mean(ratio(frames["truth_area"], pixels(frames), 0), frames["truth_area"] > 0)
 
 
 def scores_by_size(subset: Subset, score: Score, sizes: np.ndarray) -> dict[str, float | None]:
-    """For those of SIZES that have tracks."""
+    """Return the score for those of SIZES that have tracks. A ranking has none: a false prediction has no object."""
+    if not isinstance(score, SummedScore):
+        return {}
     classes = np.where(np.isnan(sizes), len(_EDGES) + 1, np.digitize(sizes, _EDGES))
     return {
-        name: Subset(name, select(subset.tracks, members), subset.scores).value(score)
-        for at, name in enumerate(SIZES)
-        if (members := classes == at).any()
+        name: subset.narrowed(members).value(score) for at, name in enumerate(SIZES) if (members := classes == at).any()
     }

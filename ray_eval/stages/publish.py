@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 from ray_eval import storage
@@ -27,17 +27,19 @@ def publish(out: str, manifest: Manifest, subsets: Sequence[str], fence: Fence) 
         table, results = arrow.read_intact(data)
         tables.append(table)
         models[name] = json.loads(results)
-    settings = asdict(manifest.settings)
+    settings = manifest.settings.to_json()
     del settings["benchmark"], settings["split"]
     published = {
         "format": SCORES_FORMAT,
-        "benchmark": manifest.settings.benchmark,
+        "benchmark": manifest.settings.benchmark_name,
         "split": manifest.split,
         "settings": settings,
         "subsets": list(subsets),
         "models": models,
         "failed": manifest.failed,
     }
+    if manifest.settings.plugin:
+        published["plugin"] = manifest.settings.plugin.description()
     scores, tracks = (
         text.json_bytes(published),
         arrow.parquet_bytes(pa.concat_tables(tables), ["model", "video", "track"]),

@@ -4,15 +4,14 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ray_eval.benchmarks import Benchmark
-from ray_eval.benchmarks.clips import TrackKey
+from ray_eval.protocol.clips import TrackKey
+from ray_eval.protocol.predictions.paired import PairedClip, Prediction
 from ray_eval.runs.manifest import Stamps
 from ray_eval.runs.settings import Settings
 from ray_eval.runs.shard_files import track_rows
-from ray_eval.scores.frames import Columns
+from ray_eval.scores.frames import Columns, rows_of
 from ray_eval.stages.index.survey import VideoRange, clips_in, layout_of
 from ray_eval.stages.measure.task import measure
-from ray_eval.stages.pair.pairing import PairedClip, Prediction, Stream
 from ray_eval.stages.reduce.shard import join_pieces
 from ray_eval.stages.reduce.stored import read_shards
 from ray_eval.stages.reduce.tracks import reduce_frames
@@ -28,33 +27,31 @@ class TruthSeen:
 
 def truth_now(videos: Sequence[VideoRange], settings: Settings) -> TruthSeen:
     """Return what a model that predicts nothing meets in these videos."""
-    piece = []
-    for clip in clips_in(videos):
-        nothing = tuple(Prediction(one, (Stream(one.folder, None, bytes(len(clip))),)) for one in clip.targets)
-        piece.append(PairedClip(clip, {"": nothing}))
+    benchmark = settings.benchmark
+    piece = [
+        PairedClip(clip, {"": tuple(Prediction.absent(target, len(clip)) for target in clip.targets)})
+        for clip in clips_in(videos)
+    ]
     _, [counts] = measure(piece, [""], replace(settings, missing="zero"), "cpu")
-    tracks, frames, remarks = join_pieces(counts.values(), settings.protocol)
-    return TruthSeen(
-        remarks.truth_digest,
-        _areas(reduce_frames([(track_rows(tracks), frames)], settings.protocol), settings.protocol),
-    )
+    tracks, frames, remarks = join_pieces(counts.values(), benchmark)
+    return TruthSeen(remarks.truth_digest, _areas(reduce_frames([(track_rows(tracks), frames)], benchmark)))
 
 
 def met_same_truth(out: str, shards: Stamps, now: Sequence[TruthSeen], settings: Settings) -> bool | None:
     """Return whether the model with these shard files was scored on the truth as it is now; None if some are lost."""
-    benchmark = settings.protocol
+    benchmark = settings.benchmark
     reduced, lost = read_shards(out, shards, benchmark)
     if lost:
         return None
-    then, today = _areas(reduced.tracks, benchmark), {key: area for seen in now for key, area in seen.areas.items()}
-    skipped = {_key(video, track, benchmark) for video, track, _ in reduced.remarks.skipped}
+    then, today = _areas(reduced.tracks), {key: area for seen in now for key, area in seen.areas.items()}
+    skipped = {_key(video, track) for video, track, _ in reduced.remarks.skipped}
     if (
         then.keys() | skipped != today.keys()
         or reduced.remarks.truth_digest != sum(seen.digest for seen in now) % 2**64
     ):
         return False
     resized = {key for key, (area, size) in then.items() if area and size != today[key][1]}
-    if resized and not benchmark.network_side:  # whose truth is shrunk for a small prediction
+    if resized and not benchmark.measure.other_size:
         return False
     return all(then[key][0] == today[key][0] for key in then.keys() - resized)
 
@@ -64,12 +61,13 @@ def format_1_layout(videos: Sequence[VideoRange]) -> str:
     return hashlib.sha256(b"\n".join(map(layout_of, clips_in(videos)))).hexdigest()[:16]
 
 
-def _areas(tracks: Columns | None, benchmark: Benchmark) -> dict[TrackKey, tuple[int, float]]:
+def _areas(tracks: Columns | None) -> dict[TrackKey, tuple[int, float]]:
     if tracks is None:
         return {}
-    rows = zip(*(tracks[name].tolist() for name in ("video", "track", "truth_area", "pixels", "frames")), strict=True)
-    return {_key(video, track, benchmark): (area, pixels / frames) for video, track, area, pixels, frames in rows}
+    rows = rows_of(tracks, "video", "track", "truth_area", "pixels", "frames")
+    return {_key(video, track): (area, pixels / frames) for video, track, area, pixels, frames in rows}
 
 
-def _key(video: str, track: str, benchmark: Benchmark) -> TrackKey:
-    return video, track.rpartition("/")[2] if benchmark.has_rounds else track
+def _key(video: str, track: str) -> TrackKey:
+    """Return the track less any variant: models may differ in those."""
+    return video, track.rpartition("/")[2]

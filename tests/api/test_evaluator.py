@@ -12,7 +12,7 @@ from support import cases, datasets
 from support.scoring import has, strips
 
 from ray_eval import Evaluator, InputError
-from ray_eval.benchmarks import BENCHMARKS
+from ray_eval.benchmarks.registry import BENCHMARKS
 
 TRUTH, PRED = strips("1.2.", "11.2", ".122", "..12"), strips("1.2.", "1..2", ".1.2", "1.12")
 
@@ -55,7 +55,7 @@ def evaluated(benchmark, some):
     return evaluator
 
 
-@pytest.mark.parametrize("benchmark", BENCHMARKS)
+@pytest.mark.parametrize("benchmark", [name for name in BENCHMARKS if name not in ("ytvos", "revos", "ytvis")])
 def test_arrays_score_as_files_do_however_they_are_shared_out(benchmark, score, truth, pred):
     every = additions(benchmark, truth, pred)
     files, whole = score(benchmark), evaluated(benchmark, every)

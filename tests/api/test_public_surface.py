@@ -5,11 +5,12 @@ import inspect
 import pytest
 
 import ray_eval
-from ray_eval.benchmarks import BENCHMARKS
+from ray_eval import kit
+from ray_eval.benchmarks.registry import BENCHMARKS
 from ray_eval.cli import commands
 
 READING, COMPUTE = "split videos threshold resize all-frames", "engine address workers device"
-SCORE = f"out replace subsets missing vocabulary {READING} {COMPUTE}"
+SCORE = f"out replace subsets missing vocabulary tolerance {READING} {COMPUTE}"
 
 
 @pytest.mark.parametrize(
@@ -33,8 +34,11 @@ def test_flags(command, flags):
     [
         (ray_eval.score, "benchmark truth pred", SCORE),
         (ray_eval.load, "uri", ""),
-        (ray_eval.Evaluator, "benchmark", "threshold resize all_frames"),
-        (ray_eval.Evaluator.add, "self video truth pred", "track subsets objects row seconds"),
+        (ray_eval.Evaluator, "benchmark", "threshold resize all_frames tolerance"),
+        (ray_eval.Evaluator.add, "self video truth pred", "track subsets objects row seconds other_masks"),
+        (kit.Benchmark, "name", "version extends tracks predictions split metrics headline summary"),
+        (kit.Metric, "name", "from_counts from_pixels lower_is_better worst decimals"),
+        (kit.Track, "video name folder", "ids frames subsets"),
     ],
 )
 def test_arguments(function, positional, keywords):
@@ -47,12 +51,14 @@ def test_arguments(function, positional, keywords):
     ("found", "names"),
     [
         (ray_eval.__all__, "Evaluator InputError RayEvalError Run load score"),
+        (kit.__all__, "Benchmark Files Metric Track"),
+        (vars(kit.Files), "read text folders"),
         (vars(ray_eval.Evaluator), "add merge scores tracks"),
         (vars(ray_eval.Run), "benchmark split scores intervals signatures coverage failed tracks frames"),
         (
             BENCHMARKS,
             "davis16 davis17 davis17-unsupervised davis17-interactive mosev2 mosev2-unsupervised mosev2-interactive "
-            "ref-davis17 ref-davis17-expressions ref-ytvos mevis ref-avs phrasecut vos",
+            "ref-davis17 ref-davis17-expressions ref-ytvos mevis ref-avs phrasecut vos ytvos revos ytvis",
         ),
     ],
 )

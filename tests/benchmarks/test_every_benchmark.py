@@ -8,14 +8,15 @@ import pytest
 from support import cases, datasets, oracle, s3
 from support.scoring import has
 
-from ray_eval.benchmarks import BENCHMARKS
+from ray_eval.benchmarks.registry import BENCHMARKS
 
 INTERACTIVE = [name for name in BENCHMARKS if "interactive" in name]
+WITH_OWN_TESTS = "ref-avs", "ytvos", "revos", "ytvis"
 BY_NAME = [name for name in BENCHMARKS if name != "phrasecut"]  # its videos are numbers
 
 
 @pytest.mark.parametrize("seed", range(2))
-@pytest.mark.parametrize("benchmark", [name for name in BY_NAME if name not in ("ref-avs", *INTERACTIVE)])
+@pytest.mark.parametrize("benchmark", [name for name in BY_NAME if name not in (*WITH_OWN_TESTS, *INTERACTIVE)])
 def test_video_scores_follow_the_formulas(benchmark, seed, score, truth, pred):
     tracks, mose = cases.build(benchmark, truth, pred, seed=seed), "mose" in benchmark
     result = score(benchmark)
@@ -86,11 +87,14 @@ def test_videos_and_subsets_choose_the_same_tracks(benchmark, score, truth, pred
     tagged = score(benchmark, subsets=datasets.write(tmp_path / "subsets.csv", f"video,subset\n{video},mine\n"))
     assert alone.tracks.keys() == {name for name in tracks if name.startswith(f"{video}/")}
     whole, part = ("seen", "seen/mine") if benchmark == "ref-avs" else ("all", "mine")
-    has(tagged[part], alone[whole])
+    if benchmark in ("ytvos", "revos"):  # whose `all` is balanced, while a user's subset is a plain mean
+        assert tagged[part]["J"] == pytest.approx(np.mean([*alone.column("J").values()]))
+    else:
+        has(tagged[part], alone[whole])
     assert tagged[part] != tagged[whole]
 
 
-@pytest.mark.parametrize("benchmark", BENCHMARKS)
+@pytest.mark.parametrize("benchmark", cases.WITH_PNG_PREDICTIONS)
 def test_missing_predictions_under_each_policy(benchmark, score, refused, truth, pred, tmp_path):
     cases.build(benchmark, truth, pred)
     whole = score(benchmark)
@@ -115,7 +119,7 @@ def test_missing_predictions_under_each_policy(benchmark, score, refused, truth,
 
 
 @pytest.mark.parametrize("missing", ["error", "zero", "skip"])
-@pytest.mark.parametrize("benchmark", BENCHMARKS)
+@pytest.mark.parametrize("benchmark", cases.WITH_PNG_PREDICTIONS)
 def test_a_dump_in_which_no_frame_matches_is_refused(benchmark, missing, refused, truth, pred):
     cases.build(benchmark, truth, pred, names=["bear"])
     for number, path in enumerate(sorted(pred.rglob("*.png"))):
@@ -153,7 +157,7 @@ def test_accents_match_in_either_spelling(benchmark, score, truth, pred, tmp_pat
 @pytest.mark.parametrize("benchmark", [name for name in BENCHMARKS if name != "vos"])
 def test_an_unknown_split_gets_the_known_ones(benchmark, refused, truth, pred):
     cases.build(benchmark, truth, pred, ["bear"])
-    refused(benchmark, split="tset", saying=[str(truth), "'tset'", f"one of: {BENCHMARKS[benchmark].split}"])
+    refused(benchmark, split="tset", saying=[str(truth), "'tset'", f"one of: {BENCHMARKS[benchmark].truth.split}"])
 
 
 @pytest.mark.parametrize("benchmark", BENCHMARKS)

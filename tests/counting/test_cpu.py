@@ -6,19 +6,19 @@ import pytest
 from support import oracle
 from support.drawing import as_masks, near, random_ids
 
-from ray_eval.counting import COLUMNS, Tolerance, count
+from ray_eval.counting import COLUMNS, Disk, count
 from ray_eval.masks.runs import overlay, without
 
 ALL_PAIRS = np.array(list(itertools.product([1, 2, 3], [1, 2, 4])))
 
 
 def expected(truths, preds, pairs, tolerance):
-    mose, boundaries = tolerance is Tolerance.MOSE, tolerance is not Tolerance.NONE
+    mose, boundaries = tolerance is Disk.MOSE, tolerance is not Disk.NONE
     frames = zip(truths, preds, strict=True)
     return [[oracle.counts(g == a, p == b, mose, boundaries) for a, b in pairs] for g, p in frames]
 
 
-@pytest.mark.parametrize("tolerance", Tolerance)
+@pytest.mark.parametrize("tolerance", Disk)
 @pytest.mark.parametrize("width", [1, 2, 63, 64, 65, 127, 128, 129, 191, 256, 321, 600])
 def test_counts_equal_the_oracle(width, tolerance):
     rng = np.random.default_rng(width)
@@ -29,7 +29,7 @@ def test_counts_equal_the_oracle(width, tolerance):
     np.testing.assert_array_equal(found, expected(truths, preds, ALL_PAIRS, tolerance))
 
 
-@pytest.mark.parametrize("tolerance", [Tolerance.DAVIS, Tolerance.MOSE])
+@pytest.mark.parametrize("tolerance", [Disk.DAVIS, Disk.MOSE])
 @pytest.mark.parametrize("size", [(480, 854), (480, 910), (600, 800), (720, 1280), (1080, 1920), (200, 8400)])
 def test_each_disk_has_its_exact_shape(size, tolerance):
     """A dot against sparse noise probes the disk's rim; the block makes the object large."""
@@ -51,8 +51,8 @@ def test_overlapping_layers_count_as_their_union():
     rng = np.random.default_rng(0)
     first, second, preds = ([random_ids(rng, 90, 140, 1) for _ in range(20)] for _ in range(3))
     pairs = np.array([[1, 1]])
-    found = count(overlay([as_masks(first), as_masks(second)]), as_masks(preds), pairs, Tolerance.DAVIS)
-    np.testing.assert_array_equal(found, expected(np.bitwise_or(first, second), preds, pairs, Tolerance.DAVIS))
+    found = count(overlay([as_masks(first), as_masks(second)]), as_masks(preds), pairs, Disk.DAVIS)
+    np.testing.assert_array_equal(found, expected(np.bitwise_or(first, second), preds, pairs, Disk.DAVIS))
 
 
 def test_void_is_cut_out_of_runs():
@@ -66,5 +66,5 @@ def test_void_is_cut_out_of_runs():
 def test_ids_of_sixteen_bits():
     ids = np.zeros((1, 30, 30), np.uint16)
     ids[0, 3:9, 4:9] = 65535
-    [[found]] = count(as_masks(ids), as_masks(ids), np.array([[65535, 65535]]), Tolerance.DAVIS)
+    [[found]] = count(as_masks(ids), as_masks(ids), np.array([[65535, 65535]]), Disk.DAVIS)
     assert found[COLUMNS.index("intersection")] == 30

@@ -12,7 +12,7 @@ from support.sweeps import Sweep, command, draw, files
 from ray_eval import storage
 from ray_eval.driver import shards
 from ray_eval.execution import Engine
-from ray_eval.stages.pair.outlines import VideoOutline
+from ray_eval.protocol.predictions.outlines import VideoOutline
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from support.sweeps import LENGTHS, command, files, scores_json, shard_files
 
 import ray_eval
 from ray_eval import InputError, RayEvalError, storage
-from ray_eval.stages.measure import true_masks
+from ray_eval.stages.measure import batches
 from ray_eval.storage.stores import local
 
 AWKWARD = ["lr=0.1", "_x", "a/b", "a-b", "..", "<b>", "=1+1", "0001", "Ünï", "a%2Fb"]
@@ -59,8 +59,8 @@ def test_scores_json_has_the_promised_form(sweep):
 
 
 def test_the_truth_is_decoded_once_for_all_models(sweep, monkeypatch):
-    decoded, decode = [], true_masks.decode
-    monkeypatch.setattr(true_masks, "decode", lambda pngs, *rest: decoded.extend(pngs) or decode(pngs, *rest))
+    decoded, decode = [], batches.decode
+    monkeypatch.setattr(batches, "decode", lambda pngs, *rest: decoded.extend(pngs) or decode(pngs, *rest))
     sweep.score(sweep.a)
     for_one = len(decoded)
     sweep.score(sweep.a, sweep.b, sweep.c, out=sweep.out.with_name("three"))
@@ -142,14 +142,14 @@ def test_scores_json_is_absent_whenever_anything_else_changes(sweep, monkeypatch
 
 
 def test_a_run_whose_lock_is_taken_away_stops(sweep, monkeypatch):
-    decode = true_masks.decode
+    decode = batches.decode
 
     def unlocking(*arguments):
         if shard_files(sweep.out):
             (sweep.out / "work/lock").unlink(missing_ok=True)
         return decode(*arguments)
 
-    monkeypatch.setattr(true_masks, "decode", unlocking)
+    monkeypatch.setattr(batches, "decode", unlocking)
     with pytest.raises(RayEvalError, match="removed during the run"):
         sweep.score(sweep.a, workers=1)
     assert len(shard_files(sweep.out)) == 1

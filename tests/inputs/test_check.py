@@ -11,7 +11,7 @@ from support import cases, datasets, s3
 from support import png_writer as png
 from support.scoring import strips
 
-from ray_eval.benchmarks import BENCHMARKS
+from ray_eval.benchmarks.registry import BENCHMARKS
 
 MASKS = strips("1.2.", ".12.", "..21", "1.2.")
 
@@ -82,10 +82,10 @@ def test_a_packed_archive_scores_as_its_source(benchmark, check, score, truth, p
     assert not printed.refusal and not printed.warnings and f"masks into {archive}" in printed.output
     assert score(benchmark, pred=archive).scores == expected
     with zipfile.ZipFile(archive) as file:
-        assert set(file.namelist()) == {"Annotations/" * (benchmark == "ref-ytvos") + name for name in names}
+        assert set(file.namelist()) == {"Annotations/" * ("ytvos" in benchmark) + name for name in names}
 
 
-@pytest.mark.parametrize("benchmark", BENCHMARKS)
+@pytest.mark.parametrize("benchmark", cases.WITH_PNG_PREDICTIONS)
 def test_check_refuses_what_scoring_refuses(benchmark, check, refused, truth, pred):
     cases.build(benchmark, truth, pred, ["bear"])
     path = min(path for path in pred.rglob("*2.png") if "_n_" not in path.parent.name)
@@ -167,7 +167,9 @@ def test_numbering_from_one_never_passes_in_silence(first_frames, check, pred):
     assert "one off" in (printed.warnings if first_frames == "nothing" else printed.output)
 
 
-@pytest.mark.parametrize("benchmark", [name for name in BENCHMARKS if name not in ("mevis", "ref-avs", "phrasecut")])
+@pytest.mark.parametrize(
+    "benchmark", [name for name in BENCHMARKS if name not in ("mevis", "ref-avs", "phrasecut", "revos", "ytvis")]
+)
 def test_an_archive_packed_from_first_frames_scores_as_its_source(
     benchmark, check, score, truth, pred, archive, tmp_path
 ):

@@ -102,7 +102,7 @@ def test_truth_that_is_kept_for_the_second_pass_holds_no_lent_buffer(truth, tmp_
     """Each is far larger than its runs, and a long video would hold hundreds."""
     datasets.dump(truth, {"zebra": [np.tile([0, 1], (100, 50))] * 3})
     [clip] = vos.AnyVideo("zebra").clips(storage.open_tree(str(truth), str(tmp_path / "work")))
-    _, kept = _find_objects(clip, [clip], vos.VOS)
+    _, kept = _find_objects(clip, clip.sources, vos.VOS.measure)
     assert kept[0].runs.flags.owndata
 
 

@@ -10,9 +10,9 @@ from PIL import Image
 from support import cases, datasets, s3
 from support.scoring import strips
 
-from ray_eval.benchmarks import BENCHMARKS
+from ray_eval.benchmarks.registry import BENCHMARKS
 
-VIDEO = [name for name in BENCHMARKS if name != "phrasecut"]
+VIDEO = [name for name in cases.WITH_PNG_PREDICTIONS if name != "phrasecut"]
 MOVING = strips("1...", ".1..", "..1.", "...1", "1...")
 
 
@@ -185,7 +185,7 @@ def test_a_wrapper_round_numbered_videos_is_not_taken_for_a_video(names, frame, 
     assert result["all"]["J"] == 0 and {row["video"] for row in result.tracks.values()} == {*names}
 
 
-@pytest.mark.parametrize("benchmark", [name for name in VIDEO if name not in ("mevis", "ref-avs")])
+@pytest.mark.parametrize("benchmark", [name for name in VIDEO if name not in ("mevis", "revos", "ref-avs")])
 def test_first_frames_alone_point_to_the_server(benchmark, refused, truth, pred):
     cases.build(benchmark, truth, pred)
     for path in truth.rglob("0000[1-9].png"):

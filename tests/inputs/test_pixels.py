@@ -11,10 +11,8 @@ from support import cases, datasets, s3
 from support import png_writer as png
 from support.scoring import strips
 
-from ray_eval.benchmarks import BENCHMARKS
-
-BINARY = ["davis16", "ref-davis17-expressions", "ref-ytvos", "mevis", "ref-avs", "phrasecut"]
-WITH_IDS = [name for name in BENCHMARKS if name not in BINARY]
+BINARY = ["davis16", "ref-davis17-expressions", "ref-ytvos", "mevis", "revos", "ref-avs", "phrasecut"]
+WITH_IDS = [name for name in cases.WITH_PNG_PREDICTIONS if name not in (*BINARY, "ytvos")]  # that needs its index
 COLOURS = np.array([(0, 0, 0), (128, 0, 0), (0, 128, 0), (128, 128, 0), (0, 0, 128)])
 
 
@@ -58,7 +56,7 @@ def soft(mask, full_scale=255):
     return np.where(mask, full_scale // 2 + 1 + spread, full_scale // 2 - spread)
 
 
-@pytest.mark.parametrize("benchmark", BENCHMARKS)
+@pytest.mark.parametrize("benchmark", cases.WITH_PNG_PREDICTIONS)
 def test_mixed_forms_of_prediction_score_as_clean_ones(benchmark, score, truth, pred):
     cases.build(benchmark, truth, pred)
     expected = score(benchmark).scores
@@ -205,7 +203,7 @@ def test_an_id_above_the_limit_is_refused(benchmark, value, limit, score, refuse
     refused(benchmark, saying=["00001.png", f"id {value}", limit])
 
 
-@pytest.mark.parametrize("benchmark", BENCHMARKS)
+@pytest.mark.parametrize("benchmark", cases.WITH_PNG_PREDICTIONS)
 def test_another_size_needs_resize(benchmark, score, refused, truth, pred):
     cases.build(benchmark, truth, pred, ["bear"])
     clean = score(benchmark)
@@ -253,9 +251,9 @@ def test_a_damaged_prediction_is_refused_and_never_counts_as_missing(cause, miss
     refused("davis17", pred=datasets.zipped(pred, f"{pred}.zip"), saying=saying, missing=missing)
 
 
-@pytest.mark.parametrize("benchmark", BENCHMARKS)
+@pytest.mark.parametrize("benchmark", cases.WITH_PNG_PREDICTIONS)
 def test_damage_on_either_side_is_refused_by_every_benchmark(benchmark, refused, truth, pred):
     cases.build(benchmark, truth, pred, ["bear"])
     refused(benchmark, saying=[str(pred), spoil(pred, DAMAGE["cut short"]), "cut short"])
-    if benchmark not in ("mevis", "phrasecut"):  # their truth is JSON
+    if benchmark not in ("mevis", "revos", "phrasecut"):  # their truth is JSON
         refused(benchmark, saying=[str(truth), spoil(truth, DAMAGE["JPEG"]), "JPEG"])

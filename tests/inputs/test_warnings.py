@@ -6,8 +6,6 @@ from PIL import Image
 from support import cases, datasets
 from support.scoring import strips
 
-from ray_eval.benchmarks import BENCHMARKS
-
 MASKS = strips(*["1...2."] * 4)
 
 
@@ -22,7 +20,7 @@ def test_the_same_files_on_both_sides(score, truth):
     assert result["all"]["J&F"] == 1 and "the same files" in result.warnings
 
 
-@pytest.mark.parametrize("benchmark", BENCHMARKS)
+@pytest.mark.parametrize("benchmark", cases.WITH_PNG_PREDICTIONS)
 def test_every_prediction_is_empty(benchmark, score, truth, pred):
     cases.build(benchmark, truth, pred, ["bear"])
     redraw(pred, np.zeros_like)

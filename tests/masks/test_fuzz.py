@@ -24,7 +24,7 @@ from support import oracle, plain_decoders
 from support import png_writer as writer
 from support.drawing import as_masks, near, random_ids
 
-from ray_eval.counting import Tolerance, count, cpu
+from ray_eval.counting import Disk, count, cpu
 from ray_eval.masks import png, rle, runs
 
 SECONDS, ROUNDS = float(os.environ.get("RAY_EVAL_FUZZ_SECONDS", 0)), 1000
@@ -150,9 +150,9 @@ def fuzz_rle(rng):
 
 def check_counting(rng):
     size = pick(rng, [(1, 1), (2, 64), (65, 63), (40, 129), (150, 200), (300, 700), (6, 9000)])
-    truth, tolerance = random_ids(rng, *size), pick(rng, list(Tolerance))
+    truth, tolerance = random_ids(rng, *size), pick(rng, list(Disk))
     pred, pairs = pick(rng, [near(rng, truth, 5), random_ids(rng, *size)]), np.array([[1, 1], [3, 2]])
-    rules = tolerance is Tolerance.MOSE, tolerance is not Tolerance.NONE
+    rules = tolerance is Disk.MOSE, tolerance is not Disk.NONE
     expected = [oracle.counts(truth == a, pred == b, *rules) for a, b in pairs]
     np.testing.assert_array_equal(count(as_masks([truth]), as_masks([pred]), pairs, tolerance)[0], expected)
     yield "frames counted"

@@ -11,8 +11,8 @@ from support.png_writer import FILTERS, FORMS, GREY, GREY_ALPHA, PALETTE, RGB, R
 
 from ray_eval.masks import libdeflate
 from ray_eval.masks.decoded import COLOURS, INDICES, LEVELS
+from ray_eval.masks.limits import MAX_SIDE
 from ray_eval.masks.png import claimed_pixels, decode_pngs
-from ray_eval.masks.runs import MAX_SIDE
 
 IDS = np.arange(60).reshape(6, 10) % 7
 SOUND, LINES, END = write_png(IDS), writer.scanlines(IDS), (b"IEND", b"")

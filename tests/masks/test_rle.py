@@ -3,8 +3,9 @@ import pytest
 from support.drawing import random_ids
 from support.plain_decoders import rle_lengths, rle_pixels, rle_string
 
+from ray_eval.masks.limits import MAX_SIDE
 from ray_eval.masks.rle import claimed_pixels, decode_records, record
-from ray_eval.masks.runs import MAX_SIDE, runs_of
+from ray_eval.masks.runs import runs_of
 
 
 def decode(*values):

@@ -295,3 +295,108 @@ def vos_folders():
     drawing.add("upright/000", (120, 75), 7, [late], [late.guess((1, 1), absent={0, 1, 3})], binary)
     drawing.add("upright/002", (120, 75), 7, [late.guess((20, 0), absent={0, 3})], [], binary)
     return drawing
+
+
+def revos():
+    """The truth is by annotation id, and by `<video>/foreground<n>`. An expression is its type_id and annotations.
+
+    No prediction covers two of its own targets at once, where the official A and R are wrong.
+    """
+    drawing = Drawing()
+
+    def add(video, shape, length, figures, foregrounds, expressions):
+        drawing.truth |= {str(figure.id): binary(shape, length, figure) for figure in figures}
+        drawing.truth |= {f"{video}/foreground{n}": binary(shape, length, *part) for n, part in enumerate(foregrounds)}
+        drawing.index[video] = {}
+        for key, (type_id, targets, pred) in enumerate(expressions):
+            drawing.index[video][str(key)] = [type_id, [one.id for one in targets]]
+            drawing.pred[f"{video}/{key}"] = binary(shape, length, *pred)
+
+    large = Figure(11, ellipse, (70, 80), (50, 60), step=(2, 6))
+    toothed = Figure(12, comb, (110, 260), (34, 28), step=(0, -5), absent={3})
+    speck = Figure(1, box, (170, 10), (0, 1), absent={2})
+    expressions = [
+        (0, [large], [large.guess(drift=(1, 0))]),
+        (0, [large, toothed], [large.guess((2, 3)), toothed.guess((-1, 4), form=box)]),
+        (0, [toothed], [large]),
+        (1, [large], [large.guess(radii=(46, 55)), speck]),
+        (2, [], [speck]),
+    ]
+    # This foreground is a list of two masks that overlap.
+    add("set/one/clip_7", (180, 320), 6, [large, toothed], [[large, toothed], [large.guess((9, 20))]], expressions)
+
+    leaving = Figure(21, diamond, (60, 40), (26, 20), step=(5, 4), absent={3, 4})
+    expressions = [
+        (1, [leaving], [leaving.guess((1, 2), absent={4})]),
+        (0, [leaving], []),
+        (2, [], [Figure(1, box, (80, 48), (60, 40), absent={0, 4})]),
+    ]
+    add("other/clip_7", (161, 97), 5, [leaving], [[leaving]], expressions)
+    return drawing
+
+
+def ytvis():
+    """The truth is by annotation id, and the predictions are by their place in the file."""
+    shapes = {30: (300, 400), 4: (90, 120), 11: (90, 120), 12: (60, 45)}
+    drawing = Drawing(index={"annotations": [], "guesses": []})
+    drawing.index["videos"] = [[video, f"clip{video}"] for video in shapes]
+    drawing.index["categories"] = [[1, "sizes"], [2, "crowded"], [5, "ten"], [6, "tied"], [8, "flooded"], [9, "absent"]]
+
+    def annotate(video, category, figure, crowd=False, areas=None):
+        drawing.truth[str(figure.id)] = binary(shapes[video], 3, figure)
+        drawing.index["annotations"].append([figure.id, video, category, crowd, areas])
+
+    def guess(video, category, score, *figures):
+        drawing.pred[str(len(drawing.pred))] = binary(shapes[video], 3, *figures)
+        drawing.index["guesses"].append([score, video, category])
+
+    large = Figure(1, box, (150, 160), (135, 140), step=(0, 5))
+    medium = Figure(2, ellipse, (120, 250), (80, 100), step=(6, -4), absent={1})
+    small = Figure(3, ring, (250, 60), (30, 40), step=(-3, 8))
+    on_the_edge = Figure(4, diamond, (40, 350), (25, 30))
+    for figure in large, medium, small:
+        annotate(30, 1, figure)
+    annotate(30, 1, on_the_edge, areas=[128**2, 0, None])
+    guess(30, 1, 0.9, large.guess((9, 14)))
+    guess(30, 1, 0.95, medium.guess((4, 5), absent=()))
+    guess(30, 1, 0.6, medium.guess((3, -3)))
+    guess(30, 1, 0.5, small.guess(drift=(1, 1)))
+    guess(30, 1, 0.7, on_the_edge.guess((2, 0)))
+    guess(30, 1, 0.99, Figure(1, box, (280, 380), (8, 8)))
+    guess(30, 1, 0.8)
+
+    crowd, member = Figure(5, box, (40, 50), (30, 40)), Figure(6, box, (40, 50), (26, 34))
+    annotate(4, 2, crowd, crowd=True)
+    annotate(4, 2, member)
+    for score, figure in (0.9, crowd), (0.8, crowd.guess((1, 1))), (0.85, crowd.guess(radii=(6, 6))), (0.3, member):
+        guess(4, 2, score, figure)
+    guess(12, 2, 0.95, Figure(1, ellipse, (30, 20), (10, 10)))
+
+    # Seven of ten are found, which is a recall just short of level 70.
+    for n in range(10):
+        cell = Figure(10 + n, box, (20 + 40 * (n % 2), 12 + 22 * (n // 2)), (12, 8))
+        annotate(11, 5, cell)
+        if n < 7:
+            guess(11, 5, 0.9 - n / 16, cell.guess((n, 0)))
+
+    # Equal scores within and across videos, equal overlaps, and an annotation whose id is 0.
+    left, right = Figure(21, box, (40, 50), (20, 20)), Figure(22, box, (40, 58), (20, 20))
+    zero = Figure(0, ellipse, (40, 40), (20, 25))
+    annotate(11, 6, left)
+    annotate(11, 6, right)
+    annotate(4, 6, zero)
+    guess(11, 6, 0.5, left.guess((0, 4)))
+    guess(11, 6, 0.5, left.guess((0, -3)))
+    guess(4, 6, 0.5, zero.guess((1, 1)))
+    guess(4, 6, 0.25, zero)
+
+    # The second track's prediction comes 101st.
+    early, late = Figure(31, box, (15, 20), (9, 12)), Figure(32, diamond, (45, 20), (10, 14))
+    annotate(12, 8, early)
+    annotate(12, 8, late)
+    guess(12, 8, 0.01, late)
+    for n in range(100):
+        guess(12, 8, 1 - n / 128, early.guess((1, 0)) if n == 20 else Figure(1, box, (n // 2, 40), (1, 1)))
+
+    guess(4, 9, 1.0, zero)
+    return drawing

@@ -3,6 +3,8 @@
 from official import drawings
 from support import datasets
 from support.datasets import dump, frame_names, write
+from support.revos import foreground_entry
+from support.ytvis import Annotation, Case, Guess
 
 
 def davis17(drawing, truth, pred):
@@ -69,6 +71,28 @@ def vos(drawing, truth, pred):
     dump(pred, drawing.pred)
 
 
+def revos(drawing, truth, pred):
+    videos, foregrounds = {}, {}
+    for video, expressions in drawing.index.items():
+        parts = [masks for key, masks in drawing.truth.items() if key.startswith(f"{video}/foreground")]
+        foregrounds[video] = foreground_entry(map(list, zip(*parts, strict=True)) if parts[1:] else parts[0])
+        entries = {key: {"exp": "it", "type_id": kind, "anno_id": ids} for key, (kind, ids) in expressions.items()}
+        videos[video] = {"frames": frame_names(len(parts[0])), "expressions": entries}
+    annotations = {key: masks for key, masks in drawing.truth.items() if key.isdigit()}
+    rles = {key: [datasets.rle(mask) if mask.any() else None for mask in masks] for key, masks in annotations.items()}
+    write(truth / "meta_expressions_valid_.json", {"videos": videos})
+    write(truth / "mask_dict.json", rles)
+    write(truth / "mask_dict_foreground.json", foregrounds)
+    dump(pred, drawing.pred)
+
+
+def ytvis(drawing, truth, pred):
+    index = drawing.index
+    annotations = [Annotation(key, drawing.truth[str(key)], *rest) for key, *rest in index["annotations"]]
+    guesses = [Guess(score, drawing.pred[str(at)], *rest) for at, (score, *rest) in enumerate(index["guesses"])]
+    Case(annotations, guesses, dict(index["videos"]), dict(index["categories"])).write(truth, pred)
+
+
 # By name, what draws a data set and what writes it. A writer may return options that scoring its files needs.
 DATA_SETS = {
     "davis17": (drawings.davis17, davis17),
@@ -79,4 +103,6 @@ DATA_SETS = {
     "phrasecut": (drawings.phrasecut, phrasecut),
     "vos-ids": (drawings.vos_ids, vos),
     "vos-folders": (drawings.vos_folders, vos),
+    "revos": (drawings.revos, revos),
+    "ytvis": (drawings.ytvis, ytvis),
 }

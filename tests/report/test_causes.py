@@ -19,7 +19,7 @@ def test_each_kind_of_frame_has_its_cause():
     truth, pred, common = np.array([(9, 0, 0), (0, 9, 0), (9, 9, 0), (60, 80, 50), (9, 0, 0), (9, 9, 9), (0, 0, 0)]).T
     frames = {"truth_area": truth, "pred_area": pred, "intersection": common, "union": truth + pred - common}
     frames["missing"] = np.arange(7) == 4
-    causes = frame_causes(frames | {"J": region_j(frames)})
+    causes = frame_causes(frames, region_j(frames))
     found = {(name, at): value for name, column in causes.items() for at, value in enumerate(column) if value}
     whole = {("missed", 0): 1, ("ghost", 1): 1, ("wrong_thing", 2): 1, ("no_file", 4): 1}
     assert found == pytest.approx(whole | {("too_much", 3): 30 / 90, ("too_little", 3): 10 / 90})

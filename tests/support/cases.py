@@ -1,10 +1,14 @@
 """A seeded random data set and prediction for each benchmark, with the masks that every track must be scored on."""
 
+import importlib
 import itertools
 
 import numpy as np
 from support import datasets, oracle
 
+from ray_eval.benchmarks.registry import BENCHMARKS
+
+WITH_PNG_PREDICTIONS = [name for name in BENCHMARKS if name != "ytvis"]
 SHAPE = 100, 130  # the tolerance is 1.3 pixels, so MOSEv2 has both small and large objects
 
 
@@ -28,6 +32,8 @@ def flawed(rng, ids):
 
 def build(benchmark, truth, pred, names=("bear", "kite"), seed=0):
     """Writes both folders. Returns {"<video>/<track>": (true masks, predicted masks)}, of the scored frames."""
+    if benchmark in ("ytvos", "revos", "ytvis"):  # their modules import this one
+        return importlib.import_module(f"support.{benchmark}").build(truth, pred, names, seed)
     rng = np.random.default_rng(seed)
     if benchmark == "phrasecut":
         return _phrases(rng, truth, pred)

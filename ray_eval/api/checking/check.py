@@ -2,25 +2,26 @@
 
 import contextlib
 import zipfile
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from ray_eval import storage
 from ray_eval.api.checking.inspection import MODEL, Findings, Inspection, inspect
-from ray_eval.api.checking.withheld import Known, complete, known_objects
-from ray_eval.benchmarks.clips import Clip
+from ray_eval.api.checking.withheld import complete, known_objects
 from ray_eval.driver.request import Request
 from ray_eval.driver.tasks import INSPECT, LOCATE, PAIR, Tasks
 from ray_eval.driver.truths import Truths, clips_and_images
 from ray_eval.errors import InputError
 from ray_eval.execution import Stage, gather
 from ray_eval.problems import samples
+from ray_eval.protocol.clips import Clip
+from ray_eval.protocol.predictions.paired import ABSENT, PRESENT, PairedClip, Pairs
 from ray_eval.runs.settings import Settings
 from ray_eval.stages.pair.dumps import find_dump
-from ray_eval.stages.pair.pairing import PairedClip, Pairs, pair
 from ray_eval.stages.pair.pieces import cut
-from ray_eval.storage import Fence, Sighting, text
+from ray_eval.storage import Fence, Sighting
 
 Result = TypeVar("Result")
 _MASKS_PER_TASK = 512
@@ -49,7 +50,7 @@ async def check(
     if pack and any(pack == other or pack.startswith(f"{other}/") for other in (uri, request.truth)):
         raise InputError(f"{pack} would be written over or into an input. Choose another place for the archive.")
     truth = await truths.survey(request, for_scoring=False)
-    clips, images = await clips_and_images(truth, settings, tasks)
+    clips, images = await clips_and_images(truth, tasks)
     sightings = list(truth.sightings)
 
     async def witnessed(stage: Stage, function: Callable[..., Result], *args: Any) -> Result:
@@ -57,22 +58,21 @@ async def check(
         sightings.extend(seen)
         return result
 
-    dump = await witnessed(LOCATE, find_dump, uri, truth.outlines, settings, request.work)
-    known = [
-        one for one in await witnessed(LOCATE, complete, clips, images, dump) if len(one.clip) and one.clip.targets
-    ]
-    if not known:
+    dump = await witnessed(LOCATE, find_dump, uri, truth.outline, settings, request.work)
+    clips, guessed = await witnessed(LOCATE, complete, clips, images, dump)
+    if not (clips := [clip for clip in clips if len(clip) and clip.targets]):
         raise InputError(
             f"{request.truth} names no frames to check. Add its JPEGImages or its index, and check --truth."
         )
-    skips_ends = settings.protocol.skips_ends and not settings.all_frames
-    scored = [replace(one, clip=one.clip.without_ends()) if skips_ends and len(one.clip) > 2 else one for one in known]
-    pairs = await witnessed(PAIR, pair, [one.clip for one in scored], dump, settings)
+    benchmark = settings.benchmark
+    scored = [some if len(some := benchmark.truth.scored_frames(clip)) else clip for clip in clips]
+    pairs = await witnessed(PAIR, dump.pair, scored, benchmark.match, settings.missing)
     inspections = [*_inspections(scored, pairs, settings, pack is not None)]
-    if pack and (ends := [replace(one, clip=_ends(one.clip)) for one in known if skips_ends and len(one.clip) > 2]):
-        end_pairs = await witnessed(PAIR, pair, [one.clip for one in ends], dump, settings)
-        inspections += (replace(one, optional=True) for one in _inspections(ends, end_pairs, settings, True))
-    findings, packed = Findings(faults=pairs.faults, notes=pairs.notes), 0
+    unscored = [_unscored(clip, some) for clip, some in zip(clips, scored, strict=True) if len(some) < len(clip)]
+    if pack and unscored:
+        more = await witnessed(PAIR, dump.pair, unscored, benchmark.match, settings.missing)
+        inspections += (replace(one, optional=True) for one in _inspections(unscored, more, settings, True))
+    findings, packed = Findings(faults=pairs.faults, warnings=pairs.warnings), 0
     with contextlib.suppress(_Faulty), contextlib.ExitStack() as stack:
         archive = stack.enter_context(zipfile.ZipFile(stack.enter_context(storage.create(pack)), "w")) if pack else None
         names = set[str]()
@@ -81,35 +81,39 @@ async def check(
             more = await tasks.run(INSPECT, inspect, inspection)
             findings.update(more)
             for name, data in more.packed:
-                if archive and name not in names:  # Ref-AVS rows may share a prediction
+                if archive and name not in names:  # tracks may share a prediction
                     names.add(name)
                     archive.writestr(_member(name), data)
 
         await gather(*map(take_in, inspections))
         if findings.faults:
             raise _Faulty
-        if archive and dump.rounds and dump.rounds.timings is not None:
-            archive.writestr(_member("timings.csv"), _timings_csv(dump.rounds.timings))
-        packed = len(names)
+        if archive:
+            for name, data in (await tasks.run(INSPECT, dump.files_to_upload)).items():
+                archive.writestr(_member(name), data)
+            packed = len(names) if benchmark.predictions.upload_folder is not None else findings.masks
         if fence:
             fence.check(afresh=True)
-    warnings = [*truth.warnings, *findings.notes.messages(dump.tree.uri), *_doubts(known, findings)]
-    every = sum(len(one.clip) * len(some) for one, some in zip(known, pairs.predictions, strict=True))
-    if skips_ends and 0 < packed < every:
+    warnings = [*truth.warnings, *findings.warnings.messages(dump.tree.uri), *_unchecked(clips, guessed, findings)]
+    every = sum(len(clip) * len(some) for clip, some in zip(clips, pairs.predictions, strict=True))
+    if unscored and 0 < packed < every:
         warnings.append(
             f"{every - packed} first or last frames, which are not scored, are absent or faulty and not packed"
         )
     return Checked(dump.tree.uri, findings, *_coverage(scored, pairs), warnings, packed, sightings)
 
 
-def _ends(clip: Clip) -> Clip:
-    return replace(clip.take(slice(None, None, len(clip) - 1)), objects=known_objects(clip))
+def _unscored(clip: Clip, scored: Clip) -> Clip:
+    """Return the clip's other frames, which a server may want all the same."""
+    counted = set(scored.frames)
+    others = clip.take([at for at, frame in enumerate(clip.frames) if frame not in counted])
+    return replace(others, objects=known_objects(clip))
 
 
-def _inspections(known: list[Known], pairs: Pairs, settings: Settings, packs: bool) -> Iterator[Inspection]:
-    for piece in cut([one.clip for one in known], settings.protocol, _MASKS_PER_TASK):
-        clips = [PairedClip(known[at].clip, {MODEL: pairs.predictions[at]}).take(frames) for at, frames in piece.ranges]
-        yield Inspection(settings, clips, [known[at].size for at, _ in piece.ranges], packs)
+def _inspections(clips: list[Clip], pairs: Pairs, settings: Settings, packs: bool) -> Iterator[Inspection]:
+    for piece in cut(clips, settings.benchmark.match, _MASKS_PER_TASK):
+        paired = [PairedClip(clips[at], {MODEL: pairs.predictions[at]}).take(frames) for at, frames in piece.ranges]
+        yield Inspection(settings, paired, packs)
 
 
 def _member(name: str) -> zipfile.ZipInfo:
@@ -118,39 +122,29 @@ def _member(name: str) -> zipfile.ZipInfo:
     return member
 
 
-def _timings_csv(timings: dict[str, list[float]]) -> bytes:
-    rows = [
-        (*sample.rsplit("/start_", 1), number, seconds)
-        for sample, times in timings.items()
-        for number, seconds in enumerate(times, 1)
-        if seconds >= 0
-    ]
-    return text.csv_bytes([("video", "start", "round", "seconds"), *rows])
+def _coverage(clips: list[Clip], pairs: Pairs) -> tuple[tuple[int, int], tuple[int, int]]:
+    """Return the whole videos and all videos; and the masks that are present and all that are needed."""
+    lacking, states = set(), Counter[int]()
+    for clip, predictions in zip(clips, pairs.predictions, strict=True):
+        if not all(prediction.is_whole for prediction in predictions):
+            lacking.add(clip.video)
+        states.update(b"".join(layer.presence for prediction in predictions for layer in prediction.layers))
+    videos = len({clip.video for clip in clips})
+    return (videos - len(lacking), videos), (states[PRESENT], states[PRESENT] + states[ABSENT])
 
 
-def _coverage(known: list[Known], pairs: Pairs) -> tuple[tuple[int, int], tuple[int, int]]:
-    presence = [
-        (one.clip.video, stream.presence)
-        for one, predictions in zip(known, pairs.predictions, strict=True)
-        for prediction in predictions
-        for stream in prediction.streams
-    ]
-    videos, lacking = {video for video, _ in presence}, {video for video, flags in presence if 0 in flags}
-    masks = sum(sum(flags) for _, flags in presence), sum(len(flags) for _, flags in presence)
-    return (len(videos - lacking), len(videos)), masks
-
-
-def _doubts(known: list[Known], findings: Findings) -> list[str]:
-    doubts = []
-    if guessed := [one.clip.video for one in known if one.guessed]:
-        doubts.append(
+def _unchecked(clips: list[Clip], guessed: list[str], findings: Findings) -> list[str]:
+    """Return warnings of what could not be checked, or passed and may still be wrong."""
+    warnings = []
+    if guessed:
+        warnings.append(
             f"the truth has neither a list of frames nor JPEGImages for {len(guessed)} videos ({samples(guessed)}), "
             "so frames missing at their ends, or numbered one off, cannot be noticed"
         )
-    if unsized := list(dict.fromkeys(one.clip.video for one in known if one.clip.withheld and not one.size)):
-        doubts.append(
+    if unsized := list(dict.fromkeys(clip.video for clip in clips if clip.withheld and not clip.size)):
+        warnings.append(
             f"the truth has no JPEGImages for {len(unsized)} videos ({samples(unsized)}), so sizes are unchecked"
         )
     if findings.masks and findings.empty_masks == findings.masks and not findings.faults:
-        doubts.append("every predicted mask is empty")
-    return doubts
+        warnings.append("every predicted mask is empty")
+    return warnings

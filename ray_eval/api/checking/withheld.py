@@ -4,54 +4,52 @@ import io
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from ray_eval import storage
-from ray_eval.benchmarks.accents import list_folder
-from ray_eval.benchmarks.clips import Clip
-from ray_eval.benchmarks.frame_names import frame_numbers, masks_among, natural_key
 from ray_eval.masks.png import decode_pngs
 from ray_eval.masks.values import WHITE
-from ray_eval.stages.pair.dumps import Dump
+from ray_eval.protocol.accents import list_folder
+from ray_eval.protocol.clips import Clip, Size
+from ray_eval.protocol.frame_names import frame_numbers, masks_among, natural_key
+from ray_eval.protocol.predictions.layout import Dump
+from ray_eval.protocol.truth.catalogue import Images
 from ray_eval.storage import Files, Tree
 
-Size = tuple[int, int]
+
+def complete(clips: Sequence[Clip], images: Images | None, dump: Dump) -> tuple[list[Clip], list[str]]:
+    """Return the clips with their frames and sizes; and the videos whose frames were taken from the dump itself."""
+    completed, guessed = [], []
+    for clip in clips:
+        if clip.withheld and not clip.size:
+            jpegs = _jpegs_of(clip.video, images.tree) if images else []
+            size = _mask_size(clip.sources[0]) if clip.sources and isinstance(clip.sources[0], Files) else None
+            if size is None and images and jpegs:
+                size = _image_size(images.tree.read(f"{clip.video}/{jpegs[0]}"))
+            frames = clip.frames
+            if len(frames) <= 1 and jpegs:
+                frames = [name.rpartition(".")[0] for name in jpegs]
+            elif len(frames) == 1 and clip.sources:
+                frames = _from_dump(frames[0], dump.tree, dump.targets(clip)[0].folder)
+                guessed.append(clip.video)
+            clip = replace(clip, joined_frames="/".join(frames), sources=(), size=size)
+            clip = replace(clip, objects=known_objects(clip), white_is_object=False)
+        completed.append(clip)
+    return completed, guessed
 
 
-@dataclass(frozen=True)
-class Known:
-    clip: Clip
-    size: Size | None = None  # of all its frames, where it has no true masks
-    guessed: bool = False  # its frames are taken from the dump itself
-
-
-def complete(clips: Sequence[Clip], images: Tree | None, dump: Dump) -> list[Known]:
-    """From the index if it lists frames, else from the JPEG frames, else from the dump."""
-    return [_complete(clip, images, dump) if clip.withheld else Known(clip) for clip in clips]
-
-
-def _complete(clip: Clip, images: Tree | None, dump: Dump) -> Known:
-    names = images.names_many([clip.video])[0][1] if images else []
-    jpegs = sorted((name for name in names if name.lower().endswith((".jpg", ".jpeg"))), key=natural_key)
-    size = _mask_size(clip.sources[0]) if clip.sources and isinstance(clip.sources[0], Files) else None
-    if size is None and images and jpegs:
-        size = _image_size(images.read(f"{clip.video}/{jpegs[0]}"))
-    frames, guessed = clip.frames, len(clip) <= 1 and not jpegs and bool(clip.sources)
-    if guessed:
-        frames = _from_dump(frames[0], dump.tree, dump.targets(clip)[0].folder)
-    elif len(frames) <= 1 and jpegs:
-        frames = [name.rpartition(".")[0] for name in jpegs]
-    bare = replace(clip, joined_frames="/".join(frames), sources=(), objects=known_objects(clip), white_is_object=False)
-    return Known(bare, size, guessed)
+def _jpegs_of(video: str, images: Tree) -> list[str]:
+    [(_, names)] = images.names_many([video])
+    return sorted((name for name in names if name.lower().endswith((".jpg", ".jpeg"))), key=natural_key)
 
 
 def known_objects(clip: Clip) -> tuple[int, ...]:
-    """Those that can be named without reading every true frame."""
+    """Return those that can be named without reading every true frame."""
     return clip.objects or tuple(label for label in clip.end_ids if label != WHITE)
 
 
 def _from_dump(first: str, tree: Tree, folder: str) -> list[str]:
-    """Evenly spaced from the true first frame to the dump's last, so that gaps show, and named like the first."""
+    """Return frames evenly spaced from the true first to the dump's last, so that gaps show. All are named alike."""
     listing = list_folder(tree, folder)
     if listing and listing.folders and not masks_among(listing.files)[1]:
         listing = list_folder(tree, f"{folder}/{listing.folders[0]}")

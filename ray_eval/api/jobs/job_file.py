@@ -1,15 +1,17 @@
 """A job file, read and checked as a whole before anything runs."""
 
 import difflib
+import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from ray_eval import storage
-from ray_eval.errors import InputError
+from ray_eval.benchmarks.options import FILE_OPTIONS, OPTIONS, SWITCHES
+from ray_eval.errors import InputError, PluginError
 from ray_eval.execution import Compute
-from ray_eval.runs.settings import make_settings, require_option
+from ray_eval.runs.settings import make_settings
 from ray_eval.storage import yaml_text
 from ray_eval.storage.yaml_text import Entries
 
@@ -69,10 +71,13 @@ def _runs(value: Any) -> list[Any]:
 
 
 _COMPUTE_KEYS = {"engine": _text, "address": _text, "workers": _number(int), "device": _text}
+_SETTINGS = "split", "missing", "threshold", "resize", "tolerance"
 _JOB_KEYS = {"out": _text, "runs": _runs, **_COMPUTE_KEYS}
 _RUN_KEYS = {
-    **dict.fromkeys(("benchmark", "truth", "name", "split", "videos", "subsets", "missing", "vocabulary"), _text),
-    **dict.fromkeys(("resize", "all_frames", "replace", "pack"), _flag),
+    **dict.fromkeys(("benchmark", "truth", "name", "split", "videos", "subsets", "missing", "tolerance"), _text),
+    **dict.fromkeys(("resize", "replace", "pack"), _flag),
+    **{option.name: _text for option in FILE_OPTIONS},
+    **{option.name: _flag for option in SWITCHES},
     "pred": _pred,
     "threshold": _number(float),
     **_COMPUTE_KEYS,
@@ -80,7 +85,7 @@ _RUN_KEYS = {
 
 
 def read_job(uri: str) -> Job:
-    """Relative paths in it start from the current folder, as on the command line."""
+    """Return the job. Relative paths in it start from the current folder, as on the command line."""
     top = _read_keys(
         yaml_text.load(storage.read(storage.absolute(uri)), uri), _JOB_KEYS, ("out", "runs"), uri, "the job"
     )
@@ -107,12 +112,15 @@ def read_job(uri: str) -> Job:
 
 def _run(options: dict[str, Any], out: str) -> JobRun:
     name, pack = options.pop("name", None), options.pop("pack", False)
-    chosen = {key: options[key] for key in ("split", "missing", "threshold", "resize", "all_frames") if key in options}
-    settings = make_settings(options["benchmark"], **chosen)
-    require_option(settings.protocol, "vocabulary", "vocabulary" in options)
-    if pack and (unused := [key for key in ("missing", "subsets", "vocabulary") if key in options]):
+    chosen = {key: options[key] for key in (*_SETTINGS, *OPTIONS) if key in options}
+    try:
+        default_name = make_settings(options["benchmark"], **chosen).folder_name()
+    except PluginError:  # which fails this run alone, once the job starts
+        default_name = re.sub(r"\W", "_", os.path.basename(options["benchmark"]))
+    for_scores = "missing", "subsets", "tolerance", *(option.name for option in FILE_OPTIONS)
+    if pack and (unused := [key for key in for_scores if key in options]):
         raise InputError(f"a run with `pack: true` scores nothing, so it does not take `{unused[0]}`. Drop it.")
-    name = name or settings.folder_name()
+    name = name or default_name
     if re.search(r"^\.|[/\\]", name) or not name.isprintable() or len(name.encode()) > 200 or name.lower() == SUMMARY:
         raise InputError(
             f"{name!r} cannot be the name of a folder in `out`. "

@@ -36,7 +36,8 @@ async def pack_run(name: str, request: Request, session: Session) -> tuple[dict[
 
         def save(records: dict[str, Any]) -> None:
             fence.write(
-                marker, text.json_bytes({"format": _FORMAT, "benchmark": request.settings.benchmark, "models": records})
+                marker,
+                text.json_bytes({"format": _FORMAT, "benchmark": request.settings.benchmark_name, "models": records}),
             )
 
         [written] = storage.read_each([marker])

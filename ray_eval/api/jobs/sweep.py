@@ -18,8 +18,7 @@ from ray_eval.errors import InputError
 from ray_eval.execution import Engine, gather
 from ray_eval.runs import paths
 from ray_eval.runs.run import Run
-from ray_eval.storage import Fence, text
-from ray_eval.storage.objects import backend, for_each
+from ray_eval.storage import Fence, backend, for_each, text
 
 COLUMNS = ("run", "model", "subset", "score", "value", "status", "signature")
 _LOCK, _WORK = ".lock", ".work"  # no run's name starts with a dot
@@ -36,7 +35,7 @@ class RunOutcome:
 
 
 def requests_of(job: Job) -> dict[str, Request | InputError]:
-    """By run. Patterns are matched here, so that a mistyped one shows when the job starts."""
+    """Return each run's request. Patterns are matched here, so that a mistyped one shows when the job starts."""
     requests: dict[str, Request | InputError] = {}
     for run in job.runs:
         try:
@@ -49,7 +48,7 @@ def requests_of(job: Job) -> dict[str, Request | InputError]:
 
 
 def obstacles(requests: dict[str, Request | InputError]) -> list[str]:
-    """What is sure to fail, as far as shows without opening anything."""
+    """Return what is sure to fail, as far as shows without opening anything."""
     found = []
     for name, request in requests.items():
         if isinstance(request, InputError):

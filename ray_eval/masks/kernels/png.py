@@ -15,7 +15,7 @@ from ray_eval.compiling.native import (
 )
 from ray_eval.masks.kernels.rows import scan_bytes, scan_packed, scan_wide
 from ray_eval.masks.libdeflate import SHORT_OUTPUT, TOO_MUCH_OUTPUT
-from ray_eval.masks.runs import MAX_SIDE
+from ray_eval.masks.limits import MAX_SIDE
 
 # The columns of `headers`.
 STATUS, HEIGHT, WIDTH, DEPTH, COLOUR = range(5)

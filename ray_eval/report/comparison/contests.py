@@ -6,8 +6,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ray_eval.errors import InputError
+from ray_eval.protocol.clips import TrackKey
+from ray_eval.protocol.metrics import Metrics
 from ray_eval.report.comparison.sources import WHOLE_RUN, Source
-from ray_eval.runs.run import Run, results, subsets_by_model
+from ray_eval.runs.run import Run, benchmark_of, results, subsets_by_model, unofficial_note
+from ray_eval.scores.frames import Columns, rows_of
 from ray_eval.scores.subsets import Subset
 
 
@@ -18,6 +21,7 @@ class Entry:
     name: str
     model: str
     run: Run
+    metrics: Metrics
     subsets: dict[str, Subset]
 
     @property
@@ -32,6 +36,10 @@ class Entry:
     def label(self) -> str:
         return f"{self.name} (partial)" if self.partial else self.name
 
+    def subjects(self, tracks: Columns) -> list[TrackKey]:
+        """Return what each row is about, by a video and a name that all models share."""
+        return [(video, self.metrics.subsets.subject_of(track)) for video, track in rows_of(tracks, "video", "track")]
+
 
 @dataclass(frozen=True, eq=False)
 class Contest:
@@ -43,7 +51,7 @@ class Contest:
 
 
 def gather(sources: Sequence[Source], models: Collection[str] = ()) -> list[Contest]:
-    """One contest per benchmark; but a job's runs stay apart, as its author named them. `models` keeps only those."""
+    """Return one contest per benchmark; but a job's runs stay apart, as its author named them."""
     groups: list[list[Source]] = []
     for source in sources:
         rivals = [group for group in groups if _may_join(source, group)]
@@ -83,17 +91,19 @@ def _contest(group: list[Source]) -> Contest:
         names = {model: f"{model} [{place}]" if count > 1 else model for model, count in uses.items()}
         failed |= {names[model]: cause for model, cause in source.failed.items()}
         if source.run:
+            metrics = benchmark_of(source.run).metrics
             entries += [
-                Entry(names[model], model, source.run, {subset.name: subset for subset in subsets})
+                Entry(names[model], model, source.run, metrics, {subset.name: subset for subset in subsets})
                 for model, subsets in subsets_by_model(source.run).items()
             ]
     first = group[0]
     title = first.name if first.job or not first.run else f"{first.run.benchmark} {first.run.split or ''}".strip()
-    return Contest(title, entries, failed)
+    note = unofficial_note(first.run) if first.run else ""
+    return Contest(f"{title} ({note})" if note else title, entries, failed)
 
 
 def _tails(uris: Sequence[str]) -> list[str]:
-    """The shortest ends of paths that tell them apart."""
+    """Return the shortest ends of paths that tell them apart."""
     paths = [uri.split("/") for uri in uris]
     for depth in range(1, max(map(len, paths))):
         if len({*(tails := ["/".join(path[-depth:]) for path in paths])}) == len(uris):

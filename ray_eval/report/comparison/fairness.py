@@ -1,14 +1,14 @@
 """Only models that were given the same test are ranked together."""
 
+import functools
 from collections.abc import Iterator
 from typing import Any
 
-from ray_eval.benchmarks.clips import TrackKey
 from ray_eval.errors import InputError
 from ray_eval.problems import samples
+from ray_eval.protocol.clips import TrackKey
 from ray_eval.report.comparison.contests import Contest, Entry
 from ray_eval.runs.run import results
-from ray_eval.scores.frames import Columns
 
 _OTHER_TEST = "Score them with the same truth and options, or compare each run alone."
 _OTHER_VIDEOS = "Score them with --missing zero or the same --videos, or choose models with --model."
@@ -41,15 +41,9 @@ def require_same_members(contest: Contest, subset: str) -> None:
 
 
 def shared_subsets(contest: Contest) -> list[str]:
-    """Those that hold the same tracks for every model, and some."""
+    """Return the subsets that hold the same tracks for every model, and some."""
     subsets = contest.entries[0].subsets.items()
     return [name for name, subset in subsets if len(subset.tracks["track"]) and not _other_members(contest, name)]
-
-
-def object_keys(tracks: Columns) -> list[TrackKey]:
-    """Each row's video and track, less the round: models take different numbers of those."""
-    names = ["/".join(name.split("/")[::2]) for name in tracks["track"]] if "round" in tracks else tracks["track"]
-    return list(zip(tracks["video"], names, strict=True))
 
 
 def _other_members(contest: Contest, subset: str) -> tuple[Entry, Entry, str] | None:
@@ -58,24 +52,28 @@ def _other_members(contest: Contest, subset: str) -> tuple[Entry, Entry, str] | 
     for other in others:
         if lacking := [entry.name for entry in (first, other) if subset not in entry.subsets]:
             return first, other, f"{lacking[0]} has no subset {subset}"
-        common = _members(first, *first.subsets) & _members(other, *other.subsets)
+        common = _every_track(first) & _every_track(other)
         ours, theirs = ({"/".join(key) for key in _members(entry, subset) & common} for entry in (first, other))
         if ours != theirs:
             return first, other, f"their subset {subset} differs: {'; '.join(_one_sided(first, other, ours, theirs))}"
     return None
 
 
-def _members(entry: Entry, *subsets: str) -> set[TrackKey]:
-    names = ["all"] if "all" in subsets else subsets
-    return {key for name in names for key in object_keys(entry.subsets[name].tracks)}
+def _members(entry: Entry, subset: str) -> set[TrackKey]:
+    return set(entry.subjects(entry.subsets[subset].tracks))
+
+
+@functools.lru_cache(maxsize=8)
+def _every_track(entry: Entry) -> set[TrackKey]:
+    return set().union(*(_members(entry, name) for name in entry.subsets))
 
 
 def _videos(entry: Entry) -> set[str]:
-    return {video for video, _ in _members(entry, *entry.subsets)}
+    return set().union(*(subset.videos for subset in entry.subsets.values()))
 
 
 def _settings(entry: Entry) -> dict[str, Any]:
-    """Without those that are off, so that a setting which a later release adds is no difference until it is used."""
+    """Return those that are on, so that a setting which a later release adds is no difference until it is used."""
     settings = {"split": entry.run.split, **results(entry.run)["settings"]}
     return {key.replace("_", "-"): value for key, value in settings.items() if value is not None and value is not False}
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ray_eval.report.comparison.fairness import shared_subsets
-from ray_eval.report.comparison.losses import Losses, Parts, losses_of, read_frames
-from ray_eval.report.comparison.ranking import Place, Ranking
+from ray_eval.report.comparison.losses import Breakdown, Losses, losses_of, read_frames
+from ray_eval.report.comparison.ranking import RankedModel, Ranking
 
 _MOST_MOVES = 10  # each way
 
@@ -34,25 +34,25 @@ class Moves:
 
 @dataclass(frozen=True)
 class Finding:
-    place: Place
+    ranked: RankedModel
     losses: Losses
     videos: Moves | None  # None for the baseline
     tracks: Moves | None
 
 
 def explain(ranking: Ranking) -> list[Finding]:
-    """Only one model's frames are in memory at a time."""
-    losses = {place: losses_of(place.subset, ranking.score, read_frames(place)) for place in ranking.places}
+    """Return a finding for each model. Only one model's frames are in memory at a time."""
+    losses = {ranked: losses_of(ranked, ranking.score, read_frames(ranked)) for ranked in ranking.models}
     base, sign = losses[ranking.baseline], -1 if ranking.score.lower_is_better else 1
     return [
-        Finding(place, own, _moves(own.videos, base.videos, sign), _moves(own.tracks, base.tracks, sign))
-        if place.gap
-        else Finding(place, own, None, None)
-        for place, own in losses.items()
+        Finding(ranked, own, _moves(own.videos, base.videos, sign), _moves(own.tracks, base.tracks, sign))
+        if ranked.gap
+        else Finding(ranked, own, None, None)
+        for ranked, own in losses.items()
     ]
 
 
-def _moves(own: Parts, base: Parts, sign: int) -> Moves:
+def _moves(own: Breakdown, base: Breakdown, sign: int) -> Moves:
     keys = [key for key in own.places if key in base.places]
     ours, theirs = (np.array([parts.places[key] for key in keys], np.intp) for parts in (own, base))
     gains = sign * (own.values[ours] - base.values[theirs])
@@ -73,6 +73,6 @@ def _moves(own: Parts, base: Parts, sign: int) -> Moves:
 
 
 def subsets_within(ranking: Ranking) -> list[str]:
-    """The comparable subsets that are parts of the ranked one."""
+    """Return the comparable subsets that are parts of the ranked one."""
     names = shared_subsets(ranking.contest)
     return [name for name in names if name != ranking.subset and ranking.subset in ("all", name.partition("/")[0])]

@@ -7,19 +7,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ray_eval.errors import InputError
-from ray_eval.report.comparison.fairness import object_keys
-from ray_eval.report.comparison.ranking import Place
+from ray_eval.report.comparison.ranking import RankedModel
 from ray_eval.runs import arrow
 from ray_eval.runs.run import frame_tables
 from ray_eval.scores import causes, sizes
 from ray_eval.scores.frames import Columns, ratio
-from ray_eval.scores.subsets import Score, Subset
+from ray_eval.scores.subsets import Score
 from ray_eval.scores.tracks import Tracks
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-_NUMBERS = ("height", "width", "missing", "truth_area", "pred_area", "intersection", "J", "IoU", "F", "S")
+_NUMBERS = ("height", "width", "missing", "truth_area", "pred_area", "intersection")
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,7 @@ class Frames:
 
 
 @dataclass(frozen=True)
-class Parts:
+class Breakdown:
     """A subset cut into videos or objects: each one's score, and its lost J by cause."""
 
     places: dict[Any, int]  # in the arrays, by video or by video and track
@@ -44,22 +43,20 @@ class Parts:
 class Losses:
     causes: dict[str, float]  # empty where there is no J
     sizes: dict[str, float | None]
-    videos: Parts
-    tracks: Parts
+    videos: Breakdown
+    tracks: Breakdown
 
 
-def read_frames(place: Place) -> Frames:
+def read_frames(ranked: RankedModel) -> Frames:
     import pyarrow as pa
     import pyarrow.compute as pc
 
     def keys(video: Any, track: Any) -> Any:
         return pc.binary_join_element_wise(video, track, "\0")
 
-    entry, tracks = place.entry, place.subset.tracks
-    table = pa.concat_tables(
-        shard.select([name for name in ("video", "track", "frame", *_NUMBERS) if name in shard.column_names])
-        for shard in frame_tables(entry.run, entry.model)
-    )
+    entry, tracks = ranked.entry, ranked.subset.tracks
+    names = ["video", "track", "frame", *_NUMBERS, *(curve.name for curve in entry.metrics.curves)]
+    table = pa.concat_tables(shard.select(names) for shard in frame_tables(entry.run, entry.model))
     wanted = keys(pa.array(tracks["video"], pa.string()), pa.array(tracks["track"], pa.string()))
     owners = pc.index_in(keys(table["video"], table["track"]), wanted).fill_null(-1).to_numpy()
     order = np.argsort(owners, kind="stable")[np.count_nonzero(owners < 0) :]
@@ -70,34 +67,29 @@ def read_frames(place: Place) -> Frames:
     return Frames(arrow.columns(table.drop_columns(["frame"])), table["frame"], Tracks(starts, len(order)))
 
 
-def losses_of(subset: Subset, score: Score, frames: Frames) -> Losses:
-    means = {name: frames.tracks.mean(lost) for name, lost in causes.frame_causes(frames.columns).items()}
-    lost, weights = causes.track_causes(subset, means) or ({}, np.zeros(len(frames.tracks.starts)))
+def losses_of(ranked: RankedModel, score: Score, frames: Frames) -> Losses:
+    subset, j = ranked.subset, frames.columns[ranked.entry.metrics.curves[0].name]
+    means = {name: frames.tracks.mean(lost) for name, lost in causes.frame_causes(frames.columns, j).items()}
+    lost, weights = causes.track_causes(subset, means)
+    if np.isnan(j).all():
+        lost = {}
 
-    def cut(keys: Sequence[Hashable]) -> Parts:
+    def breakdown(keys: Sequence[Hashable]) -> Breakdown:
         places: dict[Any, int] = {}
         owners = np.array([places.setdefault(key, len(places)) for key in keys])
         total = np.bincount(owners, weights)
         by_cause = {name: ratio(np.bincount(owners, column), total) for name, column in lost.items()}
-        return Parts(places, _values(subset, score, owners), by_cause)
+        return Breakdown(places, score.of_parts(subset, owners), by_cause)
 
     return Losses(
         {name: float(column.sum() / weights.sum()) for name, column in lost.items()},
         sizes.scores_by_size(subset, score, sizes.track_sizes(frames.columns, frames.tracks)),
-        cut(subset.tracks["video"].tolist()),
-        cut(object_keys(subset.tracks)),
+        breakdown(subset.tracks["video"].tolist()),
+        breakdown(ranked.entry.subjects(subset.tracks)),
     )
 
 
-def _values(subset: Subset, score: Score, owners: np.ndarray) -> np.ndarray:
-    terms = subset.terms(score)
-    if score.name in subset.tracks and "round" not in subset.tracks:
-        # Ref-AVS's official terms mix neighbouring rows. A part is judged by its own rows alone.
-        terms[0] = np.nan_to_num(subset.tracks[score.name]) * terms[1]
-    return score.value(np.array([np.bincount(owners, term) for term in terms])).astype(float)
-
-
 def causes_shown(losses: Sequence[Losses]) -> list[str]:
-    """The common causes, and the others where they cost some model anything."""
+    """Return the common causes, and the others where they cost some model anything."""
     found = {name for one in losses for name, lost in one.causes.items() if lost or name in causes.COMMON_CAUSES}
     return [name for name in causes.CAUSES if name in found]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import mean
 
 from ray_eval.report.comparison.contests import Contest
-from ray_eval.report.comparison.ranking import Place, Ranking
+from ray_eval.report.comparison.ranking import RankedModel, Ranking
 from ray_eval.report.comparison.ranking_tables import caveats
 from ray_eval.report.comparison.sources import WHOLE_RUN
 from ray_eval.report.comparison.tables import Table, signed
@@ -18,12 +18,12 @@ class Column:
     title: str
     contest: Contest
     ranking: Ranking | None  # None if every model failed
-    places: dict[str, Place]
+    models: dict[str, RankedModel]
 
     def status(self, model: str) -> str | None:
-        """None if the model did not take part."""
-        if model in self.places:
-            return "partial" if self.places[model].entry.partial else "ok"
+        """Return None if the model did not take part."""
+        if model in self.models:
+            return "partial" if self.models[model].entry.partial else "ok"
         return "failed" if {model, WHOLE_RUN} & self.contest.failed.keys() else None
 
 
@@ -31,7 +31,7 @@ def columns_of(contests: Sequence[Contest], rankings: Sequence[Ranking]) -> list
     columns = []
     for contest in contests:
         columns += [
-            Column(f"{one.title} {one.score.name}", contest, one, {place.entry.name: place for place in one.places})
+            Column(f"{one.title} {one.score.name}", contest, one, {ranked.entry.name: ranked for ranked in one.models})
             for one in rankings
             if one.contest is contest
         ]
@@ -41,12 +41,12 @@ def columns_of(contests: Sequence[Contest], rankings: Sequence[Ranking]) -> list
 
 
 def models_of(columns: Sequence[Column]) -> list[str]:
-    """By mean rank, since scores of different benchmarks cannot be averaged. Having no score ranks last."""
-    names = dict.fromkeys(name for column in columns for name in (*column.places, *column.contest.failed))
+    """Return them by mean rank, as benchmarks' scores cannot be averaged. Having no score ranks last."""
+    names = dict.fromkeys(name for column in columns for name in (*column.models, *column.contest.failed))
     names.pop(WHOLE_RUN, None)
 
     def rank(name: str, column: Column) -> int:
-        return (column.places[name].rank if name in column.places else None) or len(names)
+        return (column.models[name].rank if name in column.models else None) or len(names)
 
     return sorted(names, key=lambda name: mean(rank(name, column) for column in columns))
 
@@ -58,7 +58,7 @@ def main_table(contests: Sequence[Contest], rankings: Sequence[Ranking]) -> Tabl
         (y, x)
         for y, model in enumerate(models)
         for x, column in enumerate(columns, 1)
-        if model in column.places and column.places[model].rank == 1
+        if model in column.models and column.models[model].rank == 1
     )
     notes = [f"Lower is better: {one.title} {one.score.name}." for one in rankings if one.score.lower_is_better]
     if named := [one.baseline.entry.name for one in rankings if one.baseline_is_named]:
@@ -77,10 +77,10 @@ def left_out(contests: Sequence[Contest], rankings: Sequence[Ranking]) -> list[s
 
 
 def _cell(model: str, column: Column) -> str:
-    if column.ranking is None or model not in column.places:
+    if column.ranking is None or model not in column.models:
         return column.status(model) or "-"
-    place, score = column.places[model], column.ranking.score.name
-    cell = number(score, place.value)
-    if column.ranking.baseline_is_named and place.gap:
-        cell += f" ({signed(score, place.gap.difference)}{'*' * (place.gap.verdict != 'unclear')})"
-    return cell + " (partial)" * place.entry.partial
+    ranked, score = column.models[model], column.ranking.score
+    cell = number(score, ranked.value)
+    if column.ranking.baseline_is_named and ranked.gap:
+        cell += f" ({signed(score, ranked.gap.difference)}{'' if ranked.gap.verdict == 'unclear' else '*'})"
+    return f"{cell} (partial)" if ranked.entry.partial else cell

@@ -25,7 +25,7 @@ class Gap:
 
 
 @dataclass(frozen=True, eq=False)
-class Place:
+class RankedModel:
     entry: Entry
     subset: Subset
     rank: int | None  # None where the score is undefined
@@ -39,11 +39,11 @@ class Ranking:
     contest: Contest
     subset: str
     score: Score
-    places: list[Place]  # best first
-    baseline: Place
+    models: list[RankedModel]  # best first
+    baseline: RankedModel
     baseline_is_named: bool
     comparisons: int
-    gaps: Gaps  # in the order of `places`
+    gaps: Gaps  # in the order of `models`
 
     @property
     def title(self) -> str:
@@ -51,13 +51,13 @@ class Ranking:
 
     @property
     def videos(self) -> int:
-        return len(set(self.baseline.subset.tracks["video"]))
+        return len(self.baseline.subset.videos)
 
 
 def rank_all(
     contests: Sequence[Contest], score: str | None = None, subset: str | None = None, baseline: str | None = None
 ) -> list[Ranking]:
-    """Each option applies to the contests that have what it names, and is refused if none has."""
+    """Return the rankings. Each option applies to the contests that have what it names; some must."""
     contests = [contest for contest in contests if contest.entries]
     for contest in contests:
         fairness.require_same_test(contest)
@@ -72,7 +72,7 @@ def rank_all(
         _rank(contest, one.name, own, baseline) for contest, one in chosen if (own := _score(contest, one, score))
     ]
     if baseline is not None and not any(ranking.baseline_is_named for ranking in rankings):
-        names = dict.fromkeys(place.entry.name for ranking in rankings for place in ranking.places if place.rank)
+        names = dict.fromkeys(ranked.entry.name for ranking in rankings for ranked in ranking.models if ranked.rank)
         raise InputError(f"no model {baseline!r} has a score. Choose --baseline from: {', '.join(names)}.")
     return rankings
 
@@ -83,7 +83,7 @@ def _filled(contest: Contest) -> list[Subset]:
 
 
 def _subsets(contest: Contest, asked: str | None) -> list[Subset]:
-    """Where no subset holds all tracks, the benchmark's own rank apart, and so does a user's within each."""
+    """Return the subsets to rank on. Where there is no `all`, the benchmark's own rank apart, each with a user's."""
     subsets = _filled(contest)
     if any(one.name == "all" for one in subsets):
         chosen = [one for one in subsets if one.name == (asked or "all")]
@@ -97,7 +97,7 @@ def _subsets(contest: Contest, asked: str | None) -> list[Subset]:
 
 
 def _score(contest: Contest, subset: Subset, asked: str | None) -> Score | None:
-    """By default the first that every model has: without timings, an interactive model lacks the headline."""
+    """Return the score to rank by. By default it is the first that every model has, as some may lack the headline."""
     if asked is not None:
         return next((score for score in subset.scores if score.name == asked), None)
     stored = [entry.results["scores"][subset.name] for entry in contest.entries]
@@ -113,8 +113,8 @@ def _rank(contest: Contest, subset: str, score: Score, baseline: str | None) -> 
     base = named or 0
     gaps = differences.paired_gaps([entry.subsets[subset] for entry in entries], score)
     corrected, comparisons = differences.corrected(gaps.p, named)
-    places = [
-        Place(
+    models = [
+        RankedModel(
             entry,
             entry.subsets[subset],
             1 + sum(other > merit[entry] for other in merit.values()) if entry in merit else None,
@@ -124,14 +124,14 @@ def _rank(contest: Contest, subset: str, score: Score, baseline: str | None) -> 
         )
         for at, entry in enumerate(entries)
     ]
-    return Ranking(contest, subset, score, places, places[base], named is not None, comparisons, gaps)
+    return Ranking(contest, subset, score, models, models[base], named is not None, comparisons, gaps)
 
 
 def _interval(entry: Entry, name: str, score: Score) -> tuple[float, float] | None:
     stored, subset = entry.results["intervals"][name], entry.subsets[name]
     if score.name in stored:
         return stored[score.name] and tuple(stored[score.name])
-    return bootstrap.interval(bootstrap.resample([(subset, score)])[0], differences.videos_behind(subset, score))
+    return bootstrap.interval(bootstrap.resample([(subset, score)])[0], subset.videos_behind(score))
 
 
 def _gap(gaps: Gaps, corrected: np.ndarray, pair: tuple[int, int], sign: int) -> Gap | None:

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from ray_eval.report.comparison.contests import Contest
 from ray_eval.report.comparison.findings import Finding, Move, subsets_within
 from ray_eval.report.comparison.losses import causes_shown
-from ray_eval.report.comparison.ranking import Place, Ranking
+from ray_eval.report.comparison.ranking import RankedModel, Ranking
 from ray_eval.report.comparison.tables import Table, signed, words
-from ray_eval.report.score_table import coverage_line, number
-from ray_eval.runs.run import protocol_of
+from ray_eval.report.score_table import coverage_line, number, percent
 from ray_eval.scores.causes import CAUSES
 from ray_eval.scores.differences import LEVEL
 from ray_eval.scores.sizes import SIZES
@@ -17,23 +16,25 @@ _FEW = 3
 
 
 def leaderboard(ranking: Ranking) -> Table:
-    score, base = ranking.score.name, ranking.baseline.entry.name
-    header = ["rank", "model", score, "95% interval", f"vs {base}", "95% interval", "p", "corrected", "verdict"]
-    rows = [_standing(place, ranking) for place in ranking.places]
+    score, base = ranking.score, ranking.baseline.entry.name
+    header = ["rank", "model", score.name, "95% interval", f"vs {base}", "95% interval", "p", "corrected", "verdict"]
+    rows = [_standing(ranked, ranking) for ranked in ranking.models]
     rows += [["-", name, "failed", *[""] * 6] for name in ranking.contest.failed]
-    columns = len(header) if len(ranking.places) > 1 else 4
-    title = f"{ranking.title}: {score} on {ranking.videos} videos" + ", lower is better" * ranking.score.lower_is_better
+    columns = len(header) if len(ranking.models) > 1 else 4
+    title = f"{ranking.title}: {score.name} on {ranking.videos} videos"
+    if score.lower_is_better:
+        title += ", lower is better"
     notes = [*_method(ranking), *caveats(ranking.contest)]
-    best = frozenset((at, 2) for at, place in enumerate(ranking.places) if place.rank == 1)
+    best = frozenset((at, 2) for at, ranked in enumerate(ranking.models) if ranked.rank == 1)
     return Table(title, header[:columns], [row[:columns] for row in rows], 2, notes, best)
 
 
-def _standing(place: Place, ranking: Ranking) -> list[str]:
-    score, gap = ranking.score.name, place.gap
-    interval = " to ".join(number(score, end) for end in place.interval or [None])
-    own = [str(place.rank or "-"), place.entry.label, number(score, place.value), interval]
+def _standing(ranked: RankedModel, ranking: Ranking) -> list[str]:
+    score, gap = ranking.score, ranked.gap
+    interval = " to ".join(number(score, end) for end in ranked.interval or [None])
+    own = [str(ranked.rank or "-"), ranked.entry.label, number(score, ranked.value), interval]
     if gap is None:
-        return [*own, "", "", "", "", "baseline" * (place is ranking.baseline)]
+        return [*own, "", "", "", "", "baseline" if ranked is ranking.baseline else ""]
     interval = " to ".join(signed(score, end) for end in gap.interval or [None])
     return [*own, signed(score, gap.difference), interval, _p(gap.p), _p(gap.p_corrected), gap.verdict]
 
@@ -50,12 +51,13 @@ def _method(ranking: Ranking) -> list[str]:
         named = ranking.baseline_is_named
         family = f"the {ranking.comparisons} comparisons" if named else f"all {ranking.comparisons} pairs"
         notes.append(f"A difference's interval and p hold for that pair alone. Holm's correction allows for {family}.")
-        notes += ["If you chose a baseline before seeing the scores, --baseline corrects for fewer."] * (not named)
+        if not named:
+            notes.append("If you chose a baseline before seeing the scores, --baseline corrects for fewer.")
     return notes
 
 
 def caveats(contest: Contest) -> list[str]:
-    """A line for each failed model, and for each whose scores do not rest on a whole prediction."""
+    """Return a line for each failed model, and for each whose scores do not rest on a whole prediction."""
     lines = [f"{name} failed on {contest.title}: {cause.splitlines()[0]}" for name, cause in contest.failed.items()]
     return lines + [
         f"{entry.name} on {contest.title}: {coverage_line(coverage)}"
@@ -65,20 +67,20 @@ def caveats(contest: Contest) -> list[str]:
 
 
 def explanations(ranking: Ranking, findings: Sequence[Finding]) -> list[Table]:
-    """Those that have something to show. A pair of models gets its moves in full."""
+    """Return the tables that have something to show. A pair of models gets its moves in full."""
     moved = [finding for finding in findings if finding.videos]
     moves = _pair(ranking, moved[0]) if len(moved) == 1 else _field(ranking, moved)
     return [table for table in (_causes(ranking, findings), *moves, _subsets(ranking)) if table.rows]
 
 
 def _causes(ranking: Ranking, findings: Sequence[Finding]) -> Table:
-    score, causes = ranking.score.name, causes_shown([finding.losses for finding in findings])
+    score, causes = ranking.score, causes_shown([finding.losses for finding in findings])
     sizes = [size for size in SIZES if any(size in finding.losses.sizes for finding in findings)]
     rows = [
         [
-            finding.place.entry.label,
-            number("J", sum(finding.losses.causes.values())),
-            *(number("J", finding.losses.causes[cause]) for cause in causes),
+            finding.ranked.entry.label,
+            percent(sum(finding.losses.causes.values())),
+            *(percent(finding.losses.causes[cause]) for cause in causes),
             *(number(score, finding.losses.sizes.get(size)) for size in sizes),
         ]
         for finding in findings
@@ -86,13 +88,15 @@ def _causes(ranking: Ranking, findings: Sequence[Finding]) -> Table:
     ]
     notes = [f"{words(cause)}: {CAUSES[cause]}" for cause in causes]
     notes = ["; ".join(notes[at : at + 2]) for at in range(0, len(notes), 2)]
-    notes.append("; ".join(f"{size}: {SIZES[size]}" for size in sizes))
     header = ["model", "lost J", *map(words, causes), *sizes]
-    return Table(f"Why J is lost; then {score} by object size", header, rows, 1, notes)
+    if not sizes:
+        return Table("Why J is lost", header, rows, 1, notes)
+    notes.append("; ".join(f"{size}: {SIZES[size]}" for size in sizes))
+    return Table(f"Why J is lost; then {score.name} by object size", header, rows, 1, notes)
 
 
 def _field(ranking: Ranking, moved: Sequence[Finding]) -> list[Table]:
-    score, base, tables = ranking.score.name, ranking.baseline.entry.name, []
+    score, base, tables = ranking.score, ranking.baseline.entry.name, []
     for unit in _units(moved):
         rows = []
         for finding in moved:
@@ -100,16 +104,16 @@ def _field(ranking: Ranking, moved: Sequence[Finding]) -> list[Table]:
             largest = sorted([*moves.losses, *moves.gains], key=lambda move: -abs(move.value - move.baseline))[:_FEW]
             cells = [f"{_name(m)} {signed(score, m.value - m.baseline)} {_blame(m)}" for m in largest]
             counts = f"{moves.worse} of {moves.compared}"
-            rows.append([finding.place.entry.label, counts, *map(str.strip, cells), *[""] * (_FEW - len(cells))])
+            rows.append([finding.ranked.entry.label, counts, *map(str.strip, cells), *[""] * (_FEW - len(cells))])
         header = ["model", "worse on", "moved most", "second", "third"]
-        tables.append(Table(f"The {unit} that moved most against {base}, in {score}, and why", header, rows, 5))
+        tables.append(Table(f"The {unit} that moved most against {base}, in {score.name}, and why", header, rows, 5))
     if tables:
         tables[-1].notes.append("For one pair in full, add --model NAME --model NAME.")
     return tables
 
 
 def _pair(ranking: Ranking, finding: Finding) -> list[Table]:
-    score, base, name, tables = ranking.score.name, ranking.baseline.entry.name, finding.place.entry.name, []
+    score, base, name, tables = ranking.score, ranking.baseline.entry.name, finding.ranked.entry.name, []
     for unit in _units([finding]):
         moves = getattr(finding, unit)
         rows = [
@@ -118,20 +122,20 @@ def _pair(ranking: Ranking, finding: Finding) -> list[Table]:
                 _blame(move) or "-",
                 *(number(score, value) for value in (move.value, move.baseline)),
                 signed(score, move.value - move.baseline),
-                signed("J", move.cause_difference and -move.cause_difference),
+                signed(None, move.cause_difference and -move.cause_difference),
             ]
             for move in (*moves.losses, *reversed(moves.gains[:_FEW]))
         ]
         title = f"{name} is worse than {base} on {moves.worse} of {moves.compared} {unit} and better on {moves.better}"
-        header = [unit[:-1], "main cause", name, base, f"{score} moved", "J moved by that cause"]
+        header = [unit[:-1], "main cause", name, base, f"{score.name} moved", "J moved by that cause"]
         tables.append(Table(f"{title}. These moved most", header, rows, 2))
     return tables
 
 
 def _units(moved: Sequence[Finding]) -> list[str]:
-    """Where every video has one track, the two tables would be the same."""
+    """Return what moves are listed by. Where every video has one track, the two tables would be the same."""
     several = any(len(finding.losses.tracks.places) > len(finding.losses.videos.places) for finding in moved)
-    return ["videos", "tracks"][: bool(moved) + several]
+    return ["videos", "tracks"] if several else ["videos"] if moved else []
 
 
 def _name(move: Move) -> str:
@@ -140,25 +144,27 @@ def _name(move: Move) -> str:
 
 def _blame(move: Move) -> str:
     """Where a model gains, the cause is the baseline's fault."""
-    return "baseline: " * ((move.cause_difference or 0) < 0) + words(move.cause or "")
+    cause = words(move.cause or "")
+    return f"baseline: {cause}" if (move.cause_difference or 0) < 0 else cause
 
 
 def _subsets(ranking: Ranking) -> Table:
-    score, sign = ranking.score.name, -1 if ranking.score.lower_is_better else 1
-    hidden, rows = protocol_of(ranking.baseline.entry.run).scoring.hidden_subsets, []
-    shown = min(_FEW, len(ranking.places))
+    score, sign = ranking.score, -1 if ranking.score.lower_is_better else 1
+    rules, rows = ranking.baseline.entry.metrics.subsets, []
+    shown = min(_FEW, len(ranking.models))
     for subset in subsets_within(ranking):
         changes = [
-            (value - place.value, value, place.entry.label)
-            for place in ranking.places
-            if place.value is not None and (value := place.entry.results["scores"][subset].get(score)) is not None
+            (value - ranked.value, value, ranked.entry.label)
+            for ranked in ranking.models
+            if ranked.value is not None
+            and (value := ranked.entry.results["scores"][subset].get(score.name)) is not None
         ]
-        if changes and subset not in hidden:
+        if changes and rules.is_shown(subset):
             _, best, leader = max(changes, key=lambda change: sign * change[1])
             changes.sort(key=lambda change: sign * change[0])
             falls = [f"{name} {signed(score, by)}" for by, _, name in changes if sign * by < 0] or ["none"]
             videos = len(set(ranking.baseline.entry.subsets[subset].tracks["video"]))
             rows.append([subset, str(videos), f"{leader} {number(score, best)}", *[*falls, *[""] * shown][:shown]])
     header = ["subset", "videos", "best", *["suffers most", "second", "third"][:shown]]
-    title = f"Who suffers on which subset: a model's {score} there, against its own on {ranking.subset}"
+    title = f"Who suffers on which subset: a model's {score.name} there, against its own on {ranking.subset}"
     return Table(title, header, rows, len(header))

@@ -50,15 +50,15 @@ def _ranking(ranking: Ranking) -> dict[str, Any]:
 
 
 def _model(finding: Finding, score: str, subsets: Sequence[str]) -> dict[str, Any]:
-    place, results = finding.place, finding.place.entry.results
+    ranked, results = finding.ranked, finding.ranked.entry.results
     return {
-        "rank": place.rank,
-        "model": place.entry.name,
-        "run": place.entry.run.uri,
-        "status": "partial" if place.entry.partial else "ok",
-        "value": place.value,
-        "interval": place.interval,
-        "against_baseline": place.gap and asdict(place.gap),
+        "rank": ranked.rank,
+        "model": ranked.entry.name,
+        "run": ranked.entry.run.uri,
+        "status": "partial" if ranked.entry.partial else "ok",
+        "value": ranked.value,
+        "interval": ranked.interval,
+        "against_baseline": ranked.gap and asdict(ranked.gap),
         "lost_J": finding.losses.causes or None,
         "by_size": finding.losses.sizes,
         "by_subset": {name: results["scores"][name][score] for name in subsets if score in results["scores"][name]},
@@ -69,7 +69,7 @@ def _model(finding: Finding, score: str, subsets: Sequence[str]) -> dict[str, An
 
 
 def rankings_csv(rankings: Sequence[Ranking]) -> str:
-    """A row per ranking and model."""
+    """Return a row per ranking and model."""
     rows = []
     for ranking in rankings:
         shared = {"title": ranking.contest.title, "subset": ranking.subset, "score": ranking.score.name}
@@ -79,8 +79,8 @@ def rankings_csv(rankings: Sequence[Ranking]) -> str:
 
 
 def _row(finding: Finding) -> dict[str, Any]:
-    row, gap = _model(finding, "", ()), finding.place.gap
-    row |= zip(("low", "high"), finding.place.interval or (), strict=False)
+    row, gap = _model(finding, "", ()), finding.ranked.gap
+    row |= zip(("low", "high"), finding.ranked.interval or (), strict=False)
     if gap:
         row |= asdict(gap) | dict(zip(("difference_low", "difference_high"), gap.interval or (), strict=False))
     row |= {f"lost_{cause}": lost for cause, lost in finding.losses.causes.items()}
@@ -88,12 +88,12 @@ def _row(finding: Finding) -> dict[str, Any]:
 
 
 def main_csv(contests: Sequence[Contest], rankings: Sequence[Ranking]) -> str:
-    """A row per model. Cells stay numbers, so the last columns say where a model is partial or failed."""
+    """Return a row per model. Cells stay numbers, so the last columns say where a model is partial or failed."""
     columns, marks = columns_of(contests, rankings), ("partial", "failed")
     rows = [
         [
             model,
-            *(column.places[model].value if model in column.places else None for column in columns),
+            *(column.models[model].value if model in column.models else None for column in columns),
             *("; ".join(column.title for column in columns if column.status(model) == mark) for mark in marks),
         ]
         for model in models_of(columns)

@@ -11,8 +11,7 @@ from ray_eval.errors import InputError
 from ray_eval.runs import paths
 from ray_eval.runs.manifest import read_manifest
 from ray_eval.runs.run import Run, load
-from ray_eval.storage import text
-from ray_eval.storage.objects import backend
+from ray_eval.storage import backend, text
 
 WHOLE_RUN = "every model"  # in the place of a name, where a job's run failed before it came to its models
 _CAUSE_NOT_KEPT = "the job's output gives the cause"

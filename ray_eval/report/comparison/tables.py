@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass, field
 
 from ray_eval.report import terminal
-from ray_eval.report.score_table import number
+from ray_eval.report.score_table import number, percent
+from ray_eval.scores.subsets import Score
 
 _LATEX = {
     **{c: f"\\{c}" for c in "&%$#_{}"},
@@ -30,8 +31,11 @@ class Table:
     best: frozenset[tuple[int, int]] = frozenset()  # the rows and columns of cells to set in bold
 
 
-def signed(score: str, value: float | None) -> str:
-    return "-" if value is None else ("-" if value < 0 else "+") + number(score, abs(value))
+def signed(score: Score | None, value: float | None) -> str:
+    """Return a difference with its sign. Without a score, it is in points of percent."""
+    if value is None:
+        return "-"
+    return ("-" if value < 0 else "+") + (number(score, abs(value)) if score else percent(abs(value)))
 
 
 def words(cause: str) -> str:

@@ -15,15 +15,14 @@ from ray_eval.report.comparison.contests import gather
 from ray_eval.report.comparison.main_table import main_table
 from ray_eval.report.comparison.ranking import Ranking, rank_all
 from ray_eval.report.comparison.sources import Source, of_run
-from ray_eval.report.page.boards import Board, Detail, board_data
+from ray_eval.report.page.model_frames import read_models
 from ray_eval.report.page.pictures import COLOURS, pictures_of
-from ray_eval.report.page.study import study
+from ray_eval.report.page.ranking_data import Detail, RankingPage, page_data
 from ray_eval.runs import paths
 from ray_eval.runs.run import Run
 from ray_eval.scores.causes import CAUSES
 from ray_eval.scores.differences import LEVEL
 from ray_eval.scores.sizes import SIZES
-from ray_eval.scores.subsets import PLAIN_SCORES
 from ray_eval.version import __version__
 
 log = logging.getLogger("ray_eval")
@@ -35,7 +34,7 @@ _SCRIPTS = ("unpack", "dom", "leaderboard", "duel", "losses", "subsets", "tracks
 
 
 def write_report(runs: Sequence[Run], out: str | None = None) -> str:
-    """Returns the file's URI. By default it lies in the first run's folder."""
+    """Return the file's URI. By default it lies in the first run's folder."""
     return write_page([of_run(run) for run in runs], out)
 
 
@@ -43,15 +42,15 @@ def write_page(sources: Sequence[Source], out: str | None = None, models: Collec
     uri = _destination(storage.absolute(out) if out is not None else sources[0].job or sources[0].uri)
     contests = gather(sources, models)
     rankings = rank_all(contests)
-    entries = sum(len(ranking.places) for ranking in rankings)
-    boards = [_board(ranking, entries) for ranking in rankings]
+    entries = sum(len(ranking.models) for ranking in rankings)
+    pages = [_page_of(ranking, entries) for ranking in rankings]
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     page = environment.from_string(_asset("assets/page.html")).render(
         title=", ".join(contest.title for contest in contests),
         overview=main_table(contests, rankings) if len(contests) > 1 or len(rankings) > 1 else None,
         colours=COLOURS,
         version=__version__,
-        data=_fitted(boards),
+        data=_fitted(pages),
         style=_asset("assets/page.css"),
         libraries=[(_asset(f"vendor/{name}.LICENSE"), _asset(f"vendor/{name}.min.js")) for name in ("d3", "plot")],
         script="\n".join(_asset(f"assets/{name}.js") for name in _SCRIPTS),
@@ -68,20 +67,20 @@ def _destination(out: str) -> str:
     return storage.join(out, paths.REPORT)
 
 
-def _board(ranking: Ranking, entries: int) -> Board:
-    studies, frame_names = study(ranking, min(max(_PICTURES // entries, 1), _PICTURES_PER_MODEL))
-    return Board(ranking, studies, frame_names, pictures_of(studies, _PICTURE_BYTES * len(studies) // entries))
+def _page_of(ranking: Ranking, entries: int) -> RankingPage:
+    models, frame_names = read_models(ranking, min(max(_PICTURES // entries, 1), _PICTURES_PER_MODEL))
+    return RankingPage(ranking, models, frame_names, pictures_of(models, _PICTURE_BYTES * len(models) // entries))
 
 
-def _fitted(boards: Sequence[Board]) -> str:
-    """The data as compressed text. Until it fits, curves get coarser, and after that the easiest videos go."""
-    sizes = [(len(board.keys), len(board.studies)) for board in boards]
+def _fitted(pages: Sequence[RankingPage]) -> str:
+    """Return the data as compressed text. Until it fits, curves get coarser, and then the easiest videos go."""
+    sizes = [(len(page.keys), len(page.models)) for page in pages]
     rows, most = sum(tracks * models for tracks, models in sizes), max(tracks for tracks, _ in sizes)
     points = min(max(_POINTS_IN_ALL // rows, _FEWEST_POINTS), _MOST_POINTS)
     detail = Detail(points, max(min(most, most * _TRACKS_IN_ALL // rows), 1))
-    words = {"causes": CAUSES, "sizes": SIZES, "plain": PLAIN_SCORES, "level": LEVEL}
+    words = {"causes": CAUSES, "sizes": SIZES, "level": LEVEL}
     while True:
-        data = json.dumps(words | {"boards": [board_data(board, detail) for board in boards]}, separators=(",", ":"))
+        data = json.dumps(words | {"boards": [page_data(page, detail) for page in pages]}, separators=(",", ":"))
         packed = base64.b64encode(gzip.compress(data.encode(), 6, mtime=0)).decode()
         if len(packed) <= _DATA_BYTES or detail.tracks == 1:
             break

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from ray_eval.report.page.masks import Scene, scenes
-from ray_eval.report.page.study import Study
+from ray_eval.report.page.model_frames import ModelFrames
 
 log = logging.getLogger("ray_eval")
 
@@ -21,12 +21,12 @@ _LONGEST_SIDE, _MOST_ZOOM = 420, 5
 _OPACITY = 0.62
 
 
-def pictures_of(studies: Sequence[Study], room: int) -> dict[str, list[dict[str, Any]]]:
-    """By model's name. Each model gets an equal part of `room` bytes."""
-    drawn: dict[str, list[dict[str, Any]]] = {one.place.entry.name: [] for one in studies}
-    for run in dict.fromkeys(one.place.entry.run for one in studies):
-        own = {one.place.entry.model: one for one in studies if one.place.entry.run is run}
-        left, unread = dict.fromkeys(own, room // len(studies)), sum(len(one.worst) for one in own.values())
+def pictures_of(models: Sequence[ModelFrames], room: int) -> dict[str, list[dict[str, Any]]]:
+    """Return the pictures by model's name. Each model gets an equal part of `room` bytes."""
+    drawn: dict[str, list[dict[str, Any]]] = {one.ranked.entry.name: [] for one in models}
+    for run in dict.fromkeys(one.ranked.entry.run for one in models):
+        own = {one.ranked.entry.model: one for one in models if one.ranked.entry.run is run}
+        left, unread = dict.fromkeys(own, room // len(models)), sum(len(one.worst) for one in own.values())
         for scene in scenes(run, {model: one.worst for model, one in own.items()}):
             data, zoomed = draw(scene)
             left[scene.model] -= len(data)
@@ -34,14 +34,14 @@ def pictures_of(studies: Sequence[Study], room: int) -> dict[str, list[dict[str,
             if left[scene.model] >= 0:
                 frame, image = scene.frame, f"data:image/webp;base64,{base64.b64encode(data).decode()}"
                 about = {"key": frame.key, "frame": frame.frame, "score": frame.score, "cause": frame.cause}
-                drawn[own[scene.model].place.entry.name].append(about | {"zoomed": zoomed, "image": image})
+                drawn[own[scene.model].ranked.entry.name].append(about | {"zoomed": zoomed, "image": image})
         if unread:
             log.warning("%d pictures are left out: masks have moved or changed since %s was scored", unread, run.uri)
     return drawn
 
 
 def draw(scene: Scene) -> tuple[bytes, bool]:
-    """A WebP file, and whether it shows only part of the frame."""
+    """Return a WebP file, and whether it shows only part of the frame."""
     height, width = scene.truth.shape
     box = _window(scene.truth | scene.pred)
     scale = _LONGEST_SIDE / max(width, height)
@@ -58,7 +58,7 @@ def draw(scene: Scene) -> tuple[bytes, bool]:
 
 
 def _window(marked: np.ndarray) -> tuple[float, float, float, float]:
-    """The whole frame; or where little of it is marked, a part of the same shape around that."""
+    """Return the whole frame; or where little of it is marked, a part of the same shape around that."""
     height, width = marked.shape
     xs, ys = np.flatnonzero(marked.any(0)), np.flatnonzero(marked.any(1))
     share = max(2 * (np.ptp(xs) + 1) / width, 2 * (np.ptp(ys) + 1) / height, 1 / _MOST_ZOOM)
@@ -72,7 +72,7 @@ def _window(marked: np.ndarray) -> tuple[float, float, float, float]:
 def _backdrop(
     photo: bytes | None, frame: tuple[int, int], box: tuple[float, float, float, float], size: tuple[int, int]
 ) -> np.ndarray | None:
-    """In grey, so that the only colours are the three that mean something. None if it cannot be read."""
+    """Return the photo in grey, so that the only colours are those that mean something; None if it cannot be read."""
     if photo is None:
         return None
     try:

@@ -6,16 +6,19 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ray_eval import storage
-from ray_eval.benchmarks.clips import Clip, Polygons, TruthError, Video
-from ray_eval.masks.decoded import Fault
-from ray_eval.problems import Problems
+from ray_eval.masks.arrays import Arrays
+from ray_eval.problems import Problem, Problems
+from ray_eval.protocol.clips import Clip
+from ray_eval.protocol.predictions.outlines import VideoOutline, outline_of
+from ray_eval.protocol.truth.catalogue import TruthError, Video
+from ray_eval.protocol.truth.part import Truth
 from ray_eval.runs.digests import key_of
 from ray_eval.runs.settings import Settings
 from ray_eval.stages.index.catalogue import VideoChunk
-from ray_eval.stages.pair.outlines import VideoOutline, outline_of
 from ray_eval.storage import Sighting, Tree
 
-_NOTHING_TO_SCORE = Fault("videos left out, having no frame or no object to score", "", "")
+_NOTHING_TO_SCORE = Problem("videos left out, having no frame or no object to score")
+_NO_FRAME_LEFT = Problem("objects left out, having no frame to score")
 
 
 class StampedClip(NamedTuple):
@@ -33,7 +36,7 @@ class Survey:
 
     videos: list[VideoOutline] = field(default_factory=list)
     faults: Problems = field(default_factory=Problems)
-    notes: Problems = field(default_factory=Problems)
+    warnings: Problems = field(default_factory=Problems)
     public: list[str] = field(default_factory=list)  # videos whose true masks are there
     withheld: list[str] = field(default_factory=list)  # those with at most a first mask
     lacking: list[str] = field(default_factory=list)  # those of them that are known to have more frames
@@ -46,7 +49,7 @@ class Survey:
     def update(self, more: "Survey") -> None:
         self.videos += more.videos
         self.faults.update(more.faults)
-        self.notes.update(more.notes)
+        self.warnings.update(more.warnings)
         self.public += more.public
         self.withheld += more.withheld
         self.lacking += more.lacking
@@ -68,14 +71,13 @@ def survey_videos(
     with storage.witnessed() as witness:
         tree = tree.loaded(folder for video in videos for folder in video.folders)
         for video in videos:
-            if clips := _usable_clips(video, tree, settings, for_scoring, survey):
+            if clips := _usable_clips(video, tree, settings.benchmark.truth, for_scoring, survey):
                 found.append([StampedClip(clip, _stamp(clip)) for clip in clips])
-                survey.videos.append(outline_of(clips, settings.protocol))
+                survey.videos.append(outline_of(clips))
     for clip, stamp in (stamped for video in found for stamped in video):
         survey.has_binary_targets |= any(target.track is not None for target in clip.targets)
         survey.layout_digest += int.from_bytes(hashlib.sha256(layout_of(clip)).digest(), "big")
-        objects = clip.video, clip.objects, clip.end_ids, [(one.track, one.sources, one.ids) for one in clip.targets]
-        survey.objects_digest += int(key_of(*objects), 16)
+        survey.objects_digest += int(_objects_of(clip), 16)
         survey.files_digest += int.from_bytes(stamp, "big")
     survey.sightings = witness.sightings()
     return survey, [found]
@@ -94,34 +96,42 @@ def layout_of(clip: Clip) -> bytes:
     return f"{clip.video}\n{clip.joined_frames}\n{[one.track for one in clip.targets]}".encode(errors="surrogatepass")
 
 
-def _usable_clips(video: Video, tree: Tree, settings: Settings, for_scoring: bool, survey: Survey) -> list[Clip]:
+def _usable_clips(video: Video, tree: Tree, truth: Truth, for_scoring: bool, survey: Survey) -> list[Clip]:
     try:
-        clips = video.clips(tree)
+        clips = [truth.settled(clip) for clip in video.clips(tree)]
     except TruthError as error:
-        survey.faults.add(Fault(error.kind, error.detail, error.advice), error.folder, error.names)
+        survey.faults.add(Problem(error.kind, error.detail, error.advice), error.folder, error.names)
         return []
-    usable, cuts_ends = [], for_scoring and settings.protocol.skips_ends and not settings.all_frames
-    for clip in clips:
-        if clip.withheld:
-            survey.withheld.append(clip.video)
-            if len(clip) != 1 or not clip.sources:
-                survey.lacking.append(clip.video)
-            if cuts_ends:
-                survey.notes.add(_NOTHING_TO_SCORE, clip.video)
-            else:  # among complete videos, one with a single frame is merely short
-                usable.append(replace(clip, withheld=not for_scoring))
-            continue
-        clip = clip.without_ends() if cuts_ends else clip
+    usable = []
+    for whole in clips:
+        if whole.withheld:
+            survey.withheld.append(whole.video)
+            if len(whole) != 1 or not whole.sources:  # among complete videos, one with a single frame is merely short
+                survey.lacking.append(whole.video)
+            if not for_scoring or whole.video in survey.lacking[-1:]:
+                usable.append(whole)
+                continue
+        clip = truth.scored_frames(replace(whole, withheld=False)) if for_scoring else whole
         if len(clip) and clip.targets and not (clip.values == "ids" and clip.objects == ()):
-            survey.public.append(clip.video)
+            if not whole.withheld:
+                survey.public.append(clip.video)
+            if dropped := set(whole.objects or ()).difference(clip.objects or ()):
+                survey.warnings.add(_NO_FRAME_LEFT, clip.video, map(str, sorted(dropped)))
             usable.append(clip)
         else:
-            survey.notes.add(_NOTHING_TO_SCORE, video.name if len(clips) == 1 else clip.targets[0].folder)
+            survey.warnings.add(_NOTHING_TO_SCORE, video.name if len(clips) == 1 else clip.targets[0].folder)
     return usable
 
 
 def _stamp(clip: Clip) -> bytes:
     digest = hashlib.blake2b(ascii(replace(clip, sources=())).encode(), digest_size=16)
     for source in clip.sources:
-        digest.update(repr(source).encode() if isinstance(source, Polygons) else source.fingerprint())
+        assert not isinstance(source, Arrays)
+        digest.update(source.fingerprint())
     return digest.digest()
+
+
+def _objects_of(clip: Clip) -> str:
+    """Return a digest of what counts in the clip. Released folders hold sums of these, so it may only gain parts."""
+    targets = [(one.track, one.sources, one.ids) for one in clip.targets]
+    return key_of(clip.video, clip.objects, clip.end_ids, targets, *filter(None, [clip.own_frames, clip.details]))

@@ -1,69 +1,89 @@
-"""Walking through clips in batches of frames, with every file requested in the order in which it is needed."""
+"""The one path from clips to masks, which scoring, checking, arrays and pictures all take.
+
+It walks through clips in batches of frames, with every file requested in the order in which it is needed.
+"""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
 
 from ray_eval import storage
-from ray_eval.benchmarks import Benchmark
-from ray_eval.benchmarks.clips import Clip, Polygons
+from ray_eval.errors import InputError
 from ray_eval.execution import stop_if_cancelled
-from ray_eval.masks.files import BATCH_PIXELS, claimed_pixels
+from ray_eval.masks import values
+from ray_eval.masks.files import BATCH_PIXELS, claimed_pixels, decode
 from ray_eval.masks.runs import Masks
-from ray_eval.stages.measure.predicted_masks import Contents
-from ray_eval.stages.measure.true_masks import TrueBatch, objects_among, read_source
-from ray_eval.stages.pair.pairing import PairedClip, Prediction
+from ray_eval.protocol.clips import Clip, MaskSource
+from ray_eval.protocol.measure import Measure
+from ray_eval.protocol.predictions.paired import PairedClip, Prediction
+from ray_eval.protocol.true_masks import TrueBatch
+from ray_eval.protocol.truth import objects
+from ray_eval.stages.measure.predicted_masks import Contents, PredictionReader
 from ray_eval.storage import Files
 
 _MOST_FRAMES, _FEW_FRAMES = 96, 10
 _KEPT_BYTES = 64 << 20
 
 
+class Reading(NamedTuple):
+    """One prediction's masks for a batch."""
+
+    model: str
+    position: int  # among the model's predictions for the clip
+    prediction: Prediction
+    masks: Masks
+    absent: dict[int, np.ndarray]  # the frames without a file, by object id. Id 0 stands for all objects
+
+
 @dataclass(frozen=True)
 class Batch:
-    """Whoever takes a batch must read all its predictions from `fetched`, in order, before taking the next."""
+    """Whoever takes a batch must go through all its readings before taking the next."""
 
-    frames: slice
+    frames: list[str]
     truth: TrueBatch
-    predictions: dict[str, tuple[Prediction, ...]]
-    fetched: Iterator[Contents]
+    readings: Iterator[Reading]
 
 
-def walk(paired_clips: Sequence[PairedClip], protocol: Benchmark) -> Iterator[tuple[PairedClip, Iterator[Batch]]]:
-    """Each clip, now with its objects known, and its batches."""
-    cuts = [
-        [(frames, paired.take(frames)) for frames in _slices(len(paired.clip), length)]
-        for paired, length in zip(paired_clips, _batch_lengths([paired.clip for paired in paired_clips]), strict=True)
-    ]
+def walk(
+    paired_clips: Sequence[PairedClip], readers: Mapping[str, PredictionReader], measure: Measure
+) -> Iterator[tuple[Clip, Iterator[Batch]]]:
+    """Yield each clip, now with its objects known, and its batches. `readers` has one for each model."""
+    lengths = _batch_lengths([paired.clip for paired in paired_clips])
+    cuts = [[*map(one.take, _slices(len(one.clip), length))] for one, length in zip(paired_clips, lengths, strict=True)]
+
+    def batches(clip: Clip, parts: list[PairedClip], decoded: dict[int, Masks]) -> Iterator[Batch]:
+        for index, part in enumerate(parts):
+            stop_if_cancelled()
+            sources = []
+            for source in part.clip.sources:
+                contents = next(fetched) if isinstance(source, Files) else []
+                sources.append(decoded.pop(index) if index in decoded else _true_masks(source, contents, clip, measure))
+            frames, truth = part.clip.frames, TrueBatch.of(sources, len(part.clip), clip)
+            yield Batch(frames, truth, readings(part, frames, truth))
+
+    def readings(part: PairedClip, frames: list[str], truth: TrueBatch) -> Iterator[Reading]:
+        for model, predictions in part.predictions.items():
+            for position, prediction in enumerate(predictions):
+                masks = readers[model].read(prediction, fetched, truth)
+                yield Reading(model, position, prediction, masks, readers[model].absent(prediction, truth.clip, frames))
+
     with contextlib.closing(storage.fetch(_requests(cuts))) as fetched:
         for paired, parts in zip(paired_clips, cuts, strict=True):
             clip, decoded = paired.clip, dict[int, Masks]()
             if clip.objects is None:
-                clip, decoded = _find_objects(clip, [part.clip for _, part in parts], protocol)
-            yield replace(paired, clip=clip), _batches(clip, parts, decoded, fetched, protocol)
+                clip, decoded = _find_objects(clip, [part.clip.sources[0] for part in parts], measure)
+            yield clip, batches(clip, parts, decoded)
 
 
-def _batches(
-    clip: Clip,
-    parts: list[tuple[slice, PairedClip]],
-    decoded: dict[int, Masks],
-    fetched: Iterator[Contents],
-    protocol: Benchmark,
-) -> Iterator[Batch]:
-    for index, (frames, part) in enumerate(parts):
-        stop_if_cancelled()
-        sources = []
-        for source in part.clip.sources:
-            contents = next(fetched) if isinstance(source, Files) else []
-            sources.append(decoded.pop(index) if index in decoded else read_source(source, contents, clip, protocol))
-        yield Batch(frames, TrueBatch.of(sources, len(part.clip), clip, protocol), part.predictions, fetched)
-
-
-def _requests(cuts: list[list[tuple[slice, PairedClip]]]) -> Iterator[Files]:
-    for _, part in (cut for parts in cuts for cut in parts):
+def _requests(cuts: list[list[PairedClip]]) -> Iterator[Files]:
+    for part in (part for parts in cuts for part in parts):
+        predicted = (layer.source for some in part.predictions.values() for one in some for layer in one.layers)
         yield from (source for source in part.clip.sources if isinstance(source, Files))
-        for predictions in part.predictions.values():
-            yield from (stream.files for one in predictions for stream in one.streams if stream.files)
+        yield from (source for source in predicted if isinstance(source, Files) and len(source))
 
 
 def _slices(frames: int, longest: int) -> list[slice]:
@@ -72,32 +92,41 @@ def _slices(frames: int, longest: int) -> list[slice]:
 
 
 def _batch_lengths(clips: Sequence[Clip]) -> list[int]:
-    """By the size of the first true mask, so that memory follows neither the frames' size nor their number."""
+    """Return each clip's frames per batch, so that memory follows neither the frames' size nor their number."""
+    pixels = {index: math.prod(clip.size) for index, clip in enumerate(clips) if clip.size}
     probes = {
         index: clip.sources[0].take(slice(0, 1))
         for index, clip in enumerate(clips)
-        if len(clip) > _FEW_FRAMES and clip.sources and isinstance(clip.sources[0], Files)
+        if len(clip) > _FEW_FRAMES and not clip.size and clip.sources and isinstance(clip.sources[0], Files)
     }
-    pixels = {
-        index: claimed_pixels([content], probe.joined) if isinstance(content, bytes) else 0
-        for (index, probe), [content] in zip(probes.items(), storage.fetch(probes.values()), strict=True)
-    }
-    for index, clip in enumerate(clips):
-        if clip.sources and isinstance(source := clip.sources[0], Polygons):
-            pixels[index] = source.height * source.width
+    for (index, probe), [content] in zip(probes.items(), storage.fetch(probes.values()), strict=True):
+        pixels[index] = claimed_pixels([content], probe.joined) if isinstance(content, bytes) else 0
     lengths = {index: min(max(BATCH_PIXELS // size, 1), _MOST_FRAMES) for index, size in pixels.items() if size}
     return [lengths.get(index, _FEW_FRAMES) for index in range(len(clips))]
 
 
-def _find_objects(clip: Clip, parts: list[Clip], protocol: Benchmark) -> tuple[Clip, dict[int, Masks]]:
-    """A first pass over the truth. What it decoded is kept for the second, as far as memory allows."""
-    sources = [source for part in parts for source in part.sources if isinstance(source, Files)]
-    ids, kept, room = set(clip.end_ids), {}, _KEPT_BYTES
-    for index, (source, contents) in enumerate(zip(sources, storage.fetch(sources), strict=True)):
+def _find_objects(clip: Clip, sources: Sequence[MaskSource], measure: Measure) -> tuple[Clip, dict[int, Masks]]:
+    """Return the clip with the objects that its truth shows; and the decoded batches, as far as memory allows."""
+    ids, kept, room = set[int](), {}, _KEPT_BYTES
+    fetched = storage.fetch(source for source in sources if isinstance(source, Files))
+    for index, source in enumerate(sources):
         stop_if_cancelled()
-        masks = read_source(source, contents, clip, protocol)
+        masks = _true_masks(source, next(fetched) if isinstance(source, Files) else [], clip, measure)
         ids.update(masks.values())
         if (room := room - masks.runs.nbytes) >= 0:
             kept[index] = replace(masks, runs=masks.runs.copy())  # not the lent buffer, which is far larger
-    objects, white = objects_among(ids, protocol)
-    return replace(clip, objects=objects, white_is_object=white), kept
+    return objects.among(clip, ids), kept
+
+
+def _true_masks(source: MaskSource, contents: Contents, clip: Clip, measure: Measure) -> Masks:
+    """Return a source's masks. Anything wrong with the truth ends the run: no model could be scored."""
+    for content in contents:
+        if isinstance(content, InputError):
+            raise content
+    decoded = decode(contents, source.joined) if isinstance(source, Files) else source.decode()  # type: ignore[arg-type]
+    masks = values.as_ids(decoded) if clip.values == "ids" else measure.binary_truth(decoded)
+    if decoded.faults and isinstance(source, Files):
+        lines = [f"  {source.where(index)}: {fault.detail}" for index, fault in sorted(decoded.faults.items())[:8]]
+        kind = next(iter(decoded.faults.values())).kind
+        raise InputError("\n".join([f"{kind}, in the truth of {clip.video}", *lines, "Copy the data set again."]))
+    return masks

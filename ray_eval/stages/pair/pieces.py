@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ray_eval.benchmarks import Benchmark
-from ray_eval.benchmarks.clips import Clip
+from ray_eval.protocol.clips import Clip
+from ray_eval.protocol.match import ByName
 
 
 class FrameRange(NamedTuple):
@@ -18,12 +18,12 @@ class Piece(NamedTuple):
     masks: int  # predicted ones, per model
 
 
-def cut(clips: Sequence[Clip], benchmark: Benchmark, masks_wanted: int) -> list[Piece]:
+def cut(clips: Sequence[Clip], match: ByName, masks_wanted: int) -> list[Piece]:
     """Return the pieces in order. A long clip is cut by frame range, unless it can only be judged whole."""
     pieces, ranges, masks = [], list[FrameRange](), 0
     for index, clip in enumerate(clips):
         frames = len(clip)
-        needed_whole = benchmark.assigned_by or benchmark.starts_late or clip.objects is None
+        needed_whole = match.needs_whole_clip or clip.objects is None
         step = frames if needed_whole else math.ceil(frames / math.ceil(frames * len(clip.targets) / masks_wanted))
         for start in range(0, frames, step):
             stop = min(start + step, frames)

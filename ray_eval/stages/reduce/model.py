@@ -8,18 +8,18 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ray_eval import storage
+from ray_eval.protocol.metrics import ModelTracks
 from ray_eval.runs import arrow, paths
 from ray_eval.runs.digests import short_digest
 from ray_eval.runs.folder import StoredShard
-from ray_eval.runs.manifest import ModelRecord, Stamps
+from ray_eval.runs.manifest import TRACKLESS, ModelRecord, Stamps
 from ray_eval.runs.settings import Settings
 from ray_eval.runs.shard_files import ShardRemarks, TrackRows
-from ray_eval.runs.track_rows import subsets_of
-from ray_eval.scores.frames import Columns
+from ray_eval.scores.frames import joined
+from ray_eval.stages.reduce.likely_mistakes import likely_mistakes, unmatched_tracks
 from ray_eval.stages.reduce.shard import ReducedShard
 from ray_eval.stages.reduce.stored import read_shards
-from ray_eval.stages.reduce.suspicions import suspicions, unmatched_tracks
-from ray_eval.stages.reduce.tracks import Grouping, joined, summarise, with_subsets
+from ray_eval.stages.reduce.tracks import Grouping, model_tracks, summarise
 from ray_eval.storage import Fence
 from ray_eval.version import __version__
 
@@ -42,31 +42,37 @@ def reduce_model(
     fence: Fence,
 ) -> ReducedModel:
     """Score a model from its shards, in the truth's order. The settings' split is the one that was found."""
-    benchmark, parts, lost = settings.protocol, list[ReducedShard](), list[str]()
+    benchmark, parts, lost = settings.benchmark, list[ReducedShard](), list[str]()
     for is_reduced, run in itertools.groupby(shards, lambda shard: isinstance(shard, ReducedShard)):
         neighbours: list[Any] = list(run)
         if not is_reduced:
             reduced, absent = read_shards(out, dict(neighbours), benchmark, fence)
             neighbours, lost = [reduced], lost + absent
         parts += neighbours
-    tracks = joined([part.tracks for part in parts if part.tracks])
-    if lost or tracks is None:
+    filled = [part.tracks for part in parts if part.tracks]
+    if lost or not filled:
         return ReducedModel(lost=lost)
 
-    remarks, files = ShardRemarks(), Stamps()
+    remarks, files, metrics = ShardRemarks(), Stamps(), benchmark.metrics
     for part in parts:
         remarks.update(part.remarks)
         files |= part.files
-    tracks = with_subsets(tracks, benchmark, grouping, record.timings)
-    results: dict[str, Any] = model_scores(tracks, settings, grouping.names, remarks.skipped) | {
+    model = model_tracks(joined(filled), remarks.details, record.attributes, grouping, metrics.subsets)
+    tracks = model.columns
+    results: dict[str, Any] = {
+        **summarise(metrics.subsets_of(model, grouping.names)),
+        **_provenance(model, settings, remarks.skipped),
         "truth_digest": f"{remarks.truth_digest:016x}",
         "warnings": [
             *record.warnings,
-            *remarks.notes.messages(record.root),
-            *suspicions(tracks, remarks.permuted, benchmark),
+            *remarks.warnings.messages(record.root),
+            *([] if remarks.details else likely_mistakes(tracks, remarks.permuted)),  # or rows omit predictions
+            *(metrics.warnings(tracks) if metrics.warnings else ()),
             *unmatched_tracks(tracks, grouping.users),
         ],
     }
+    if model.trackless:
+        results[TRACKLESS] = model.trackless
     official = benchmark.official(tracks, results["scores"], settings.split or "all") if benchmark.official else {}
     contents = {f"{paths.official_folder(name)}/{path}": data for path, data in official.items()}
     table = arrow.table({"model": [name] * len(tracks["track"]), **tracks})
@@ -76,15 +82,14 @@ def reduce_model(
     return ReducedModel(files)
 
 
-def model_scores(
-    tracks: Columns, settings: Settings, subsets: Sequence[str], skipped: Sequence[TrackRows] = ()
-) -> dict[str, Any]:
-    """Return a model's scores, intervals, signature and coverage."""
+def _provenance(model: ModelTracks, settings: Settings, skipped: Sequence[TrackRows]) -> dict[str, Any]:
+    """Return a model's signature and coverage."""
+    tracks = model.columns
     left_out = Counter[tuple[str, str]]()
     for video, track, frames in skipped:
         left_out[video, track] += frames
     scored = {
-        "videos": len(set(tracks["video"])),
+        "videos": len(set(tracks["video"])) + len(model.trackless),
         "tracks": len(tracks["track"]),
         "frames": int(tracks["frames"].sum()),
     }
@@ -95,11 +100,13 @@ def model_scores(
         "split": settings.split or "none",
         "missing": settings.missing,
         **settings.changes(),
+        **({"protocol": "unofficial"} if settings.tolerance else {}),
+        **({"version": settings.version} if settings.version else {}),
         **({"partial": f"{scored['videos']}/{coverage['videos']['of']}"} if left_out else {}),
         "scored": short_digest(sorted(f"{video}/{track} {frames}" for video, track, frames in rows)),
         "ray-eval": __version__,
     }
-    return summarise(subsets_of(tracks, settings.protocol, subsets)) | {
-        "signature": "|".join([settings.benchmark, *(f"{name}:{value}" for name, value in parts.items())]),
+    return {
+        "signature": "|".join([settings.benchmark_name, *(f"{name}:{value}" for name, value in parts.items())]),
         "coverage": coverage | {"missing_frames": int(tracks["missing_frames"].sum()), "partial": bool(left_out)},
     }

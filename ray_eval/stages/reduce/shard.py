@@ -7,16 +7,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from ray_eval import storage
-from ray_eval.benchmarks import Benchmark
-from ray_eval.benchmarks.clips import TrackKey
+from ray_eval.protocol.benchmark import Benchmark
+from ray_eval.protocol.clips import TrackKey
+from ray_eval.protocol.frame_rows import ROW, Track
 from ray_eval.runs import paths, shard_files
-from ray_eval.runs.frame_rows import ROW, Track, columns_of
 from ray_eval.runs.manifest import Stamps
 from ray_eval.runs.settings import Settings
 from ray_eval.runs.shard_files import ShardRemarks
 from ray_eval.scores.frames import Columns
 from ray_eval.stages.measure.task import Counts
-from ray_eval.stages.reduce.suspicions import look_permuted
+from ray_eval.stages.reduce.likely_mistakes import look_permuted
 from ray_eval.stages.reduce.tracks import reduce_frames
 from ray_eval.storage import Fence
 
@@ -34,7 +34,7 @@ def store_shard(
     pieces: Sequence[Mapping[str, Counts]], keys: Mapping[str, str], settings: Settings, out: str, fence: Fence
 ) -> dict[str, ReducedShard]:
     """Write a file for each model in `keys`, and return its tracks."""
-    stored, benchmark = {}, settings.protocol
+    stored, benchmark = {}, settings.benchmark
     for model, key in keys.items():
         tracks, frames, remarks = join_pieces([piece[model] for piece in pieces], benchmark)
         data = shard_files.encode(model, tracks, frames, remarks, benchmark)
@@ -57,8 +57,9 @@ def join_pieces(pieces: Iterable[Counts], benchmark: Benchmark) -> tuple[list[Tr
             stretches[track.video, track.name].append(track)
     tracks = {key: _whole(some) for key, some in stretches.items()}
     remarks.permuted = look_permuted({video: [tracks[video, name] for name in rivals[video]] for video in rivals})
-    rows = np.concatenate([np.zeros((0, len(ROW)), np.int32), *(track.rows for track in tracks.values())])
-    return list(tracks.values()), columns_of(rows, benchmark), remarks
+    no_rows = np.zeros((0, len(ROW) + len(benchmark.measure.extras)), np.int32)
+    rows = np.concatenate([no_rows, *(track.rows for track in tracks.values())])
+    return list(tracks.values()), benchmark.frame_columns(rows), remarks
 
 
 def _whole(stretches: list[Track]) -> Track:

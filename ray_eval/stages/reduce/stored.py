@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from ray_eval import storage
-from ray_eval.benchmarks import Benchmark
+from ray_eval.protocol.benchmark import Benchmark
 from ray_eval.runs import paths, shard_files
 from ray_eval.runs.manifest import Stamps
 from ray_eval.runs.shard_files import ShardRemarks

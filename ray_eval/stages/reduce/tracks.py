@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from ray_eval.benchmarks import Benchmark
-from ray_eval.benchmarks.clips import TrackKey
+from ray_eval.protocol.benchmark import Benchmark
+from ray_eval.protocol.clips import TrackKey
+from ray_eval.protocol.metrics import ModelTracks, SubsetRules
+from ray_eval.protocol.truth.catalogue import Labels
 from ray_eval.runs import arrow
 from ray_eval.runs.shard_files import TrackRows
-from ray_eval.scores import bootstrap, rounds
-from ray_eval.scores.frames import Columns, pixels
-from ray_eval.scores.subsets import Subset, select
+from ray_eval.scores import bootstrap
+from ray_eval.scores.frames import Columns, joined, pixels, rows_of, select
+from ray_eval.scores.subsets import Subset
 from ray_eval.scores.tracks import Tracks
 from ray_eval.stages.reduce.user_subsets import UserSubsets
 
@@ -26,7 +28,7 @@ class Grouping:
     """Which subsets there are beside `all`, and which tracks they hold."""
 
     own: Sequence[str] = ()
-    tags: Mapping[TrackKey, tuple[str, ...]] = field(default_factory=dict)
+    labels: Labels = field(default_factory=Labels)
     users: UserSubsets = field(default_factory=UserSubsets)
 
     @property
@@ -34,14 +36,10 @@ class Grouping:
         return [*self.own, *self.users.names]
 
 
-def reduce_frames(shards: Iterable[Rows], protocol: Benchmark) -> Columns | None:
-    """A row per track, from shards in the truth's order. None if they hold no rows."""
-    return joined([_reduce(whole_videos, protocol) for whole_videos in _gather(shards)])
-
-
-def joined(parts: Sequence[Columns]) -> Columns | None:
-    """Return the rows of all the parts, or None if there are no parts."""
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]} if parts else None
+def reduce_frames(shards: Iterable[Rows], benchmark: Benchmark) -> Columns | None:
+    """Return a row per track, from shards in the truth's order; None if they hold no rows."""
+    parts = [_reduce(whole_videos, benchmark) for whole_videos in _gather(shards)]
+    return joined(parts) if parts else None
 
 
 def _gather(shards: Iterable[Rows]) -> Iterator[list[Rows]]:
@@ -58,8 +56,8 @@ def _gather(shards: Iterable[Rows]) -> Iterator[list[Rows]]:
         yield waiting
 
 
-def _reduce(shards: list[Rows], protocol: Benchmark) -> Columns:
-    frames = {name: np.concatenate([columns[name] for _, columns in shards]) for name in shards[0][1]}
+def _reduce(shards: list[Rows], benchmark: Benchmark) -> Columns:
+    frames = joined([columns for _, columns in shards])
     numbers: dict[TrackKey, int] = {}
     pieces = [(numbers.setdefault((v, t), len(numbers)), rows) for listed, _ in shards for v, t, rows in listed]
     owners = np.repeat(*np.array(pieces).T)
@@ -70,8 +68,8 @@ def _reduce(shards: list[Rows], protocol: Benchmark) -> Columns:
     return {
         "video": arrow.objects([video for video, _ in numbers]),
         "track": arrow.objects([track for _, track in numbers]),
-        **protocol.scoring.track_scores(frames, tracks),
-        **({"proposal": frames["proposal"][tracks.starts]} if protocol.assigned_by else {}),
+        **benchmark.metrics.track_scores(frames, tracks),
+        **({"proposal": frames["proposal"][tracks.starts]} if benchmark.match.has_proposals else {}),
         "frames": tracks.lengths,
         "missing_frames": tracks.total(frames["missing"]),
         "pixels": tracks.total(pixels(frames)),
@@ -79,28 +77,29 @@ def _reduce(shards: list[Rows], protocol: Benchmark) -> Columns:
     }
 
 
-def with_subsets(tracks: Columns, protocol: Benchmark, grouping: Grouping, timings: rounds.Timings | None) -> Columns:
-    """Adds what subsets are made from, and puts tracks in the index's order where that has one."""
-    if grouping.tags:
-        places = {key: place for place, key in enumerate(grouping.tags)}
-        tracks = select(tracks, np.argsort([places[key] for key in zip(tracks["video"], tracks["track"], strict=True)]))
-    if protocol.has_rounds:
-        tracks = rounds.with_rounds(tracks, timings)
-    if not (grouping.tags or grouping.users.names or protocol.scoring.derived_subset):
-        return tracks | {"subsets": arrow.objects([()] * len(tracks["track"]))}
-    keys, derive = list(zip(tracks["video"], tracks["track"], strict=True)), protocol.scoring.derived_subset
-    derived = [(name,) for name in derive(tracks)] if derive else [()] * len(keys)
-    tags = [
-        (*grouping.tags.get(key, ()), *more, *(sorted({*grouping.users.of(*key)}) if grouping.users.names else ()))
-        for key, more in zip(keys, derived, strict=True)
-    ]
-    return tracks | {"subsets": arrow.objects(tags)}
+def model_tracks(
+    tracks: Columns, details: Mapping[str, Any], attributes: Any, grouping: Grouping, rules: SubsetRules
+) -> ModelTracks:
+    """Return the tracks with what subsets are made from, in the index's order where that has one."""
+    labels, users = grouping.labels, grouping.users
+    if labels.subsets:
+        places = {key: place for place, key in enumerate(labels.subsets)}
+        tracks = select(tracks, np.argsort([places[key] for key in rows_of(tracks, "video", "track")]))
+    tracks = tracks | rules.added_columns(ModelTracks(tracks, details), attributes)
+    if not (labels.subsets or users.names or rules.derived):
+        return ModelTracks(tracks | {"subsets": arrow.objects([()] * len(tracks["track"]))}, details)
+    keys = list(rows_of(tracks, "video", "track"))
+    derived = [(name,) for name in rules.derived(tracks)] if rules.derived else [()] * len(keys)
+    tags = [(*labels.subsets.get(key, ()), *more, *users.of(*key)) for key, more in zip(keys, derived, strict=True)]
+    texts = {name: arrow.objects([by_track[key] for key in keys]) for name, by_track in labels.texts.items()}
+    trackless = {video: users.of(video, "") for video in sorted(details.keys() - set(tracks["video"]))}
+    return ModelTracks(tracks | {"subsets": arrow.objects(tags)} | texts, details, trackless)
 
 
 def summarise(subsets: Sequence[Subset]) -> dict[str, Any]:
-    """A model's `scores` and `intervals`, as scores.json has them."""
+    """Return a model's `scores` and `intervals`, as scores.json has them."""
     intervals = zip(subsets, bootstrap.headline_intervals(subsets), strict=True)
     return {
-        "scores": {subset.name: {score.name: subset.value(score) for score in subset.scores} for subset in subsets},
+        "scores": {subset.name: subset.values() for subset in subsets},
         "intervals": {subset.name: {subset.headline.name: ends and list(ends)} for subset, ends in intervals},
     }

@@ -6,13 +6,10 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 from ray_eval import storage
-from ray_eval.benchmarks.accents import composed
 from ray_eval.errors import InputError
 from ray_eval.problems import samples
-from ray_eval.scores.rounds import ROUNDS
+from ray_eval.protocol.accents import composed
 from ray_eval.storage import text, yaml_text
-
-_RESERVED = {"all", *(f"round_{k + 1}" for k in range(ROUNDS))}
 
 
 @dataclass(frozen=True)
@@ -22,16 +19,18 @@ class UserSubsets:
     warnings: tuple[str, ...] = ()
 
     def of(self, video: str, track: str) -> list[str]:
-        return [name for key in keys_of(track) for name in self.members.get((video, key), ())]
+        """Return the names of the track's subsets, sorted."""
+        keys = keys_of(track) if self.names else ()
+        return sorted({name for key in keys for name in self.members.get((video, key), ())})
 
 
 def keys_of(track: str) -> set[str]:
-    """What may name a track. An object's id also stands for its tracks in every round, or under every annotator."""
+    """Return what may name a track. An object's id also stands for its tracks in every variant."""
     return {"", text.plain_number(track), text.plain_number(track.rpartition("/")[2])}
 
 
-def read_subsets(uri: str, videos: Collection[str], own: Collection[str]) -> UserSubsets:
-    """`own` are the benchmark's subsets. Rows of other videos are passed over: one file may serve several splits."""
+def read_subsets(uri: str, videos: Collection[str], taken: Collection[str]) -> UserSubsets:
+    """Return the file's subsets. Rows of other videos are passed over: one file may serve several splits."""
     data, is_yaml = storage.read(uri), uri.lower().endswith((".yaml", ".yml"))
     rows = _attributes(data, uri) if is_yaml else text.csv_rows(data, uri, ("video", "subset"), ("track",))
     members, unknown = defaultdict(list), dict[str, None]()
@@ -40,7 +39,7 @@ def read_subsets(uri: str, videos: Collection[str], own: Collection[str]) -> Use
         name = composed(" ".join(row["subset"].split()))  # names that look the same are the same
         if any(unicodedata.category(character) == "Cc" for character in name):
             raise InputError(f"{place}: the subset's name {name!r} holds control characters. Remove them.")
-        if name in _RESERVED or name in own:
+        if name in taken:
             raise InputError(f"{place}: the name {name} is taken by a built-in subset. Choose another.")
         if video := scored.get(composed(row["video"])):
             members[video, text.plain_number(row["track"])].append(name)
@@ -53,9 +52,9 @@ def read_subsets(uri: str, videos: Collection[str], own: Collection[str]) -> Use
         )
     warning = f"{uri} names {len(unknown)} videos that are not scored: {samples(list(unknown))}"
     names = tuple(dict.fromkeys(name for some in members.values() for name in some))
-    return UserSubsets(
-        tuple(sorted(names)) if is_yaml else names, dict(members), (warning,) * (bool(unknown) and not is_yaml)
-    )
+    if is_yaml:  # which describes every video of its data set
+        return UserSubsets(tuple(sorted(names)), dict(members))
+    return UserSubsets(names, dict(members), (warning,) if unknown else ())
 
 
 def _attributes(data: bytes, uri: str) -> Iterator[tuple[str, dict[str, str]]]:

@@ -12,6 +12,7 @@ const fill = (id, ...children) => byId(id).replaceChildren(...children.flat().fi
 const words = (cause) => (cause === "other" ? "not in J" : cause.replaceAll("_", " "));
 const trackName = ([video, track]) => `${video}/${track}`;
 const signOf = (board, score = board.score) => (board.lowerIsBetter[score] ? -1 : 1);
+const decimalsOf = (score) => view.board.decimals[score]; // none for a score in percent
 const less = (first, second) => (first == null || second == null ? null : first - second);
 const shortened = (text) => (text.length > 30 ? `${text.slice(0, 14)}…${text.slice(-15)}` : text);
 const marginFor = (labels) => 16 + 7 * d3.max(labels, (label) => shortened(label).length);
@@ -29,14 +30,14 @@ function element(tag, attributes = {}, ...children) {
 
 function number(score, value) {
   if (value == null) return "–";
-  return (score in report.plain ? value.toFixed(report.plain[score]) : (100 * value).toFixed(1)).replace("-", "−");
+  return (decimalsOf(score) == null ? (100 * value).toFixed(1) : value.toFixed(decimalsOf(score))).replace("-", "−");
 }
 
 const signed = (score, value) => (value != null && value >= 0 ? "+" : "") + number(score, value);
 const cell = (content, kind) => element("td", { class: kind }, content);
 const nameCell = (name) => element("td", { class: "text", title: name }, name);
 const heading = (content, kind) => element("th", { class: kind }, content);
-const tick = (score) => (value) => d3.format("~g")(score in report.plain ? value : 100 * value);
+const tick = (score) => (value) => d3.format("~g")(decimalsOf(score) == null ? 100 * value : value);
 
 function sortingHeading(content, kind, order, onclick) {
   return element("th", { class: kind, "aria-sort": order }, element("button", { onclick }, content));

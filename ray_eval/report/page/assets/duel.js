@@ -2,11 +2,11 @@
 
 const MOST_LOSSES = 20, MOST_GAINS = 8;
 
-/** The mean move of some tracks, with the cause that changed most in its direction. */
-function moveOf({ board, model, baseline }, tracks) {
+/** How a video moved, with the cause that changed most in that direction among its tracks. */
+function moveOf({ board, model, baseline }, video, tracks) {
   const own = tracksOf(model), base = tracksOf(baseline);
   const change = (ours, theirs) => d3.mean(tracks, (track) => less(ours[track], theirs[track]));
-  const difference = change(own.values, base.values), gain = signOf(board) * difference;
+  const difference = less(own.videoValues[video], base.videoValues[video]), gain = signOf(board) * difference;
   const blame = board.causes.map((cause) => -Math.sign(gain) * change(own.causes[cause], base.causes[cause]));
   return { difference, gain, cause: d3.sum(blame) > 0 ? board.causes[d3.maxIndex(blame)] : "other" };
 }
@@ -19,7 +19,7 @@ function drawDuel(view) {
     return fill("duel-chart");
   }
   const moves = d3.groups(d3.range(board.tracks.length), (track) => board.tracks[track][0])
-    .map(([video, tracks]) => ({ video, ...moveOf(view, tracks) }))
+    .map(([video, tracks], at) => ({ video, ...moveOf(view, at, tracks) }))
     .filter((move) => move.difference != null)
     .sort((a, b) => a.gain - b.gain);
   const losses = moves.filter((move) => move.gain < 0), gains = moves.filter((move) => move.gain > 0);

@@ -33,6 +33,7 @@ function drawCauses({ board }) {
 function drawSizes({ board, model }) {
   const { models, score } = board;
   const sizes = Object.keys(report.sizes).filter((size) => models.some((one) => size in one.sizes));
+  if (!sizes.length) return ["sizes", "size-notes"].forEach((id) => fill(id));
   const largest = d3.max(models, (one) => d3.max(sizes, (size) => Math.abs(less(one.sizes[size], one.value))));
   const rows = models.map((one) => row(
     [nameCell(one.label), ...sizes.map((size) => heatCell(board, score, one.sizes[size], one.value, largest))],

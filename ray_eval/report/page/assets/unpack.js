@@ -1,4 +1,4 @@
-// The page's data, as boards.py packs it. The scripts are joined into one module, in the order of __init__.py.
+// The page's data, as ranking_data.py packs it. The scripts are joined into one module, in the order of __init__.py.
 
 const UNIT = 10000, UNDEFINED = 65535;
 
@@ -12,12 +12,14 @@ const packed = new Blob([bytesOf(document.getElementById("data").textContent)]);
 const report = await new Response(packed.stream().pipeThrough(new DecompressionStream("gzip"))).json();
 
 const mapValues = (object, change) => Object.fromEntries(Object.entries(object).map(([key, one]) => [key, change(one)]));
+const floats = (text) => Array.from(new Float32Array(bytesOf(text).buffer), (value) => (isNaN(value) ? null : value));
 const fractions = (text) => Array.from(new Uint16Array(bytesOf(text).buffer), (n) => (n === UNDEFINED ? null : n / UNIT));
 
 /** A model's columns by track. They are unpacked when it is first looked at. */
 function tracksOf(model) {
   return (model.unpacked ??= {
-    values: Array.from(new Float32Array(bytesOf(model.values).buffer), (value) => (isNaN(value) ? null : value)),
+    values: floats(model.values),
+    videoValues: floats(model.videoValues),
     means: mapValues(model.means, fractions),
     causes: mapValues(model.causes, fractions),
     lengths: new Uint32Array(bytesOf(model.lengths).buffer),

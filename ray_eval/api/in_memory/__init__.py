@@ -1,1 +1,0 @@
-"""`Evaluator`: the same rules and kernels, on arrays."""

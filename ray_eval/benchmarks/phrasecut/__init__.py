@@ -1,0 +1,1 @@
+"""VGPhraseCut: phrases on still images, with polygons as the truth."""

@@ -1,0 +1,1 @@
+"""Ref-AVS: ten frames per row of its index, in subsets that are never merged."""

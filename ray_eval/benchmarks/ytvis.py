@@ -1,0 +1,91 @@
+"""YouTube-VIS 2019 and 2021: scored tracks of instances, ranked across videos."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ray_eval.errors import InputError
+from ray_eval.protocol import rle_files
+from ray_eval.protocol.benchmark import Benchmark, Manual
+from ray_eval.protocol.instances import ranking
+from ray_eval.protocol.instances.all_pairs import AllPairs
+from ray_eval.protocol.instances.annotations import read_annotations
+from ray_eval.protocol.instances.results import ResultsLayout
+from ray_eval.protocol.measure import Measure
+from ray_eval.protocol.metrics import ALL, Metrics
+from ray_eval.protocol.truth import folders
+from ray_eval.protocol.truth.catalogue import Catalogue, Images, Selection
+from ray_eval.protocol.truth.part import Truth
+from ray_eval.scores.subsets import mean_of
+from ray_eval.storage import Tree, text
+
+_SIZES = {"small": (0, 128**2), "medium": (128**2, 256**2), "large": (256**2, math.inf)}  # both ends included
+_INSTANCES = "instances.json"
+
+
+def read(tree: Tree, selection: Selection) -> Catalogue:
+    """A file that is named as the truth is scored whole, so it has no split."""
+    if rle_files.is_json_file(tree):
+        return read_annotations(tree, "", selection.work, list(_SIZES), _sizes)
+    split = selection.split or ""
+    root = folders.find_root(tree, {f"{split}.json", "train.json", "valid.json", split, "train", "valid", _INSTANCES})
+    if root is None:
+        raise InputError(f"{tree.uri} has no {split}.json or {split}/{_INSTANCES}. Give --truth that file.")
+    path = folders.first_file(root, [f"{split}.json", f"{split}/{_INSTANCES}", _INSTANCES])
+    if path is None:
+        named = [name.removesuffix(".json") for name in folders.names_in(root)[1] if name.endswith(".json")]
+        raise folders.unknown_split(split, [*named, *folders.folders_holding(root, {_INSTANCES})], root.uri)
+    images = Images(root.subtree("JPEGImages" if path == _INSTANCES else f"{split}/JPEGImages"))
+    found = read_annotations(root, path, selection.work, list(_SIZES), _sizes)
+    return replace(found, split=None if path == _INSTANCES else split, images=images)
+
+
+def _sizes(annotation: dict[str, Any], place: str) -> list[str]:
+    """Return the subsets by size. That is the mean of the areas that the file states: the masks have no say."""
+    areas = [area for area in text.field(annotation, "areas", list, place) if area]
+    if not all(isinstance(area, int | float) for area in areas):
+        raise InputError(f"{place}: `areas` is not a list of numbers and nulls. Correct the entry.")
+    size = np.mean(areas) if areas else 0
+    return [name for name, (least, most) in _SIZES.items() if least <= size <= most]
+
+
+YTVIS = Benchmark(
+    "ytvis",
+    Manual(
+        "YouTube-VIS 2019 and 2021: instances with categories and confidences",
+        "`<split>.json` or `<split>/instances.json`, with masks as RLE. `--truth` may name the file itself. One "
+        "without annotations, as handed out for a server, can be checked and packed but not scored.",
+        "`results.json`, or the zip or folder that holds it: a list of tracks, each with `video_id`, `category_id`, "
+        "`score`, and `segmentations`, one RLE or null per frame. A video may have none.",
+        "A prediction is matched within its video and category, by the IoU of whole tracks, at ten thresholds from "
+        "0.5 to 0.95; the 100 most confident count. Each score is a mean over categories. The subsets are `small`, "
+        "`medium`, `large` and `category/<name>`. As in the official code, a match with the annotation id 0 is no hit. "
+        "AP is no mean over videos, so each subset and each resample behind an interval is ranked afresh.",
+        "the YouTube-VIS evaluator (youtubevos/cocoapi, f3f9948)",
+        ours="A track is a true track that is no crowd, with its best `IoU` and its `recall` over the thresholds. Its "
+        "frames are those against that best prediction, whose place in the list is its `proposal`. Tracks of the "
+        "wrong length or size are refused. In a subset of your own, only the predictions in its videos count.",
+    ),
+    Truth(read, "valid", open=rle_files.open_json_or_tree),
+    Measure(),
+    Metrics(
+        ranking.frame_scores,
+        ranking.track_scores,
+        ranking.SCORES,
+        tuple(score.name for score in ranking.SCORES),
+        (mean_of("J"),),
+        "Each category's scores are in scores.json.",
+        ranking.Ranked(
+            own=(*_SIZES, "category"),
+            sizes=_SIZES,
+            hidden=frozenset(["category/"]),
+            reserved=frozenset([ALL, "category"]),
+        ),
+        ranking.nothing_overlaps,
+    ),
+    ResultsLayout(upload_folder=None),
+    AllPairs(),
+    arrays=None,
+)

@@ -1,0 +1,3 @@
+"""The largest frame that is read."""
+
+MAX_SIDE = 16_384

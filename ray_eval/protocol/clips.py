@@ -1,0 +1,80 @@
+"""Clips: the frames of a video, their true masks, and the predictions that are set against those."""
+
+import enum
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from ray_eval.masks.arrays import Arrays
+from ray_eval.masks.polygons import Polygons
+from ray_eval.storage import Files
+
+TrackKey = tuple[str, str]  # video, track
+Size = tuple[int, int]  # height, width
+MaskSource = Files | Polygons | Arrays  # one mask per frame
+
+
+class White(enum.Enum):
+    """What the value 255 means among true ids."""
+
+    BACKGROUND = "no object"
+    VOID = "cut out of both masks"
+    ID = "an id like any other"
+
+
+@dataclass(frozen=True)
+class Target:
+    """One folder of a prediction, and the truth that it is set against.
+
+    With a `track`, the prediction is binary, and its truth is the union of the clip's `sources` (of their `ids`,
+    where they hold ids). Without, it holds ids, and each object is a track. With no `folder`, its files lie in the
+    dump's root. A `variant` tells several predictions of the same objects apart, such as those of two annotators.
+    """
+
+    folder: str
+    track: str | None = None
+    variant: Any = None
+    sources: tuple[int, ...] = (0,)
+    ids: tuple[int, ...] = ()
+
+    def name_of(self, object_id: int) -> str:
+        """Return the name under which the object's track is written."""
+        if self.track is not None:
+            return self.track
+        return str(object_id) if self.variant is None else f"{self.variant}/{object_id}"
+
+
+@dataclass(frozen=True)
+class Clip:
+    """Frames of one video whose truth is decoded once for all its targets and all models."""
+
+    video: str
+    joined_frames: str  # their names between slashes: one string per clip keeps the driver small
+    sources: tuple[MaskSource, ...]
+    values: Literal["ids", "binary", "instances"]  # what the sources hold. Instances are binary, and never united
+    targets: tuple[Target, ...]
+    objects: tuple[int, ...] | None = ()  # None: no index lists them, so they are found in the masks
+    end_ids: tuple[int, ...] = ()  # with `objects` None: those of the first and last frames, where they count too
+    white: White = White.BACKGROUND
+    white_is_object: bool = False  # the only object is drawn as 255
+    own_frames: tuple[tuple[int, str], ...] = ()  # each object's joined frames, where those are not all
+    other_masks: tuple[tuple[str, tuple[int, ...]], ...] = ()  # by name, the sources that are no target's truth
+    ends: tuple[str, str] = "", ""  # the first and the last frame, where it was cut off as not scored
+    withheld: bool = False  # the truth is not public: `sources` has at most the first frame
+    size: Size | None = None  # of all its frames, where that is known without a mask
+    details: Any = None  # what else the benchmark's match needs to know
+
+    @property
+    def frames(self) -> list[str]:
+        return self.joined_frames.split("/") if self.joined_frames else []
+
+    def __len__(self) -> int:
+        return self.joined_frames.count("/") + 1 if self.joined_frames else 0
+
+    def frames_of(self, object_id: int) -> set[str] | None:
+        """Return the frames on which the object is scored, or None if it is scored on all."""
+        return next((set(joined.split("/")) for owner, joined in self.own_frames if owner == object_id), None)
+
+    def take(self, frames: slice | list[int]) -> "Clip":
+        names = self.frames
+        taken = names[frames] if isinstance(frames, slice) else [names[at] for at in frames]
+        return replace(self, joined_frames="/".join(taken), sources=tuple(one.take(frames) for one in self.sources))

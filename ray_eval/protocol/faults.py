@@ -1,0 +1,66 @@
+"""What can be wrong with a prediction's files and ids, in the words that users read."""
+
+from collections.abc import Sequence
+
+from ray_eval.problems import Problem
+
+TWO_FILES = Problem("files that share a frame", "", "Keep one file per frame.")
+TWO_FOLDERS = Problem("folders that share an object id", "", "Keep one folder per object.")
+TWO_LAYOUTS = Problem("videos with both masks of ids and a folder per object", "", "Keep one of the two.")
+NOT_AN_ID = Problem("object folders whose number is no id", "", "Name them by the truth's ids; 0 is the background.")
+SHIFTED = Problem(
+    "videos numbered one off from the truth",
+    "",
+    "Each frame would be scored against its neighbour. Number the files as the truth does.",
+)
+WHITE_AND_ONE = Problem("videos whose one object is 255 on one side and an id on the other, read as the same")
+
+
+def missing(policy: str, whole_folder: bool = False) -> Problem:
+    advice = {
+        "error": "Add them; or pass --missing zero to score them as failures, or --missing skip to drop their videos.",
+        "zero": "They take the worst score, as --missing zero asks.",
+        "skip": "Their videos are left out, as --missing skip asks, so the result is partial.",
+    }
+    detail = "there are no masks in this folder" if whole_folder else ""
+    return Problem("missing predicted frames", detail, advice[policy])
+
+
+def wrong_size(found: Sequence[int], wanted: Sequence[int]) -> Problem:
+    return Problem(
+        "masks of the wrong size",
+        f"{found[1]} x {found[0]}, but the truth is {wanted[1]} x {wanted[0]}",
+        "Save them at the truth's size, or pass --resize to scale them by nearest neighbour.",
+    )
+
+
+def id_without_object(found: int, objects: Sequence[int]) -> Problem:
+    return Problem(
+        "masks with an id that is no object",
+        f"id {found}, but the video's highest is {max(objects)}",
+        "Use the ids of the first true frame. For proposals, choose the unsupervised benchmark.",
+    )
+
+
+def white_for_several(objects: Sequence[int]) -> Problem:
+    return Problem(
+        "binary masks, 0 and 255, where the video has several objects",
+        f"it has {len(objects)}, with ids up to {max(objects)}",
+        "Save each object's id as its pixel value, or one folder per object.",
+    )
+
+
+def too_many_proposals(found: int, limit: int) -> Problem:
+    return Problem(
+        "masks with too many proposals",
+        f"id {found}, but the limit is {limit}",
+        f"Keep the best {limit} proposals of each video, numbered from 1.",
+    )
+
+
+def ignored_ids(found: Sequence[int]) -> Problem:
+    return Problem("predicted ids that are no object, and are ignored", f"id {', '.join(map(str, found[:8]))}")
+
+
+def unreadable(error: Exception) -> Problem:
+    return Problem("files that cannot be read", str(error))

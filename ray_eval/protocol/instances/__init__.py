@@ -1,0 +1,1 @@
+"""The parts for scored, overlapping tracks in JSON files, as YouTube-VIS has them."""

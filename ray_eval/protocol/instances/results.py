@@ -1,0 +1,135 @@
+"""The predictions: one JSON list of tracks, each with its video, its category and a confidence."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+from ray_eval.errors import InputError
+from ray_eval.problems import Problem, samples
+from ray_eval.protocol import rle_files
+from ray_eval.protocol.clips import Clip, Target
+from ray_eval.protocol.match import ByName
+from ray_eval.protocol.predictions.layout import Dump, Layout
+from ray_eval.protocol.predictions.outlines import ShardOutline, TruthOutline
+from ray_eval.protocol.predictions.paired import PRESENT, Pairs, PredictedMasks, Prediction
+from ray_eval.protocol.predictions.roots import require_one
+from ray_eval.storage import Tree, join, text
+
+_RESULTS, _DEEPEST = "results.json", 8
+_INDEX = "index.json"  # in the converted tree: the list without its masks
+
+
+class Entry(NamedTuple):
+    number: int  # its place in the list, from 1
+    video_id: int
+    category: int
+    confidence: float
+
+    @property
+    def folder(self) -> str:
+        return f"video {self.video_id}/entry {self.number}"
+
+
+@dataclass(frozen=True)
+class ResultsDump(Dump):
+    entries: Mapping[str, list[Entry]]  # by their video's folder
+    categories: frozenset[int]  # those that the truth lists
+    original: tuple[Tree, str]  # the file's tree and path
+
+    def targets(self, clip: Clip) -> tuple[Target, ...]:
+        """Return a target for each entry, which meets the instances of its category."""
+        instances = clip.details.instances
+        return tuple(
+            Target(
+                entry.folder, "", entry, tuple(at for at, one in enumerate(instances) if one.category == entry.category)
+            )
+            for entry in self.entries.get(clip.targets[0].folder, ())
+        )
+
+    def cut(self, shards: Sequence[ShardOutline]) -> list[Self]:
+        return [
+            replace(part, entries={folder: self.entries.get(folder, []) for folder in shard.folders})
+            for part, shard in zip(super().cut(shards), shards, strict=True)
+        ]
+
+    def pair(self, clips: Sequence[Clip], match: ByName, missing: str) -> Pairs:
+        """Masks pair by position. A video without predictions is ordinary, so nothing is ever missing."""
+        pairs = Pairs(any_match=True)
+        for clip in clips:
+            targets, found = self.targets(clip), [Prediction(clip.targets[0], ())]
+            for target, listing in zip(targets, self.tree.list_many(one.folder for one in targets), strict=True):
+                files = listing.files if listing else None
+                if target.variant.category not in self.categories:
+                    pairs.warnings.add(_unlisted(target.variant.category), target.folder)
+                elif files is None or len(files) != len(clip):
+                    pairs.faults.add(_wrong_length(len(files or ()), len(clip)), target.folder)
+                else:
+                    found.append(
+                        Prediction(target, (PredictedMasks(target.folder, files, bytes([PRESENT]) * len(clip)),))
+                    )
+            pairs.predictions.append(tuple(found))
+        return pairs
+
+    def files_to_upload(self) -> dict[str, bytes]:
+        tree, path = self.original
+        return {_RESULTS: tree.read(path)}
+
+
+class ResultsLayout(Layout):
+    def locate(self, tree: Tree, truth: TruthOutline, work: str) -> Dump:
+        path = "" if rle_files.is_json_file(tree) else _results_in(tree)
+        masks, where = rle_files.converted(tree, path, work, "[", _members), tree.where(path)
+        entries = defaultdict(list)
+        for entry in map(Entry._make, text.json_value(masks.read(_INDEX), where)):
+            if entry.video_id not in truth.known.videos:
+                listed = samples([str(video) for video in sorted(truth.known.videos)])
+                raise InputError(
+                    f"{where}, entry {entry.number}: the truth has no video {entry.video_id}. Its ids are {listed}. "
+                    "Check that the predictions are for this --truth and --split."
+                )
+            entries[entry.folder.partition("/")[0]].append(entry)
+        if not entries:
+            raise InputError(f"{where} is an empty list. Check that the model wrote its predictions.")
+        return ResultsDump(masks, dict(entries), truth.known.categories, (tree, path))
+
+
+def _results_in(tree: Tree) -> str:
+    """Return the path of the one results.json below any wrappers; or else of the only JSON file in the root."""
+    level, found = [""], list[str]()
+    for _ in range(_DEEPEST):
+        listed = list(zip(level, tree.names_many(level), strict=True))
+        found += [join(folder, _RESULTS) for folder, (_, files) in listed if _RESULTS in files]
+        require_one(tree, found)
+        level = [join(folder, name) for folder, (inner, _) in listed for name in inner]
+    [(subfolders, files)] = tree.names_many([""])
+    found = found or [name for name in files if name.lower().endswith(".json")]
+    require_one(tree, found)
+    if not found:
+        raise InputError(
+            f"{tree.uri} has no predictions.\n  expected: {_RESULTS}\n  found:    {samples(subfolders + files)}\n"
+            "Give --pred that file, or the zip or folder that holds it."
+        )
+    return found[0]
+
+
+def _members(items: Iterator[Any], where: str) -> Iterator[rle_files.Member]:
+    entries: list[Entry] = []
+    for _, item in items:
+        place = f"{where}, entry {len(entries) + 1}"
+        video, category = (text.field(item, key, int, place) for key in ("video_id", "category_id"))
+        confidence = text.field(item, "score", int | float, place)
+        if isinstance(confidence, bool) or not abs(confidence) < 1e300:
+            raise InputError(f"{place}: `score` cannot be {confidence!r:.20}. Give each track a finite confidence.")
+        entries.append(Entry(len(entries) + 1, video, category, float(confidence)))
+        yield from rle_files.records(entries[-1].folder, text.field(item, "segmentations", list, place))
+    yield _INDEX, text.json_bytes(entries)
+
+
+def _unlisted(category: int) -> Problem:
+    return Problem("predictions left out, as the truth does not list their category", f"category {category}")
+
+
+def _wrong_length(masks: int, frames: int) -> Problem:
+    detail = f"{masks} masks for {frames} frames"
+    return Problem("tracks with too few or too many masks", detail, "Give one per frame, with null for none.")

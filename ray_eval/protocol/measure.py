@@ -1,0 +1,121 @@
+"""The measure part: from masks to the numbers of each frame. It reads nothing and writes nothing."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ray_eval.counting import COLUMNS, Disk, Tolerance, count
+from ray_eval.counting.columns import TRUTH_BOUNDARY, TRUTH_BOX
+from ray_eval.counting.disks import OFFICIAL_TOLERANCE
+from ray_eval.masks import values
+from ray_eval.masks.decoded import Decoded
+from ray_eval.masks.resize import resize_nearest, shrink_bilinear
+from ray_eval.masks.runs import Masks, without
+from ray_eval.protocol.clips import Size, Target
+from ray_eval.protocol.frame_rows import HAS_TRUTH, HEIGHT, ROW, WIDTH
+from ray_eval.protocol.true_masks import TrueBatch
+from ray_eval.scores.frames import Columns
+
+_OF_BOUNDARIES = slice(TRUTH_BOUNDARY, TRUTH_BOX)
+_UNUSED_BY_DISK = {Disk.NONE: ("_boundary", "_matched", "_dot"), Disk.DAVIS: ("_dot",), Disk.MOSE: ()}
+
+
+class AlignedMasks(NamedTuple):
+    """The two sides of some frames, exactly as they are counted."""
+
+    truth: Masks
+    pred: Masks
+
+
+@dataclass(frozen=True)
+class ExtraColumn:
+    """`measure` takes the batch, its masks and the pairs of ids. It returns a number for each frame and pair."""
+
+    name: str
+    measure: Callable[[TrueBatch, AlignedMasks, np.ndarray], np.ndarray]
+    dtype: type = np.int32
+
+
+@dataclass(frozen=True)
+class Measure:
+    """Areas and boxes; with a `disk`, boundaries too. Those are taken at `boundary_size`, if that is given."""
+
+    disk: Disk = Disk.NONE
+    tolerance: Tolerance = OFFICIAL_TOLERANCE
+    boundary_size: Callable[[int, int], Size] | None = None
+    extras: tuple[ExtraColumn, ...] = ()
+
+    @property
+    def unused_columns(self) -> set[str]:
+        """Those of a row that are not stored."""
+        return {"has_truth", *(name for name in COLUMNS if name.endswith(_UNUSED_BY_DISK[self.disk]))}
+
+    @property
+    def other_size(self) -> Size | None:
+        """A size that a prediction may have instead of the truth's. The truth is then resized to it."""
+        return None
+
+    def binary_truth(self, decoded: Decoded) -> Masks:
+        return values.as_binary_truth(decoded)
+
+    def aligned(self, batch: TrueBatch, target: Target, pred: Masks) -> AlignedMasks:
+        """Return both sides at the sizes that they are counted at, with any void cut out."""
+        truth, sizes = batch.masks_for(target), np.where(batch.sizes, batch.sizes, pred.sizes)
+        pred = without(pred, batch.void) if batch.void else pred
+        return AlignedMasks(Masks(truth.runs, truth.starts, sizes), Masks(pred.runs, pred.starts, sizes))
+
+    def rows(self, batch: TrueBatch, target: Target, pred: Masks, pairs: np.ndarray, device: str) -> np.ndarray:
+        """Return a row for each frame and each pair of a true and a predicted id."""
+        masks = self.aligned(batch, target, pred)
+        dtype = np.result_type(np.int32, *(extra.dtype for extra in self.extras))
+        rows = np.zeros((len(pred), len(pairs), len(ROW) + len(self.extras)), dtype)
+        disk = Disk.NONE if self.boundary_size else self.disk
+        rows[..., : len(COLUMNS)] = count(*masks, pairs, disk, device, self.tolerance)
+        if self.boundary_size:
+            sizes = np.array([self.boundary_size(*size) for size in masks.truth.sizes.tolist()])
+            key = target.sources, target.ids, sizes.tobytes()
+            truth = batch.shaped(key, lambda: resize_nearest(masks.truth, sizes))
+            counts = count(truth, resize_nearest(masks.pred, sizes), pairs, self.disk, device, self.tolerance)
+            rows[..., _OF_BOUNDARIES] = counts[..., _OF_BOUNDARIES]
+        rows[..., HEIGHT : WIDTH + 1], rows[..., HAS_TRUTH] = masks.truth.sizes[:, None], bool(target.sources)
+        for place, extra in enumerate(self.extras, len(ROW)):
+            rows[..., place] = extra.measure(batch, masks, pairs)
+        return rows
+
+    def columns(self, rows: np.ndarray) -> Columns:
+        """Return rows as named columns, with the union. A missing frame's union is the whole frame."""
+        frames = dict(zip(ROW, np.ascontiguousarray(rows.T[: len(ROW)], np.int32), strict=True))
+        frames["missing"], frames["has_truth"] = frames["missing"] != 0, frames["has_truth"] != 0
+        union = frames["truth_area"] + frames["pred_area"] - frames["intersection"]
+        frames["union"] = np.where(frames["missing"], frames["height"] * frames["width"], union)
+        return frames | {one.name: rows[:, at].astype(one.dtype) for at, one in enumerate(self.extras, len(ROW))}
+
+
+@dataclass(frozen=True, kw_only=True)
+class AtNetworkSize(Measure):
+    """A square prediction of this `side` is scored against the truth's grey levels, shrunk bilinearly."""
+
+    side: int
+
+    @property
+    def other_size(self) -> Size:
+        return self.side, self.side
+
+    def binary_truth(self, decoded: Decoded) -> Masks:
+        return values.as_levels(decoded)
+
+    def aligned(self, batch: TrueBatch, target: Target, pred: Masks) -> AlignedMasks:
+        sizes = np.where(batch.sizes, batch.sizes, pred.sizes)
+        small = (pred.sizes == self.side).all(1) & (sizes != self.side).any(1)
+        key, levels = (target.sources, small.tobytes()), batch.masks_for(target)
+        truth = batch.shaped(key, lambda: shrink_bilinear(levels, small & batch.sizes.all(1), self.side))
+        # A frame with neither mask takes the size of its neighbours.
+        sizes = np.where(small[:, None], self.side, np.where(sizes, sizes, sizes.max(0) if sizes.any() else self.side))
+        return AlignedMasks(Masks(truth.runs, truth.starts, sizes), Masks(pred.runs, pred.starts, sizes))
+
+
+def area_of(name: str) -> ExtraColumn:
+    """Return the column `<name>_area`, of one of the clip's other masks. Where its sources overlap, each counts."""
+    return ExtraColumn(f"{name}_area", lambda batch, masks, pairs: batch.named(name).summary().area[:, None])

@@ -1,0 +1,73 @@
+"""JSON files of RLE, streamed once into an indexed file that looks like folders of masks."""
+
+import contextlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+from ray_eval import storage
+from ray_eval.errors import InputError
+from ray_eval.masks import rle
+from ray_eval.protocol import index_entries
+from ray_eval.storage import Source, Tree, json_stream, text
+
+Member = tuple[str, bytes]  # a path in the converted tree, and its content
+
+
+def open_json_or_tree(uri: str, work: str) -> Tree:
+    """Return the tree of a folder or an archive; or for a JSON file, one whose root is that file."""
+    if uri.lower().endswith(".json") and storage.stat(uri):
+        return Tree(Source("loose", uri, uri))
+    return storage.open_tree(uri, work)
+
+
+def is_json_file(tree: Tree) -> bool:
+    return tree.uri.lower().endswith(".json") and tree.stat("") is not None
+
+
+def converted(
+    tree: Tree, path: str, work: str, shape: str, members: Callable[[Iterator[Any], str], Iterable[Member]]
+) -> Tree:
+    """Return a tree of what `members` makes of the file's entries and its name. `shape` is json_stream's."""
+    where, found = tree.where(path), tree.stat(path)
+    if found is None:
+        raise InputError(f"{where} does not exist. Check the path.")
+
+    def every_member() -> Iterator[Member]:
+        with tree.stream(path) as file:
+            yield from members(json_stream.members(file, where, shape), where)
+
+    return storage.convert(where, found.stamp ^ found.size, work, every_member)
+
+
+def records(folder: str, masks: Sequence[Any], frames: Sequence[str] | None = None) -> Iterator[Member]:
+    """Yield a member for each mask, named by its frame or else its position. A null has the size of the others."""
+    size = (0, 0)
+    with contextlib.suppress(ValueError):
+        size = rle.size_of(next(filter(None, masks), None))
+    for at, mask in enumerate(masks):
+        yield f"{folder}/{frames[at] if frames else f'{at:06}'}{rle.SUFFIX}", rle.record(mask, size)
+
+
+def open_mask_dict(tree: Tree, path: str, work: str) -> Tree:
+    """Return MeViS's form of truth, as <anno id>/<position>.rle."""
+
+    def members(entries: Iterator[Any], where: str) -> Iterator[Member]:
+        for [key], masks in entries:
+            yield from records(index_entries.plain_name(key, where), text.field({key: masks}, key, list, where))
+
+    return converted(tree, path, work, "{", members)
+
+
+def open_expressions(tree: Tree, path: str, work: str) -> Tree:
+    """Return predictions in Sa2VA's form, as <video>/<expression id>/<frame>.rle."""
+
+    def members(entries: Iterator[Any], where: str) -> Iterator[Member]:
+        for (video, expression), entry in entries:
+            place = f"{where}, video {video}, expression {expression}"
+            frames, masks = (text.field(entry, key, list, place) for key in ("frames", "prediction_masks"))
+            if len(frames) != len(masks):
+                raise InputError(f"{place}: {len(masks)} masks for {len(frames)} frames. Give one per frame.")
+            folder = f"{index_entries.plain_path(video, place)}/{index_entries.plain_name(expression, place)}"
+            yield from records(folder, masks, index_entries.frame_stems(frames, place).split("/"))
+
+    return converted(tree, path, work, "{{", members)

@@ -1,0 +1,1 @@
+"""The truth part: from a data set's files to clips."""

@@ -1,0 +1,84 @@
+"""What a benchmark's reader makes of a data set's index files."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from ray_eval.protocol.clips import Clip, TrackKey
+from ray_eval.storage import Tree
+
+RESTORE = "Check --truth and --split, or copy the data set again."
+
+
+class Video(Protocol):
+    """What the index says about one video. It is sent to a task, which lists and checks its files."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def folders(self) -> Sequence[str]:
+        """Those that `clips` looks into."""
+
+    def clips(self, tree: Tree) -> list[Clip]:
+        """Return its clips with all frames, scored or not. Raises TruthError."""
+
+
+@dataclass(frozen=True)
+class ListedVideo:
+    """A video whose index says all that there is to know."""
+
+    clip: Clip
+    folders = ()
+
+    @property
+    def name(self) -> str:
+        return self.clip.video
+
+    def clips(self, tree: Tree) -> list[Clip]:
+        return [self.clip]
+
+
+class TruthError(Exception):
+    """Something wrong with one video's truth. Those of all videos are reported together."""
+
+    def __init__(self, kind: str, advice: str, folder: str, names: Sequence[str] = ("",), detail: str = "") -> None:
+        self.kind, self.advice, self.folder, self.names, self.detail = kind, advice, folder, names, detail
+
+
+@dataclass(frozen=True)
+class Labels:
+    """What the index says about tracks. Where it gives their subsets, it also gives their order."""
+
+    subsets: Mapping[TrackKey, tuple[str, ...]] = field(default_factory=dict)
+    texts: Mapping[str, Mapping[TrackKey, str]] = field(default_factory=dict)  # more columns for tracks.parquet
+
+
+@dataclass(frozen=True)
+class Images:
+    """Where the videos' JPEG frames would be. Scoring never needs them."""
+
+    tree: Tree
+    path: str = "{video}/{frame}.jpg"
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """A split, from its index files alone."""
+
+    tree: Tree
+    videos: Sequence[Video]
+    split: str | None  # None where no list says what the split is, so that every video found is scored
+    subsets: Sequence[str] = ()  # the benchmark's own, in the order shown
+    labels: Labels = field(default_factory=Labels)
+    images: Images | None = None
+    known: Any = None  # what the benchmark's predictions are checked against, such as its categories
+    warnings: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What a benchmark's reader is asked for."""
+
+    split: str | None
+    work: str  # a folder for converted files

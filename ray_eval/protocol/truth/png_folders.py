@@ -1,0 +1,82 @@
+"""A video whose truth is a folder of PNG files, one per frame."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from ray_eval.protocol.accents import list_folder, spellings
+from ray_eval.protocol.clips import Clip, Target
+from ray_eval.protocol.frame_names import are_numbers, frame_numbers, masks_among, natural_key
+from ray_eval.protocol.truth.catalogue import RESTORE, TruthError
+from ray_eval.storage import Files, Tree
+
+
+@dataclass(frozen=True)
+class PngVideo:
+    """`objects` and `joined_frames` are those that an index lists, if any does."""
+
+    name: str
+    folder: str
+    targets: tuple[Target, ...]
+    values: Literal["ids", "binary"] = "ids"
+    objects: tuple[int, ...] | None = None
+    joined_frames: str = ""
+
+    @property
+    def folders(self) -> list[str]:
+        return spellings(self.folder)
+
+    def clips(self, tree: Tree) -> list[Clip]:
+        files, stems = true_frames(tree, self.folder)
+        refuse_strays(files, stems, self.folder)
+        objects = self.objects if self.values == "ids" else ()
+        clip = Clip(self.name, "/".join(stems), (files,), self.values, self.targets, objects, withheld=len(stems) == 1)
+        if self.joined_frames and clip.withheld:
+            return [replace(clip, joined_frames=self.joined_frames, withheld="/" in self.joined_frames)]
+        if self.joined_frames:
+            listed_frames(files, stems, self.joined_frames.split("/"), self.folder)
+        return [clip]
+
+
+def video_of_ids(name: str) -> PngVideo:
+    """Return the usual video: ids on both sides, in a folder of its name."""
+    return PngVideo(name, name, (Target(name),))
+
+
+def true_frames(tree: Tree, folder: str) -> tuple[Files, list[str]]:
+    """Return a folder's masks in time order, and their stems."""
+    listing = list_folder(tree, folder)
+    files, stems = masks_among(listing.files) if listing else (None, [])
+    if files is None or not stems:
+        raise TruthError("videos without true masks", RESTORE, folder)
+    if len(set(map(len, stems))) > 1:
+        order = sorted(range(len(stems)), key=lambda index: natural_key(stems[index]))
+        files, stems = files.take(order), [stems[index] for index in order]
+    elif are_numbers(stems) and len(set(stems)) == len(stems):  # as nearly always
+        return files, stems
+    keys = [stem if number is None else number for stem, number in zip(stems, frame_numbers(stems), strict=True)]
+    if len(set(keys)) < len(keys):
+        counts = Counter(keys)
+        twice = [name for name, key in zip(files.names, keys, strict=True) if counts[key] > 1]
+        raise TruthError("two files for one frame", "Remove one of each pair.", folder, twice)
+    return files, stems
+
+
+def refuse_strays(files: Files, stems: list[str], folder: str) -> None:
+    """Where no index lists the frames, a preview among numbered masks would pass for the first or the last."""
+    if are_numbers(stems):
+        return
+    strays = [index for index, stem in enumerate(stems) if not stem.isdigit()]
+    if 0 < len(strays) < len(stems) / 2:
+        raise TruthError("PNG files that are no numbered frame", "Move them away.", folder, files.take(strays).names)
+
+
+def listed_frames(files: Files, stems: list[str], frames: Sequence[str], folder: str) -> Files:
+    """Return the files of the frames that an index lists."""
+    if stems == frames:
+        return files
+    places = {stem: index for index, stem in enumerate(stems)}
+    if absent := [f"{frame}.png" for frame in frames if frame not in places]:
+        raise TruthError("listed frames without a true mask", RESTORE, folder, absent)
+    return files.take([places[frame] for frame in frames])

@@ -1,0 +1,121 @@
+"""Average precision and recall of scored tracks, as COCO defines them. Nothing here is a mean over videos.
+
+Every function takes a weight for each video, once per resample: a video that is drawn twice counts twice.
+"""
+
+from collections.abc import Container, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ray_eval.scores.frames import ratio
+
+THRESHOLDS = range(10, 20)  # of IoU, in twentieths
+HIT, FALSE, DROPPED = range(3)
+# These very floats: some lie just above their hundredth, so that a recall of 7 in 10 misses level 70.
+_LEVELS = np.arange(101) * 0.01
+_CELLS_AT_ONCE = 1 << 22
+
+
+class TrueTrack(NamedTuple):
+    name: str
+    is_crowd: bool
+
+
+class Overlap(NamedTuple):
+    truth: int  # its position in the group
+    intersection: int
+    union: int
+
+
+class ScoredTrack(NamedTuple):
+    confidence: float
+    size: float  # its mean area where it is not empty
+    overlaps: Sequence[Overlap]  # those above 0, in the truth's order
+
+
+@dataclass(frozen=True)
+class Group:
+    """One category in one video. True tracks are in their file's order, and predictions most confident first."""
+
+    truths: Sequence[TrueTrack]
+    predictions: Sequence[ScoredTrack]
+
+    def taken(self, counting: Container[str]) -> np.ndarray:
+        """Return, by threshold and prediction, the position of the true track that it takes, or -1.
+
+        A prediction prefers a track that is `counting`, then the highest IoU, then the last in the file.
+        """
+        taken = np.full((len(THRESHOLDS), len(self.predictions)), -1)
+        used: list[set[int]] = [set() for _ in THRESHOLDS]
+        for place, prediction in enumerate(self.predictions):
+            candidates = sorted(
+                (self.truths[truth].name in counting, common / union, truth, 20 * common // union)
+                for truth, common, union in prediction.overlaps
+                if 20 * common >= THRESHOLDS[0] * union
+            )
+            for level, threshold in enumerate(THRESHOLDS if candidates else ()):
+                if free := [at for *_, at, reached in candidates if reached >= threshold and at not in used[level]]:
+                    taken[level, place] = free[-1]
+                    if not self.truths[free[-1]].is_crowd:
+                        used[level].add(free[-1])
+        return taken
+
+    def outcomes(self, counting: Container[str], sizes: tuple[float, float]) -> np.ndarray:
+        """Return HIT, FALSE or DROPPED by threshold and prediction. Only predictions of these sizes can be false."""
+        unmatched = [FALSE if sizes[0] <= one.size <= sizes[1] else DROPPED for one in self.predictions]
+        # The official code notes a match by the true track's id, and so takes a match with id 0 for none.
+        verdicts = [DROPPED if one.name not in counting else FALSE if one.name == "0" else HIT for one in self.truths]
+        matched = np.array([*verdicts, FALSE])[self.taken(counting)]
+        return np.where(matched == FALSE, np.array(unmatched, int), matched)
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """One category's predictions in all videos, most confident first. Videos are given by number."""
+
+    outcomes: np.ndarray  # by threshold and prediction
+    videos: np.ndarray
+    places_in_group: np.ndarray
+    true_videos: np.ndarray  # of each true track that counts
+
+    def precision(self, weights: np.ndarray, thresholds: Sequence[int]) -> np.ndarray:
+        """Return the mean average precision for each column of `weights`, which has a row per video."""
+        step = max(_CELLS_AT_ONCE // max(len(self.videos), 1), 1)
+        blocks = [weights[:, first : first + step] for first in range(0, weights.shape[1], step)]
+        levels = [self.outcomes[THRESHOLDS.index(threshold)] for threshold in thresholds]
+        return np.concatenate([np.mean([self._area(level, block) for level in levels], 0) for block in blocks])
+
+    def recall(self, weights: np.ndarray, most: int) -> np.ndarray:
+        """Return the share of true tracks that the first `most` predictions of each group hit, over the thresholds."""
+        hits = (self.outcomes == HIT).sum(0) * (self.places_in_group < most)
+        found = np.flatnonzero(hits)
+        return ratio(hits[found] @ weights[self.videos[found]], len(THRESHOLDS) * weights[self.true_videos].sum(0))
+
+    def _area(self, outcomes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        truths, judged = weights[self.true_videos].sum(0), outcomes != DROPPED
+        places = np.flatnonzero(outcomes[judged] == HIT)
+        # Precision peaks only at a hit, so what follows the last one plays no part.
+        ranked = weights[self.videos[judged][: places.max(initial=-1) + 1]]
+        hits = ranked[places].cumsum(0)
+        precision = hits / np.maximum(ranked.cumsum(0, np.int32)[places], 1)
+        best_from_here = np.maximum.accumulate(precision[::-1])[::-1]
+        levels_reached = np.searchsorted(_LEVELS, hits / np.maximum(truths, 1), "right")
+        area = (best_from_here * np.diff(levels_reached, axis=0, prepend=0)).sum(0) / len(_LEVELS)
+        return np.where(truths > 0, area, np.nan)
+
+
+def rank(groups: Sequence[tuple[int, Group, Container[str]]], sizes: tuple[float, float]) -> Ranking:
+    """Return the ranking of one category, from each group with its video and its counting tracks.
+
+    Equal confidences keep the order of the groups.
+    """
+    lengths = [len(group.predictions) for _, group, _ in groups]
+    order = np.argsort([-one.confidence for _, group, _ in groups for one in group.predictions], kind="stable")
+    return Ranking(
+        np.hstack([group.outcomes(counting, sizes) for _, group, counting in groups])[:, order],
+        np.repeat([video for video, _, _ in groups], lengths)[order],
+        np.concatenate([np.arange(length) for length in lengths])[order],
+        np.array([video for video, group, counting in groups for one in group.truths if one.name in counting]),
+    )
