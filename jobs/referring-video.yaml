@@ -19,3 +19,7 @@ runs:
     split: valid_u
     truth: s3://my-bucket/truth/MeViS
     pred: s3://my-bucket/predictions/{model}/mevis/results.json
+  - name: revos
+    benchmark: revos
+    truth: s3://my-bucket/truth/ReVOS
+    pred: s3://my-bucket/predictions/{model}/revos/results.json

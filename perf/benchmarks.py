@@ -1,4 +1,4 @@
-"""Each benchmark's CPU time per predicted PNG, beside davis17's at the same size; and the largest index files.
+"""Each benchmark's CPU time per predicted mask, beside davis17's at the same size; and the largest index files.
 
 python perf/benchmarks.py
 """
@@ -120,6 +120,44 @@ def phrasecut(root):
     return (time.process_time() - start) / MASKS
 
 
+def ytvos(root):
+    with_ids(root, "valid/Annotations")
+    frames = [f"{t:05}" for t in range(68)]
+    objects = {"1": {"category": "dog", "frames": frames}, "2": {"category": "kangaroo", "frames": frames}}
+    write(root / "truth/valid/meta.json", {"videos": {name: {"objects": objects} for name in videos(68)}})
+
+
+def revos(root):
+    referring(root, "rle", 68)
+    base = root / "truth/valid"
+    index = json.loads((base / "meta_expressions.json").read_text())
+    for entry in index["videos"].values():
+        for key, expression in entry["expressions"].items():
+            expression["type_id"] = int(key) % 2
+    everything = functools.cache(lambda seed: [rle(mask > 0) for mask in scene(seed, 68)[0]])
+    foreground = {name: {"masks_rle": everything(number % 4)} for number, name in enumerate(index["videos"])}
+    write(base / "meta_expressions_valid_.json", index)
+    write(base / "mask_dict_foreground.json", foreground)
+
+
+def ytvis(root, count=MASKS // 300):
+    """Videos of 30 frames, each with two true tracks of one of 40 categories, and ten predicted ones."""
+    rng, names = np.random.default_rng(0), [f"{t:05}.jpg" for t in range(30)]
+    encode = functools.cache(lambda seed, label: [rle(mask == label) for mask in scene(seed, 30)[0]])
+    listed, annotations, results = [], [], []
+    for number in range(count):
+        listed.append({"id": number, "height": SD[0], "width": SD[1], "file_names": [f"v{number}/{n}" for n in names]})
+        for label in (1, 2):
+            track = {"video_id": number, "category_id": number % 40, "segmentations": encode(number % 4, label)}
+            annotations.append(track | {"id": 2 * number + label, "areas": [int(rng.uniform(100, 300) ** 2)] * 30})
+            for miss in range(5):
+                guess = {"category_id": (number + miss // 2) % 40, "segmentations": late(track["segmentations"])}
+                results.append(track | guess | {"score": rng.random()})
+    categories = [{"id": number, "name": f"kind {number}"} for number in range(40)]
+    write(root / "truth/valid.json", {"videos": listed, "categories": categories, "annotations": annotations})
+    write(root / "pred/results.json", results)
+
+
 UNSUPERVISED, MOSE = "Annotations_unsupervised/480p", "valid/Annotations"
 ROUNDS = [f"round_{k}" for k in range(1, 9)]
 CASES = {
@@ -136,20 +174,23 @@ CASES = {
     "ref-ytvos, truth of ids": lambda root: referring(root, "ids", 27),
     "ref-ytvos, binary truth": lambda root: referring(root, "folders", 27),
     "mevis": lambda root: referring(root, "rle", 68, "valid_u"),
+    "revos": revos,
+    "ytvos": ytvos,
+    "ytvis": ytvis,
     "ref-avs": ref_avs,
     "phrasecut": phrasecut,
     "vos": lambda root: with_ids(root, ""),
 }
 
 
-def per_mask():
-    print("CPU time per predicted 480p PNG, on one worker")
+def per_mask(cases):
+    print("CPU time per predicted 480p mask, on one worker")
     baseline = None
-    for case, build in CASES.items():
+    for case, build in ((case, CASES[case]) for case in dict.fromkeys(["davis17", *cases])):
         with tempfile.TemporaryDirectory() as scratch:
             root, benchmark = Path(scratch), case.partition(",")[0]
             drawing = build(root)
-            masks = len(list((root / "pred").rglob("*.png")))
+            masks = len(list((root / "pred").rglob("*.png"))) or MASKS
             masks *= 66 / 68 if benchmark in ("davis16", "davis17", "mosev2", "vos") else 1  # their ends are not read
             seconds = cpu_seconds(benchmark, root / "truth", root / "pred", root / "out", runs=3) / masks
         baseline = baseline or seconds
@@ -177,9 +218,11 @@ def large_indexes():
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--only", choices=["masks", "indexes"])
-    only = parser.parse_args().only
+    parser.add_argument("--case", action="append", choices=CASES, help="only this one, beside davis17")
+    options = parser.parse_args()
+    only = "masks" if options.case else options.only
     logging.disable()
     if only != "indexes":
-        per_mask()
+        per_mask(options.case or CASES)
     if only != "masks":
         large_indexes()

@@ -1,6 +1,7 @@
 """Exact, fast scoring of video and referring segmentation.
 
-The names in `__all__` are the whole public interface. Every submodule is internal, and may change in any release.
+The names in `__all__` and in `ray_eval.kit` are the whole public interface. Every other submodule is internal, and may
+change in any release.
 """
 
 import importlib

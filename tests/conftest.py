@@ -9,6 +9,7 @@ START_RAY = {
     "test_autoscaled_run",
     "test_embedded_cluster",
     "test_engines_agree",
+    "test_example",
     "test_job_submit",
     "test_manual",
 }

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from ray_eval.errors import PluginError, RayEvalError
 
 _OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_STANDARD = os.path.dirname(os.__file__)
 
 
 @contextmanager
@@ -18,14 +19,16 @@ def blaming(origin: str, activity: str) -> Iterator[None]:
     except (RayEvalError, MemoryError):
         raise
     except (Exception, SystemExit) as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        theirs = [one for one in frames if not one.filename.startswith((_OURS, "<")) and not _is_standard(one.filename)]
-        place = f" ({theirs[0].filename}, line {theirs[0].lineno})" if theirs else ""
         raise PluginError(
-            f"the plug-in {origin} failed {activity}: {type(error).__name__}: {error}{place}. "
+            f"the plug-in {origin} failed {activity}: {type(error).__name__}: {error}{_place_of(error)}. "
             "Correct it, and run the same command again."
         ) from error
 
 
-def _is_standard(filename: str) -> bool:
-    return filename.startswith(os.path.dirname(os.__file__)) and "site-packages" not in filename
+def _place_of(error: BaseException) -> str:
+    """Return where the error left the plug-in's code. A function that came by cloudpickle has lost its file's name."""
+    for frame in traceback.extract_tb(error.__traceback__):
+        is_standard = frame.filename.startswith(_STANDARD) and "site-packages" not in frame.filename
+        if not is_standard and not frame.filename.startswith((_OURS, "<frozen", "<string")):
+            return f" ({frame.filename if os.path.isabs(frame.filename) else frame.name}, line {frame.lineno})"
+    return ""

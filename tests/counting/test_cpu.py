@@ -6,7 +6,7 @@ import pytest
 from support import oracle
 from support.drawing import as_masks, near, random_ids
 
-from ray_eval.counting import COLUMNS, Disk, count
+from ray_eval.counting import COLUMNS, Disk, Tolerance, count
 from ray_eval.masks.runs import overlay, without
 
 ALL_PAIRS = np.array(list(itertools.product([1, 2, 3], [1, 2, 4])))
@@ -41,6 +41,17 @@ def test_each_disk_has_its_exact_shape(size, tolerance):
     pairs = np.array([[1, 1]])
     found = count(as_masks(truths), as_masks(preds), pairs, tolerance)
     np.testing.assert_array_equal(found, expected(truths, preds, pairs, tolerance))
+
+
+@pytest.mark.parametrize("disk", [Disk.DAVIS, Disk.MOSE])
+@pytest.mark.parametrize("c", [0.01, 0.6, 1, 3, 70])
+def test_any_tolerance_counts_as_the_oracle_does(c, disk, monkeypatch):
+    monkeypatch.setattr(oracle, "tolerance", lambda shape: c)
+    truths, preds = np.zeros((2, 1, 6, 700), np.uint8)
+    truths[0, :, 320:330], preds[0] = 1, np.random.default_rng(0).random((6, 700)) < 0.1
+    pairs = np.array([[1, 1]])
+    found = count(as_masks(truths), as_masks(preds), pairs, disk, tolerance=Tolerance(c, in_pixels=True))
+    np.testing.assert_array_equal(found, expected(truths, preds, pairs, disk))
 
 
 def test_the_disk_at_480p_has_197_offsets():

@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from support import datasets
+from support import cases, datasets
 from support.sweeps import Process, contents, draw, files, predict
 
 import ray_eval
@@ -65,3 +65,12 @@ def test_the_embedded_ray(data, in_one_shard, tmp_path):
     ended = Process(["run", job], environment, sizes=sizes(60, 30, 2)).ended()
     assert ended.status == 0, ended.stderr
     assert {benchmark: results(tmp_path / "out" / benchmark) for benchmark in BENCHMARKS} == in_one_shard
+
+
+@pytest.mark.parametrize("benchmark", ["ytvos", "revos", "ytvis"])
+def test_own_frames_other_masks_and_rankings_do_not_show_the_cut(benchmark, tmp_path):
+    cases.build(benchmark, tmp_path / benchmark, tmp_path / "models/one", ["bear", "kite", "pigs"])
+    score(tmp_path, benchmark, tmp_path / "whole", 1, sizes(10_000, 10_000, 3))
+    score(tmp_path, benchmark, tmp_path / "cut", 2, sizes(1, 1, 1))
+    assert len(files(tmp_path / "cut", "frames/*/*")) == 3
+    assert results(tmp_path / "cut") == results(tmp_path / "whole")

@@ -4,7 +4,9 @@ import shutil
 from pathlib import Path
 
 import pytest
+from support import cases, lab
 
+import ray_eval
 from ray_eval.report.page import write_report
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -104,3 +106,22 @@ def test_several_benchmarks_have_a_tab_each(show, sweep, shared_run):
         assert page.locator("#track-table tbody tr").count() > 0
         assert page.locator("#pictures img").count() > 0
         assert not {"NaN", "undefined"} & set(page.inner_text("main").split())
+
+
+@pytest.mark.parametrize("benchmark", ["ytvos", "revos", "ytvis"])
+def test_balanced_and_ranked_scores_are_shown(benchmark, show, tmp_path):
+    cases.build(benchmark, tmp_path / "truth", tmp_path / "pred")
+    models = dict.fromkeys("ab", tmp_path / "pred")
+    run = ray_eval.score(benchmark, tmp_path / "truth", models, out=tmp_path / "run", engine="local")
+    page, headline = show(run), next(iter(run.scores["a"]["all"].values()))
+    assert column(page, "leaderboard", 3) == [f"{100 * headline:.1f}"] * 2
+    assert page.locator("#pictures img").count() and "on 0 of 2 videos" in page.inner_text("#duel-summary")
+
+
+def test_a_plugins_metric_is_shown_in_its_own_unit(show, tmp_path):
+    lab.write(tmp_path / "truth", tmp_path / "pred")
+    file = lab.EXAMPLE / "lab_tools.py"
+    page = show(ray_eval.score(file, tmp_path / "truth", tmp_path / "pred", out=tmp_path / "run", engine="local"))
+    assert "88.9 Dice" in page.inner_text("#lead") and page.locator("#pictures img").count() == 2
+    page.select_option("#subset-score", "drift")
+    assert page.locator("#subset-table tbody td").all_text_contents() == ["pred", "0.8", "1.7", "0.0"]

@@ -1,0 +1,1 @@
+from support.scoring import pred, refused, score, truth  # noqa: F401
