@@ -13,7 +13,7 @@ __all__ = ["COLUMNS", "Disk", "Tolerance", "count", "load_kernels"]
 
 
 def load_kernels() -> None:
-    """Loads or compiles those that every run needs, by counting an empty mask."""
+    """Load or compile the kernels that every run needs, by counting an empty mask."""
     nothing = Masks.of([decode_pngs([b""]).masks.runs], [(1, 1)])
     nothing.summary()
     count(nothing, nothing, np.array([[1, 1]]), Disk.DAVIS)
@@ -41,8 +41,7 @@ def count(
     for (height, width), frames in itertools.groupby(truth.sizes.tolist()):
         last = first + len(list(frames))
         if height and len(pairs):
-            sides = [Masks(side.runs, side.starts[first : last + 1], side.sizes[first:last]) for side in (truth, pred)]
-            c = tolerance.pixels(height, width)
-            count_frames(sides[0], sides[1], height, width, pairs, disk, c, counts[first:last])
+            sides, c = (truth.span(first, last), pred.span(first, last)), tolerance.pixels(height, width)
+            count_frames(*sides, height, width, pairs, disk, c, counts[first:last])
         first = last
     return counts

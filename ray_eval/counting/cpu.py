@@ -16,7 +16,7 @@ _MODES = {Disk.NONE: cpu_kernel.REGIONS, Disk.DAVIS: cpu_kernel.DAVIS, Disk.MOSE
 def count_frames(
     truth: Masks, pred: Masks, height: int, width: int, pairs: np.ndarray, disk: Disk, c: float, out: np.ndarray
 ) -> None:
-    """Fills `out`, which starts as zeros, for frames of one size."""
+    """Fill `out`, which starts as zeros, for frames of one size. `c` is the tolerance in pixels."""
     steps, disks = _dilations(c if disk is not Disk.NONE else 0.0, disk is Disk.MOSE)
     slots = buffer("slots", 2 << 16, np.int32)
     shapes = np.empty((2 * len(pairs) + 1, cpu_kernel.SHAPE_FIELDS), np.int64)
@@ -33,7 +33,7 @@ def count_frames(
 
 @functools.lru_cache(maxsize=256)
 def _dilations(c: float, every_radius: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The steps of all disks, and per disk (first step, last step, shift, reach). Disk 0 is the lopsided one."""
+    """Return the steps of all disks, and each disk's (first step, last step, shift, reach). Disk 0 is lopsided."""
     steps: list[tuple[int, int, int, int]] = []
     disks = np.zeros((math.ceil(c) + 1, 4), np.int64)
     for radius in range(len(disks)) if every_radius else [len(disks) - 1]:
@@ -46,8 +46,9 @@ def _dilations(c: float, every_radius: bool) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _steps(rows: list[DiskRow]) -> tuple[list[tuple[int, int, int, int]], int]:
-    """Dilation by Horner's rule: add the widest rows, widen what is there, add the next widest, and so on.
+    """Return the steps that dilate by a disk, and the shift that follows them.
 
+    They follow Horner's rule: add the widest rows, widen what is there, add the next widest, and so on.
     A step (rightward, leftward, dy, dy) spreads the sum so far by two shifts, then adds two rows of the source.
     A lopsided disk's narrowest row may lie one to the left; then the whole result is shifted by one at the end.
     """

@@ -39,7 +39,7 @@ def count_frames(
     window: np.ndarray,
     out: np.ndarray,
 ) -> tuple[int, int]:
-    """Counts frames from `first` on. Returns the frame it stopped at, and the words of `planes` that frame needs.
+    """Count the frames from `first` on. Return the frame that it stopped at, and the words of `planes` that needs.
 
     `slots` maps ids to rows of `shapes`. It is all zeros before and after; shape 0 collects the ids of no pair.
     """
@@ -86,7 +86,7 @@ def _find_boxes(runs: np.ndarray, slots: np.ndarray, shapes: np.ndarray) -> None
 
 @helper
 def _lay_out(shapes: np.ndarray) -> int:
-    """Regions come first, then outlines. Returns the words that they take."""
+    """Give each shape its place in `planes`, regions first and then outlines. Return the words that they take."""
     size = 0
     for shape in shapes:
         if shape[RIGHT] == 0:
@@ -95,7 +95,7 @@ def _lay_out(shapes: np.ndarray) -> int:
         # A boundary starts one pixel above and left of its region, and looks at a blank row and column beyond it.
         shape[ROW], shape[WORD] = max(shape[TOP] - 1, 0), max(shape[LEFT] - 1, 0) >> 6
         shape[ROWS], shape[WORDS] = shape[BOTTOM] - shape[ROW], ((shape[RIGHT] - 1) >> 6) + 1 - shape[WORD]
-        shape[REGION], shape[ORIGIN] = size, size + _place(shape, 0, 0)
+        shape[REGION], shape[ORIGIN] = size, size + _offset(shape, 0, 0)
         size += (shape[ROWS] + 1) * (shape[WORDS] + 1)
     for shape in shapes:
         shape[OUTLINE] = shape[REGION] + size
@@ -103,8 +103,8 @@ def _lay_out(shapes: np.ndarray) -> int:
 
 
 @helper
-def _place(shape: np.ndarray, word: int, row: int) -> int:
-    """Where the frame's given word column and row lie within either plane."""
+def _offset(shape: np.ndarray, word: int, row: int) -> int:
+    """Return where the frame's given word column and row lie within either of the shape's planes."""
     return (word - shape[WORD]) * (shape[ROWS] + 1) + row - shape[ROW]
 
 
@@ -135,7 +135,7 @@ def _paint(runs: np.ndarray, slots: np.ndarray, shapes: np.ndarray, planes: np.n
 
 @helper
 def _measure(shape: np.ndarray, planes: np.ndarray, height: int, width: int, outlined: bool) -> None:
-    """Counts the area, and draws and counts the boundary."""
+    """Count the shape's area, and if it is `outlined` draw and count its boundary."""
     rows, pitch = shape[ROWS], shape[ROWS] + 1
     region = planes[shape[REGION] : shape[REGION] + shape[WORDS] * pitch]
     shape[AREA] = _common_bits(region, region, len(region))
@@ -185,7 +185,7 @@ def _count_pair(
     top, bottom = max(true[TOP], predicted[TOP]), min(true[BOTTOM], predicted[BOTTOM])
     for word in range(max(true[WORD], predicted[WORD]), (min(true[RIGHT], predicted[RIGHT]) + 63) >> 6):
         if top < bottom:
-            first, second = true[REGION] + _place(true, word, top), predicted[REGION] + _place(predicted, word, top)
+            first, second = true[REGION] + _offset(true, word, top), predicted[REGION] + _offset(predicted, word, top)
             out[col.INTERSECTION] += _common_bits(planes[first:], planes[second:], bottom - top)
     if not (true[BOUNDARY] and predicted[BOUNDARY]):
         return
@@ -205,7 +205,7 @@ def _count_pair(
 def _matched(
     target: np.ndarray, source: np.ndarray, planes: np.ndarray, window: np.ndarray, steps: np.ndarray, disk: np.ndarray
 ) -> int:
-    """How many of the target's boundary pixels the source's boundary covers once it is dilated by the disk."""
+    """Return how many of the target's boundary pixels lie on the source's boundary, dilated by the disk."""
     shift, radius = np.uint64(disk[2]), disk[3]
     top, bottom = max(target[ROW], source[ROW] - radius), min(target[BOTTOM], source[BOTTOM] + radius)
     left, right = max(target[LEFT], source[LEFT]) - 1 - radius, min(target[RIGHT], source[RIGHT]) + radius
@@ -219,7 +219,7 @@ def _matched(
     rows, old, new = pitch, length + 2 * pitch, 2 * length + 3 * pitch
     from_row, to_row = max(top - radius, source[ROW]), min(bottom + radius, source[BOTTOM])
     for word in range(max(first_word, source[WORD]), min(first_word + words, source[WORD] + source[WORDS])):
-        column = planes[source[OUTLINE] + _place(source, word, from_row) :]
+        column = planes[source[OUTLINE] + _offset(source, word, from_row) :]
         copy = window[rows + (word - first_word) * pitch + from_row - top + radius :]
         for y in range(to_row - from_row):
             copy[y] = column[y]
@@ -229,7 +229,11 @@ def _matched(
     total = 0
     for word in range(max(first_word, target[WORD]), min(first_word + words, target[WORD] + target[WORDS])):
         at = old + (word - first_word) * pitch + radius
-        outline, here, before = planes[target[OUTLINE] + _place(target, word, top) :], window[at:], window[at - pitch :]
+        outline, here, before = (
+            planes[target[OUTLINE] + _offset(target, word, top) :],
+            window[at:],
+            window[at - pitch :],
+        )
         for y in range(bottom - top):
             total += popcount(outline[y] & (here[y] << shift | (before[y] >> _TOP_BIT) & shift))
     return total
@@ -237,6 +241,7 @@ def _matched(
 
 @helper
 def _spread(window: np.ndarray, new: int, old: int, rows: int, pitch: int, length: int, step: np.ndarray) -> None:
+    """Do one step of a dilation: widen the `old` sum into the `new` one, and add two of the source's `rows`."""
     out, here, before, after = window[new:], window[old:], window[old - pitch :], window[old + pitch :]
     first, second = window[rows + step[2] :], window[rows + step[3] :]
     if step[0] == 0 and step[1] == 0:

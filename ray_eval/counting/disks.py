@@ -34,7 +34,7 @@ class Tolerance:
         return f"{self.amount:g}px" if self.in_pixels else repr(self.amount)
 
     def pixels(self, height: int, width: int) -> float:
-        """Return c, unrounded."""
+        """Return the tolerance in pixels for a frame of this size, unrounded. The kernels call it c."""
         return self.amount if self.in_pixels else self.amount * math.sqrt(height * height + width * width)
 
 
@@ -60,7 +60,7 @@ def round_disk(radius: int) -> list[DiskRow]:
 
 
 def lopsided_disk(c: float) -> list[DiskRow]:
-    """Published MOSEv2 scores come from an unrounded radius, which shifts the disk off centre."""
+    """Return the disk behind published MOSEv2 scores, whose unrounded radius shifts it off centre."""
     side = math.ceil(2 * c + 1)
     squares, middle = (np.arange(side) - c) ** 2, side // 2
     rows = [np.flatnonzero(square + squares <= c * c) - middle for square in squares]

@@ -28,7 +28,7 @@ _launching = threading.Lock()
 
 
 def device_count() -> int:
-    """How many GPUs this process can count on: 0 without numba-cuda or a driver, and 1 in Numba's simulator."""
+    """Return how many GPUs this process can use: 0 without numba-cuda or a driver, and 1 in Numba's simulator."""
     if importlib.util.find_spec("numba_cuda") is None:
         return 0
     from numba import cuda
@@ -37,7 +37,7 @@ def device_count() -> int:
 
 
 def require() -> None:
-    """Raises InputError unless this process can count on a GPU."""
+    """Raise InputError unless this process can count on a GPU."""
     if importlib.util.find_spec("numba_cuda") is None:
         raise InputError(
             "counting on a GPU needs numba-cuda, which is not installed. "
@@ -53,7 +53,7 @@ def require() -> None:
 def count_frames(
     truth: Masks, pred: Masks, height: int, width: int, pairs: np.ndarray, disk: Disk, c: float, out: np.ndarray
 ) -> None:
-    """Fills `out`, which starts as zeros, for frames of one size. Threads may call it at the same time."""
+    """Fill `out`, which starts as zeros, for frames of one size. Threads may call this at the same time."""
     if not hasattr(_thread, "stream"):
         require()
         _thread.stream = _Stream()
@@ -63,11 +63,11 @@ def count_frames(
     if load <= 1:
         return
     if len(out) > 1:
-        for first, last in _parts(len(out), load):
-            sides = [Masks(side.runs, side.starts[first : last + 1], side.sizes[first:last]) for side in (truth, pred)]
-            count_frames(sides[0], sides[1], height, width, pairs, disk, c, out[first:last])
+        for first, last in _even_spans(len(out), load):
+            sides = truth.span(first, last), pred.span(first, last)
+            count_frames(*sides, height, width, pairs, disk, c, out[first:last])
     else:
-        for first, last in _parts(len(pairs), load):
+        for first, last in _even_spans(len(pairs), load):
             count_frames(truth, pred, height, width, pairs[first:last], disk, c, out[:, first:last])
 
 
@@ -82,7 +82,7 @@ class _Stream:
         self._arrays: dict[str, Any] = {}
 
     def array(self, name: str, length: int, dtype: Any) -> Any:
-        """Device memory with undefined contents, good until the same name is asked for again."""
+        """Return device memory with undefined contents, good until the same name is asked for again."""
         if len(self._arrays.get(name, ())) < length:
             self._arrays.pop(name, None)
             try:
@@ -117,7 +117,7 @@ def _count_batch(
     c: float,
     out: np.ndarray,
 ) -> float:
-    """Returns the share of their room that the planes take. Above 1, nothing was counted."""
+    """Fill `out`, and return the share of their room that the planes take. Above 1, nothing was counted."""
     from ray_eval.counting import gpu_kernels as kernels
 
     if not _run_count(truth, pred):
@@ -154,18 +154,19 @@ def _run_count(*sides: Masks) -> int:
     return sum(int(side.starts[-1] - side.starts[0]) for side in sides)
 
 
-def _parts(length: int, load: float) -> list[tuple[int, int]]:
+def _even_spans(length: int, load: float) -> list[tuple[int, int]]:
+    """Return the bounds of enough equal spans to bring the load of each down to about 1."""
     count = min(math.ceil(load), length)
     return list(itertools.pairwise(length * part // count for part in range(count + 1)))
 
 
 def _room_for(length: int) -> int:
-    """The next power of two, so that arrays seldom grow; but no rounding up for the very largest frames."""
+    """Return the next power of two, so that arrays seldom grow. The very largest frames are not rounded up."""
     return max(min(1 << (length - 1).bit_length(), _MOST_WORDS), length)
 
 
 def _slots(pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Numbers the ids of the pairs as shapes. Returns the table from (side, id) to shape, and the pairs of shapes."""
+    """Number the ids of the pairs as shapes. Return the table from (side, id) to shape, and the pairs of shapes."""
     slots = np.full((2, int(pairs.max()) + 2), -1, np.int32)
     slots[[0, 1], pairs] = 0
     used = slots == 0
@@ -174,14 +175,14 @@ def _slots(pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _joined(truth: Masks, pred: Masks) -> tuple[np.ndarray, np.ndarray]:
-    """Both sides' runs, at 8 bytes each, and where each mask starts."""
+    """Return both sides' runs, at 8 bytes each, and where each mask starts."""
     runs = [side.runs[side.starts[0] : side.starts[-1]] for side in (truth, pred)]
     starts = np.concatenate([truth.starts[:-1] - truth.starts[0], pred.starts - pred.starts[0] + len(runs[0])])
     return np.concatenate(runs, dtype=np.uint16, casting="unsafe"), starts
 
 
 def _lay_out(shapes: np.ndarray) -> int:
-    """Gives each shape the place of its planes. Returns the words that all regions take, as do all outlines."""
+    """Give each shape the place of its planes. Return the words that all regions take, as do all outlines."""
     from ray_eval.counting.gpu_kernels import BOTTOM, LEFT, PLACE, RIGHT, ROW, ROWS, TOP, WORD, WORDS
 
     shapes[shapes[..., RIGHT] == 0] = 0
@@ -197,7 +198,7 @@ def _lay_out(shapes: np.ndarray) -> int:
 
 @functools.lru_cache(maxsize=256)
 def _disks(c: float, every_radius: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The rows of all disks, nearest first, and where each disk starts. Disk 0 is the lopsided one."""
+    """Return the rows of all disks, nearest first, and where each disk starts. Disk 0 is the lopsided one."""
     widest = math.ceil(c)
     smaller = [round_disk(radius) if every_radius else [] for radius in range(1, widest)]
     disks = [lopsided_disk(c), *smaller, round_disk(widest)]
@@ -206,7 +207,7 @@ def _disks(c: float, every_radius: bool) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _fill(out: np.ndarray, shapes: np.ndarray, counts: np.ndarray) -> None:
-    """`shapes` is by frame, pair and side; `counts` is by frame and pair."""
+    """Copy to `out` the fields of `shapes`, by frame, pair and side, and of `counts`, by frame and pair."""
     from ray_eval.counting.gpu_kernels import AREA, BOTTOM, BOUNDARY, INTERSECTION, MATCHED, MATCHED_DOT
 
     out[..., col.INTERSECTION] = counts[..., INTERSECTION]

@@ -22,7 +22,7 @@ _ALL = Word(0xFFFFFFFF)
 
 @cuda.jit
 def find_boxes(runs: np.ndarray, starts: np.ndarray, slots: np.ndarray, shapes: np.ndarray) -> None:
-    """Grows each shape's box round its runs.
+    """Grow each shape's box round its runs.
 
     `starts` cuts `runs` into the true masks and then the predicted ones. `slots[side, id]` is a shape's index within
     its frame, or -1 for an id of no pair; the last column stands for all higher ids.
@@ -55,7 +55,7 @@ def clear(words: np.ndarray) -> None:
 
 @cuda.jit
 def paint(runs: np.ndarray, starts: np.ndarray, slots: np.ndarray, shapes: np.ndarray, regions: np.ndarray) -> None:
-    """Sets the runs' bits, atomically: runs share words, and may overlap."""
+    """Set the runs' bits in their regions. It is done atomically, as runs share words and may overlap."""
     (lane, first), (lanes, stride), frames = cuda.grid(2), cuda.gridsize(2), len(shapes)
     for mask in range(first, 2 * frames, stride):
         for run in range(starts[mask] + lane, starts[mask + 1], lanes):
@@ -75,7 +75,7 @@ def paint(runs: np.ndarray, starts: np.ndarray, slots: np.ndarray, shapes: np.nd
 def measure(
     shapes: np.ndarray, regions: np.ndarray, outlines: np.ndarray, height: int, width: int, outlined: bool
 ) -> None:
-    """Counts each shape's area, and draws and counts its boundary."""
+    """Count each shape's area, and if it is `outlined` draw and count its boundary."""
     (lane, first), (lanes, stride), per_frame = cuda.grid(2), cuda.gridsize(2), shapes.shape[1]
     for index in range(first, len(shapes) * per_frame, stride):
         shape = shapes[index // per_frame, index % per_frame]
@@ -102,7 +102,7 @@ def measure(
 
 @cuda.jit
 def intersect(shapes: np.ndarray, pairs: np.ndarray, regions: np.ndarray, counts: np.ndarray) -> None:
-    """`pairs` holds the indices of a true and a predicted shape."""
+    """Count the pixels that each pair has in common. `pairs` holds the indices of a true and a predicted shape."""
     (lane, first), (lanes, stride) = cuda.grid(2), cuda.gridsize(2)
     for index in range(first, len(shapes) * len(pairs), stride):
         frame, pair = index // len(pairs), index % len(pairs)
@@ -126,7 +126,7 @@ def match(
     mose: bool,
     counts: np.ndarray,
 ) -> None:
-    """Counts each side's boundary pixels that have one of the other side within the disk.
+    """Count each side's boundary pixels that have one of the other side within the disk.
 
     Disk r is disk_rows[disks[r]:disks[r + 1]]. Disk 0 is the lopsided one, and the last has the radius ceil(c).
     """
@@ -162,13 +162,13 @@ def _add(counts: np.ndarray, field: int, amount: int) -> None:
 
 @cuda.jit(device=True)
 def _row(shape: np.ndarray, y: int) -> int:
-    """Where the frame's row y would start within either plane. Each row ends with a blank word."""
+    """Return where the frame's row y would start within either plane. Each row ends with a blank word."""
     return shape[PLACE] + (y - shape[ROW]) * (shape[WORDS] + 1) - shape[WORD]
 
 
 @cuda.jit(device=True)
 def _overlap(target: np.ndarray, source: np.ndarray, margin: int) -> tuple[int, int, int, int]:
-    """The part of the target's planes within `margin` pixels of the source's: first row, rows, first word, words."""
+    """Return the first row, rows, first word and words of the target's planes within `margin` of the source's."""
     top, bottom = max(target[ROW], source[ROW] - margin), min(target[BOTTOM], source[BOTTOM] + margin)
     left = max(target[WORD], (32 * source[WORD] - margin) >> 5)
     right = min(target[WORD] + target[WORDS], (source[RIGHT] + margin + 31) >> 5)
@@ -177,7 +177,7 @@ def _overlap(target: np.ndarray, source: np.ndarray, margin: int) -> tuple[int, 
 
 @cuda.jit(device=True)
 def _near(bits: Word, y: int, word: int, source: np.ndarray, outlines: np.ndarray, disk: np.ndarray) -> Word:
-    """Those of a word's bits that have a boundary pixel of the source within the disk, tried nearest row first."""
+    """Return those of a word's bits that have a boundary pixel of the source within the disk."""
     unmatched = bits
     for index in range(len(disk)):
         other_y, low, high = y + disk[index, 0], np.int64(disk[index, 1]), np.int64(disk[index, 2])
@@ -197,7 +197,7 @@ def _near(bits: Word, y: int, word: int, source: np.ndarray, outlines: np.ndarra
 
 @cuda.jit(device=True)
 def _cover(bits: Word, offset: int, length: int) -> Word:
-    """A word in which each bit i has become `length` bits from i + offset on. -length - 31 < offset < 32."""
+    """Return a word in which each bit i has become `length` bits from i + offset on. -length - 31 < offset < 32."""
     if length >= 32:
         # No gap within a word is as long, so its two outer bits decide.
         start, stop = offset + cuda.ffs(np.uint32(bits)) - 1, offset + 31 - cuda.clz(np.uint32(bits)) + length

@@ -41,7 +41,7 @@ class Arrays:
 
 
 def _frames_of(video: Any, where: str) -> Sequence[Any]:
-    """A video is (frames, height, width), or a list of frames. An image is a video of one frame."""
+    """Return the frames of a 3-D array or of a list. A single image is a video of one frame."""
     if getattr(video, "ndim", None) == 2:
         return [video]
     if not hasattr(video, "__len__") or not hasattr(video, "__getitem__") or getattr(video, "ndim", 3) != 3:
@@ -50,7 +50,7 @@ def _frames_of(video: Any, where: str) -> Sequence[Any]:
 
 
 def _decode(frames: Sequence[Any], where: str, threshold: float | None) -> Decoded:
-    """As if each frame were saved as a grey PNG. Fractions need a `threshold`, which is applied at full precision."""
+    """Return the frames as if each were a grey PNG. Fractions need a `threshold`, applied at full precision."""
     runs, sizes, full_scales = [], [], []
     for frame in frames:
         pixels = _array(frame, where)

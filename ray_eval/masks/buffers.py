@@ -11,7 +11,7 @@ _thread = threading.local()
 
 
 def buffer(name: str, length: int, dtype: type, *shape: int) -> np.ndarray:
-    """This thread's array of that name, at least `length` long. It keeps its contents when it grows."""
+    """Return this thread's array of that name, at least `length` long. It keeps its contents when it grows."""
     old = getattr(_thread, name, None)
     if old is not None and len(old) >= length:
         return old
@@ -27,7 +27,7 @@ def run_buffer(length: int = 1 << 16) -> np.ndarray:
 
 
 def take_runs(count: int) -> np.ndarray:
-    """The start of the run buffer, for the caller to keep.
+    """Return the first `count` rows of the run buffer, for the caller to keep.
 
     A copy of many runs needs fresh pages, and for speckle costs as much as decoding. So the buffer itself is lent,
     and comes back when the last view of it is gone.

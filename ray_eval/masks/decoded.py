@@ -10,14 +10,12 @@ from ray_eval.problems import Problem
 # What a mask's values are.
 INDICES, LEVELS, COLOURS = range(3)
 
-Faults = dict[int, Problem]  # by position in the batch
-
 
 @dataclass(frozen=True)
 class Decoded:
-    """A file with a fault has an empty mask of size 0 x 0."""
+    """A batch of decoded files. One with a fault has an empty mask of size 0 x 0."""
 
     masks: Masks
     kinds: np.ndarray  # INDICES, LEVELS or COLOURS, per mask
     full_scale: np.ndarray  # the highest value that the file's depth allows
-    faults: Faults
+    faults: dict[int, Problem]  # by position in the batch

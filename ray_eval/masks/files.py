@@ -10,18 +10,19 @@ BATCH_PIXELS = 1 << 24
 
 
 def decode(files: Sequence[bytes], name: str) -> Decoded:
-    """`name` ends as the files' names do."""
+    """Return the masks of files that are all in the format that the suffix of `name` shows."""
     return rle.decode_records(files) if name.endswith(rle.SUFFIX) else png.decode_pngs(files)
 
 
 def claimed_pixels(files: Sequence[bytes], name: str) -> int:
-    """By their headers alone."""
+    """Return how many pixels the files hold, going by their headers alone."""
     return sum(map(rle.claimed_pixels if name.endswith(rle.SUFFIX) else png.claimed_pixels, files))
 
 
 def form_of(file: bytes) -> str:
-    """In words, by its header alone."""
+    """Return the file's format in words, such as "8-bit palette PNG", going by its header alone."""
     if not file.startswith(b"\x89PNG") or len(file) < 29:
         return "COCO RLE" if rle.is_record(file) else "not PNG"
     colours = {0: "grey", 2: "RGB", 3: "palette", 4: "grey and alpha", 6: "RGBA"}.get(file[25], "unknown")
-    return f"{file[24]}-bit {colours}{', interlaced' * bool(file[28])} PNG"
+    form = f"{file[24]}-bit {colours}"
+    return f"{form}, interlaced PNG" if file[28] else f"{form} PNG"

@@ -45,7 +45,7 @@ def decode_pngs(files: Sequence[bytes]) -> Decoded:
         try:
             if status != png.DECLINED:
                 raise ValueError(_cause(status, files[index], height, width))
-            bare, is_deep = _bare(files[index]), depth == 16 and colour != png.GREY
+            bare, is_deep = _essential_chunks(files[index]), depth == 16 and colour != png.GREY
             pixels = _deep_pixels(bare, colour == png.GREY_ALPHA) if is_deep else _pixels(bare, depth)
         except ValueError as error:
             advice = "Write these files again as PNG, or copy them again."
@@ -58,7 +58,7 @@ def decode_pngs(files: Sequence[bytes]) -> Decoded:
 
 
 def claimed_size(file: bytes) -> tuple[int, int]:
-    """Height and width by the header, unverified; 0 x 0 if it is no PNG."""
+    """Return the height and width that the header states, unverified; 0 x 0 if the file is no PNG."""
     return (int.from_bytes(file[20:24]), int.from_bytes(file[16:20])) if file.startswith(b"\x89PNG") else (0, 0)
 
 
@@ -88,8 +88,8 @@ def _cause(status: int, file: bytes, height: int, width: int) -> str:
     }[status]
 
 
-def _bare(file: bytes) -> bytes:
-    """A verified file with only the chunks that hold its samples. Libraries warn or fail over some of the others."""
+def _essential_chunks(file: bytes) -> bytes:
+    """Return a verified file with only the chunks that hold its samples. Libraries warn or fail over some others."""
     parts, at, name = [file[:8]], 8, b""
     while name != b"IEND":
         name, end = file[at + 4 : at + 8], at + 12 + int.from_bytes(file[at : at + 4])
@@ -100,7 +100,7 @@ def _bare(file: bytes) -> bytes:
 
 
 def _pixels(file: bytes, depth: int) -> np.ndarray:
-    """The stored samples, without alpha."""
+    """Return the stored samples, without alpha."""
     from PIL import PngImagePlugin
 
     try:
@@ -119,7 +119,7 @@ def _pixels(file: bytes, depth: int) -> np.ndarray:
 
 
 def _deep_pixels(file: bytes, is_grey: bool) -> np.ndarray:
-    """16 bits with colour or alpha. Pillow keeps only the high byte of these, which would erase small ids."""
+    """Return 16-bit samples that come with colour or alpha. Pillow keeps only the high byte, erasing small ids."""
     import cv2
 
     pixels = cv2.imdecode(np.frombuffer(file, np.uint8), cv2.IMREAD_UNCHANGED)

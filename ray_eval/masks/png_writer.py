@@ -9,7 +9,7 @@ from ray_eval.masks.values import PALETTE
 
 
 def flatten(masks: Masks, index: int, layered: bool) -> tuple[np.ndarray, bool]:
-    """One mask as an image, and whether its objects overlap. Where they do, the highest id wins."""
+    """Return one mask as an image, and whether its objects overlap. Where they do, the highest id wins."""
     if not layered:
         return masks.pixels(index, np.uint16), False
     runs, size = masks[index], masks.sizes[index]
@@ -20,12 +20,12 @@ def flatten(masks: Masks, index: int, layered: bool) -> tuple[np.ndarray, bool]:
 
 
 def id_png(ids: np.ndarray) -> bytes:
-    """With the DAVIS palette; as 16-bit grey for ids above 255."""
+    """Return a PNG file with the DAVIS palette, or in 16-bit grey if an id is above 255."""
     return _png(ids.astype(np.uint16)) if ids.max() > 255 else _png(ids.astype(np.uint8), PALETTE.tobytes())
 
 
 def binary_png(mask: np.ndarray) -> bytes:
-    """Grey, 0 and 255."""
+    """Return a grey PNG file with 255 for the object and 0 for the rest."""
     return _png((mask != 0) * np.uint8(255))
 
 

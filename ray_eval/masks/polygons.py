@@ -33,7 +33,10 @@ class Polygons:
 
 
 def record(polygons: Iterable[Sequence[Sequence[float]]]) -> bytes:
-    """Each polygon's number of points, then its coordinates cut toward zero. Raises ValueError for other shapes."""
+    """Return the polygons as bytes: each one's number of points, then its coordinates cut toward zero.
+
+    Raise ValueError if they are not lists of points.
+    """
     numbers = []
     try:
         for polygon in polygons:
@@ -47,7 +50,7 @@ def record(polygons: Iterable[Sequence[Sequence[float]]]) -> bytes:
 
 
 def draw(records: Sequence[bytes], height: int, width: int) -> Masks:
-    """One mask per record: the union of its polygons."""
+    """Return one mask for each record: the union of its polygons."""
     from PIL import Image, ImageDraw
 
     canvas = Image.new("L", (width, height))

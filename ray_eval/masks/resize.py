@@ -16,7 +16,7 @@ def resize_nearest(masks: Masks, sizes: np.ndarray) -> Masks:
         runs = masks.runs[masks.starts[first] : masks.starts[last]].copy()
         copies = np.ones(len(runs), np.intp)
         if height and new_height:
-            rows, columns = _new_places(height, new_height), _new_places(width, new_width)
+            rows, columns = _new_positions(height, new_height), _new_positions(width, new_width)
             runs[:, START : STOP + 1] = columns[runs[:, START : STOP + 1]]
             copies = np.diff(rows)[runs[:, Y]] * (runs[:, STOP] > runs[:, START])
             runs[:, Y] = rows[runs[:, Y]]
@@ -30,7 +30,7 @@ def resize_nearest(masks: Masks, sizes: np.ndarray) -> Masks:
 
 
 @functools.lru_cache(maxsize=256)
-def _new_places(length: int, new_length: int) -> np.ndarray:
+def _new_positions(length: int, new_length: int) -> np.ndarray:
     """Return, for each old pixel and the end, the first new pixel that is taken from there on.
 
     Pillow itself resizes a ruler, since its rounding decides which pixel a tie goes to.
@@ -42,7 +42,7 @@ def _new_places(length: int, new_length: int) -> np.ndarray:
 
 
 def shrink_bilinear(levels: Masks, which: np.ndarray, side: int) -> Masks:
-    """Binary masks from 8-bit ones. Those in `which` are first resized, as Ref-AVS does with OpenCV.
+    """Return binary masks from 8-bit ones. Those in `which` are first resized to a square, as OpenCV would do it.
 
     OpenCV's integer arithmetic is restated here, as a training process should not have to import it.
     """
@@ -62,7 +62,7 @@ def shrink_bilinear(levels: Masks, which: np.ndarray, side: int) -> Masks:
 
 @functools.lru_cache(maxsize=64)
 def _taps(length: int, side: int, across: bool) -> np.ndarray:
-    """Per new pixel, its two old ones and their weights out of 2048."""
+    """Return, for each new pixel, the two old ones that it blends and their weights out of 2048."""
     centres = ((np.arange(side) + 0.5) * (1 / (side / length)) - 0.5).astype(np.float32)
     centres = np.clip(centres, 0, length - 1) if across else centres
     first = np.floor(centres)

@@ -18,7 +18,7 @@ _STRING, _LIST, _EMPTY, _INVALID = b"s", b"l", b"0", b"!"
 
 
 def record(rle: Any, size_if_null: Sequence[int] = (0, 0)) -> bytes:
-    """One parsed JSON value as a record. What is wrong with it is kept, and reported if the mask is ever needed."""
+    """Return a parsed JSON value as a record. A fault in it is kept, and reported if the mask is ever needed."""
     if rle is None:
         return _HEAD.pack(_EMPTY, *size_if_null)
     try:
@@ -33,6 +33,7 @@ def record(rle: Any, size_if_null: Sequence[int] = (0, 0)) -> bytes:
 
 
 def size_of(rle: Any) -> tuple[int, int]:
+    """Return the height and width of a parsed RLE, or raise ValueError with what is wrong with it."""
     if not isinstance(rle, dict):
         raise ValueError("it is not an object with `size` and `counts`")
     for key in ("size", "counts"):

@@ -15,7 +15,7 @@ NO_RUNS = np.zeros((0, 4), np.int32)
 
 
 class Summary(NamedTuple):
-    """Per mask. `lowest` and `highest` are of the non-zero values, and 0 for an empty mask."""
+    """Each field has a number per mask. `lowest` and `highest` are of its non-zero values, or 0 if it is empty."""
 
     lowest: np.ndarray
     highest: np.ndarray
@@ -40,7 +40,7 @@ class Masks:
 
     @classmethod
     def empty(cls, count: int) -> "Masks":
-        """Masks with nothing in them, of unknown size."""
+        """Return so many masks with nothing in them, of unknown size."""
         return cls(NO_RUNS, np.zeros(count + 1, np.int64), np.zeros((count, 2), np.int64))
 
     def __len__(self) -> int:
@@ -48,6 +48,10 @@ class Masks:
 
     def __getitem__(self, index: int) -> np.ndarray:
         return self.runs[self.starts[index] : self.starts[index + 1]]
+
+    def span(self, first: int, stop: int) -> "Masks":
+        """Return the masks from `first` up to `stop`. They share this batch's runs, so `starts` need not begin at 0."""
+        return Masks(self.runs, self.starts[first : stop + 1], self.sizes[first:stop])
 
     def summary(self) -> Summary:
         from ray_eval.masks.kernels.rows import summarise
@@ -57,11 +61,11 @@ class Masks:
         return Summary(*table.T)
 
     def values(self) -> list[int]:
-        """The non-zero ids that occur."""
+        """Return the non-zero ids that occur in any of the masks."""
         return np.flatnonzero(np.bincount(self.runs[:, VALUE])).tolist()
 
     def pixels(self, index: int, dtype: type = np.int32) -> np.ndarray:
-        """One mask as an image. Its runs must not overlap."""
+        """Return one mask as an image. Its runs must not overlap."""
         (height, width), runs = self.sizes[index], self[index].astype(np.int64)
         runs = runs[np.lexsort((runs[:, START], runs[:, Y]))]
         edges = runs[:, Y, None] * width + runs[:, START : STOP + 1]
@@ -78,18 +82,18 @@ class Masks:
         return edges.cumsum(1, np.int16)[:, :-1] > 0
 
     def keep(self, wanted: np.ndarray) -> "Masks":
-        """Only the runs for which `wanted` is true."""
+        """Return the masks with only the runs for which `wanted` is true."""
         return Masks(self.runs[wanted], np.concatenate([[0], np.cumsum(wanted)])[self.starts], self.sizes)
 
     def replace(self, changed: dict[int, np.ndarray], sizes: np.ndarray | None = None) -> "Masks":
-        """With other runs for some masks."""
+        """Return the masks with other runs for those whose index is in `changed`."""
         if not changed:
             return self
         runs = [changed[index] if index in changed else self[index] for index in range(len(self))]
         return Masks.of(runs, self.sizes if sizes is None else sizes)
 
     def spread(self, present: np.ndarray) -> "Masks":
-        """These masks at the places where `present` is true, and empty ones between."""
+        """Return a longer batch: these masks where `present` is true, and empty ones between."""
         if len(present) == len(self):
             return self
         sizes = np.zeros((len(present), 2), np.int64)
@@ -98,7 +102,7 @@ class Masks:
 
 
 def overlay(layers: Sequence[Masks]) -> Masks:
-    """Mask i holds the runs of every layer's mask i."""
+    """Return masks of which the i-th holds the runs of every layer's i-th."""
     if len(layers) == 1:
         return layers[0]
     runs = np.concatenate([layer[index] for index in range(len(layers[0])) for layer in layers])
@@ -106,7 +110,7 @@ def overlay(layers: Sequence[Masks]) -> Masks:
 
 
 def without(masks: Masks, void: Masks) -> Masks:
-    """`masks` less the pixels of `void`, whose runs are in reading order."""
+    """Return `masks` less the pixels of `void`, whose runs must be in reading order."""
     if not len(void.runs):
         return masks
     (first, last), (void_first, void_last) = _positions(masks), _positions(void)
@@ -123,13 +127,13 @@ def without(masks: Masks, void: Masks) -> Masks:
 
 
 def _positions(masks: Masks) -> tuple[np.ndarray, np.ndarray]:
-    """Where each run starts and stops, on one line through all rows of all masks."""
+    """Return where each run starts and stops, on one line through all rows of all masks."""
     rows = np.repeat(np.arange(len(masks)), np.diff(masks.starts)) * MAX_SIDE + masks.runs[:, Y]
     return rows * (MAX_SIDE + 1) + masks.runs[:, START], rows * (MAX_SIDE + 1) + masks.runs[:, STOP]
 
 
 def runs_of(pixels: np.ndarray) -> np.ndarray:
-    """The runs of an image of values below 65,536, or of 8-bit RGB, whose value is 0xRRGGBB."""
+    """Return the runs of an image of values below 65,536, or of 8-bit RGB, whose value is 0xRRGGBB."""
     from ray_eval.masks.kernels.rows import scan_pixels
 
     height, width = pixels.shape[:2]

@@ -11,7 +11,7 @@ from ray_eval.problems import Problem
 
 
 def _standard_palette() -> np.ndarray:
-    """The DAVIS and VOC colours: an id's bits are dealt to red, green and blue in turn, from their highest bit."""
+    """Return the DAVIS and VOC colours. An id's bits are dealt to red, green and blue in turn, from their top bit."""
     ids, palette = np.arange(256), np.zeros((256, 3), np.int64)
     for bit in range(8):
         palette[:, bit % 3] |= (ids >> bit & 1) << (7 - bit // 3)
@@ -27,6 +27,7 @@ _GREY = 0x010101
 
 
 def as_ids(decoded: Decoded) -> Masks:
+    """Return the masks with object ids for values. A colour stands for its index in the standard palette."""
     masks = decoded.masks
     for index in np.flatnonzero(decoded.kinds == COLOURS).tolist():
         values = masks[index][:, VALUE]
@@ -47,13 +48,13 @@ def as_ids(decoded: Decoded) -> Masks:
 
 
 def as_binary_truth(decoded: Decoded) -> Masks:
-    """Non-zero is the object."""
+    """Return the masks with 1 for every non-zero value."""
     decoded.masks.runs[:, VALUE] = 1
     return decoded.masks
 
 
 def as_levels(decoded: Decoded) -> Masks:
-    """Values of at most 8 bits, with non-zero ones kept non-zero."""
+    """Return the masks with values of at most 8 bits. A non-zero value stays non-zero."""
     for index in np.flatnonzero((decoded.kinds == COLOURS) | (decoded.full_scale != 255)).tolist():
         values, full_scale = decoded.masks[index][:, VALUE], decoded.full_scale[index]
         if decoded.kinds[index] != INDICES:
@@ -63,11 +64,11 @@ def as_levels(decoded: Decoded) -> Masks:
 
 
 def as_binary_prediction(decoded: Decoded, threshold: float | None) -> Masks:
-    """Non-zero is the object, unless the file holds probabilities: those need a threshold."""
+    """Return the masks with 1 for the object: any non-zero value, or for probabilities those above `threshold`."""
     masks, summary = decoded.masks, decoded.masks.summary()
-    doubtful = summary.lowest != summary.highest if threshold is None else summary.highest > 1
+    maybe_graded = summary.lowest != summary.highest if threshold is None else summary.highest > 1
     below = None
-    for index in np.flatnonzero(doubtful & (decoded.kinds != INDICES)).tolist():
+    for index in np.flatnonzero(maybe_graded & (decoded.kinds != INDICES)).tolist():
         values = masks[index][:, VALUE]
         has_black = summary.area[index] < masks.sizes[index].prod()
         is_grey = decoded.kinds[index] == LEVELS or _is_grey(values)

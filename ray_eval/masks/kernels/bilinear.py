@@ -7,7 +7,11 @@ from ray_eval.compiling.native import kernel
 
 @kernel
 def shrink(runs: np.ndarray, down: np.ndarray, across: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
-    """`runs` are in reading order. `rows` is room for two of the mask's rows. `out` starts as zeros."""
+    """Set the pixels of `out`, which starts as zeros, that the mask leaves above zero.
+
+    `runs` are in reading order. For each new row and column, `down` and `across` hold two old ones and their weights.
+    `rows` is room for two of the mask's rows.
+    """
     first = 0
     for y in range(len(down)):
         while first < len(runs) and runs[first, 0] < down[y, 0]:

@@ -19,10 +19,9 @@ from ray_eval.masks.limits import MAX_SIDE
 
 # The columns of `headers`.
 STATUS, HEIGHT, WIDTH, DEPTH, COLOUR = range(5)
-# A file's status. DECLINED is a sound file in a form that is left to Pillow.
-DECODED, DECLINED, NOT_PNG, CUT_SHORT, BAD_CHECKSUM, MALFORMED, TOO_LARGE, TOO_FEW_ROWS, TOO_MANY_ROWS, CORRUPT = range(
-    10
-)
+# A file's status. DECLINED is a faultless file in a form that is left to Pillow. All after it are faults.
+DECODED, DECLINED = range(2)
+NOT_PNG, CUT_SHORT, BAD_CHECKSUM, MALFORMED, TOO_LARGE, TOO_FEW_ROWS, TOO_MANY_ROWS, CORRUPT = range(2, 10)
 # Colour types.
 GREY, RGB, PALETTE, GREY_ALPHA, RGBA = 0, 2, 3, 4, 6
 
@@ -47,7 +46,7 @@ def decode_batch(
     runs: np.ndarray,
     starts: np.ndarray,
 ) -> tuple[int, int]:
-    """Decodes files from `first` on. Returns the file it stopped at, and the scratch bytes that file needs.
+    """Decode the files from `first` on. Return the file that it stopped at, and the scratch bytes which that needs.
 
     If it stopped early and the scratch was enough, `runs` was too small.
     """
@@ -74,12 +73,12 @@ def decode_batch(
         if failure:
             header[STATUS] = failure
             continue
-        plain = False
+        unfiltered = False
         if header[STATUS] == DECODED:
-            count, plain = _scan(scratch, rows, pitch, header, runs, count)
+            count, unfiltered = _scan(scratch, rows, pitch, header, runs, count)
             if count < 0:
                 return file, 0
-        if plain and bits == 8 and count - starts[file] < size // 100:
+        if unfiltered and bits == 8 and count - starts[file] < size // 100:
             found = _adler32_of_runs(runs[starts[file] : count], width + 1, size)
         else:
             found = call_c(adler32, (1, address_of(scratch, rows, size), size))
@@ -91,7 +90,7 @@ def decode_batch(
 
 
 @helper
-def _number(data: np.ndarray, at: int) -> int:
+def _read_uint32(data: np.ndarray, at: int) -> int:
     return np.int64(data[at]) << 24 | np.int64(data[at + 1]) << 16 | np.int64(data[at + 2]) << 8 | data[at + 3]
 
 
@@ -102,26 +101,26 @@ def _channels(colour: int) -> int:
 
 @helper
 def _read_chunks(data: np.ndarray, begin: int, end: int, crc32: int, header: np.ndarray) -> tuple[int, int, bool]:
-    """Fills the header. Returns the status, the length of the compressed stream, and whether it is interlaced."""
+    """Fill the header. Return the status, the length of the compressed stream, and whether it is interlaced."""
     if end - begin < 8 or load_word(data, begin) != _SIGNATURE:
         return NOT_PNG, 0, False
     at, packed, previous, interlaced = begin + 8, 0, 0, False
     while previous != _IEND:
-        if at + 12 > end or at + 12 + _number(data, at) > end:
+        if at + 12 > end or at + 12 + _read_uint32(data, at) > end:
             return CUT_SHORT, 0, False
-        length, name = _number(data, at), _number(data, at + 4)
-        if call_c(crc32, (0, address_of(data, at + 4, length + 4), length + 4)) != _number(data, at + 8 + length):
+        length, name = _read_uint32(data, at), _read_uint32(data, at + 4)
+        if call_c(crc32, (0, address_of(data, at + 4, length + 4), length + 4)) != _read_uint32(data, at + 8 + length):
             return BAD_CHECKSUM, 0, False
         if (name == _IHDR) != (at == begin + 8) or (name == _IDAT and packed and previous != _IDAT):
             return MALFORMED, 0, False
         if name == _IHDR:
             if length != 13 or data[at + 18] or data[at + 19] or data[at + 20] > 1:
                 return MALFORMED, 0, False
-            header[WIDTH], header[HEIGHT] = _number(data, at + 8), _number(data, at + 12)
+            header[WIDTH], header[HEIGHT] = _read_uint32(data, at + 8), _read_uint32(data, at + 12)
             header[DEPTH], header[COLOUR], interlaced = data[at + 16], data[at + 17], data[at + 20] == 1
             if max(header[WIDTH], header[HEIGHT]) > MAX_SIDE:
                 return TOO_LARGE, 0, False
-            if min(header[WIDTH], header[HEIGHT]) == 0 or not _is_a_form(header[DEPTH], header[COLOUR]):
+            if min(header[WIDTH], header[HEIGHT]) == 0 or not _is_legal_form(header[DEPTH], header[COLOUR]):
                 return MALFORMED, 0, False
         # An animation's first frame is the whole image. Where a file says otherwise, decoders disagree on its pixels.
         if not packed and (name == _FDAT or (name == _FCTL and not _fills_image(data, at, begin + 8))):
@@ -134,14 +133,14 @@ def _read_chunks(data: np.ndarray, begin: int, end: int, crc32: int, header: np.
 
 @helper
 def _fills_image(data: np.ndarray, frame: int, image: int) -> bool:
-    """Whether the fcTL chunk at `frame` has the size of the IHDR chunk at `image`, and no offset."""
-    if _number(data, frame) != 26:
+    """Return whether the fcTL chunk at `frame` has the size of the IHDR chunk at `image`, and no offset."""
+    if _read_uint32(data, frame) != 26:
         return False
     return load_word(data, frame + 12) == load_word(data, image + 8) and not load_word(data, frame + 20)
 
 
 @helper
-def _is_a_form(depth: int, colour: int) -> bool:
+def _is_legal_form(depth: int, colour: int) -> bool:
     if depth == 8 or depth == 16:
         return colour in (GREY, RGB, GREY_ALPHA, RGBA) or (colour == PALETTE and depth == 8)
     return depth in (1, 2, 4) and colour in (GREY, PALETTE)
@@ -160,10 +159,11 @@ def _filtered_size(height: int, width: int, bits: int, interlaced: bool) -> int:
 
 @helper
 def _join_stream(data: np.ndarray, begin: int, out: np.ndarray) -> None:
+    """Copy the contents of the file's IDAT chunks to `out`, end to end."""
     at, filled = begin + 8, 0
-    while _number(data, at + 4) != _IEND:
-        length = _number(data, at)
-        if _number(data, at + 4) == _IDAT:
+    while _read_uint32(data, at + 4) != _IEND:
+        length = _read_uint32(data, at)
+        if _read_uint32(data, at + 4) == _IDAT:
             source, target = data[at + 8 :], out[filled:]
             for i in range(length):
                 target[i] = source[i]
@@ -175,7 +175,7 @@ def _join_stream(data: np.ndarray, begin: int, out: np.ndarray) -> None:
 def _inflate(
     scratch: np.ndarray, stream: int, packed: int, rows: int, size: int, inflate: int, decompressor: int
 ) -> tuple[int, int]:
-    """Returns 0 or a status, and the Adler-32 that the zlib stream ends with. Verifying that is left to the caller."""
+    """Inflate the stream to `rows`. Return 0 or a status, and the stream's own Adler-32 for the caller to verify."""
     if packed < 6:
         return CORRUPT, 0
     method, flags = np.int64(scratch[stream]), np.int64(scratch[stream + 1])
@@ -185,12 +185,12 @@ def _inflate(
     result = call_c(inflate, (decompressor, source, packed - 6, target, size, address_of(scratch, 0, 8), 0))
     if result:
         return TOO_FEW_ROWS if result == SHORT_OUTPUT else TOO_MANY_ROWS if result == TOO_MUCH_OUTPUT else CORRUPT, 0
-    return 0, _number(scratch, stream + 2 + np.int64(load_word(scratch, 0)))
+    return 0, _read_uint32(scratch, stream + 2 + np.int64(load_word(scratch, 0)))
 
 
 @helper
 def _adler32_of_runs(runs: np.ndarray, pitch: int, size: int) -> int:
-    """Unfiltered bytes are zero outside their runs, so the checksum follows from those. Few runs make that quicker."""
+    """Return the Adler-32 of unfiltered rows from their runs: all other bytes are zero, and few runs are quick."""
     total, weighted = 1, np.int64(size)
     for run in runs:
         length, to_end = np.int64(run[2] - run[1]), size - (run[0] * pitch + 1 + run[1])
@@ -203,14 +203,14 @@ def _adler32_of_runs(runs: np.ndarray, pitch: int, size: int) -> int:
 def _scan(
     scratch: np.ndarray, rows: int, pitch: int, header: np.ndarray, runs: np.ndarray, first: int
 ) -> tuple[int, bool]:
-    """Returns the count of runs, or -1 if they do not fit; and whether no row was filtered.
+    """Append the image's runs. Return their new count, or -1 if they do not fit; and whether no row was filtered.
 
     Scratch holds a row of zeros, two rows to unfilter into by turns, and from `rows` on the filtered image.
     """
     width, depth, colour, length = header[WIDTH], header[DEPTH], header[COLOUR], pitch - _MARGIN
     step = max(depth * _channels(colour) // 8, 1)
     used = step - (depth // 8 if colour >= GREY_ALPHA else 0)
-    zeros, above, count, plain = _MARGIN, _MARGIN, first, True
+    zeros, above, count, unfiltered = _MARGIN, _MARGIN, first, True
     scratch[: _MARGIN + pitch] = 0
     for y in range(header[HEIGHT]):
         row = rows + y * (length + 1) + 1
@@ -226,7 +226,7 @@ def _scan(
         elif method != _NONE:
             # Sub is Paeth below a row of zeros.
             _undo_paeth(scratch, spare, row, zeros if method == _SUB else above, zeros, length, step)
-        above, plain = row if method == _NONE else spare, plain and method == _NONE
+        above, unfiltered = row if method == _NONE else spare, unfiltered and method == _NONE
         if count + width + 1 > len(runs):
             return -1, False
         if depth < 8:
@@ -235,7 +235,7 @@ def _scan(
             count = scan_bytes(scratch, above, width, y, runs, count)
         else:
             count = scan_wide(scratch, above, width, step, used, y, runs, count)
-    return count, plain
+    return count, unfiltered
 
 
 @helper
@@ -247,7 +247,7 @@ def _undo_average(data: np.ndarray, out: int, row: int, above: int, length: int,
 
 @helper
 def _undo_paeth(data: np.ndarray, out: int, row: int, above: int, zeros: int, length: int, step: int) -> None:
-    """Masks are mostly zero residuals, and over those Paeth only copies from above or repeats from the left."""
+    """Unfilter a row to `out`. Most residuals are zero, where Paeth only copies from above or repeats the left."""
     for x in range(step):
         data[out + x] = data[row + x] + data[above + x]
     x, pixel = step, np.uint64(-1) >> np.uint64(64 - 8 * step)

@@ -8,7 +8,7 @@ from ray_eval.masks.kernels.rows import ONE, add_run
 
 @kernel
 def parse_counts(text: np.ndarray, lengths: np.ndarray) -> int:
-    """Fills `lengths` from the string form. Returns how many there are, or -1 if it is not such a string."""
+    """Fill `lengths` from COCO's string form. Return how many there are, or -1 if it is not such a string."""
     count, value, shift = 0, 0, 0
     for character in text:
         code = int(np.int64(character)) - 48
@@ -25,7 +25,7 @@ def parse_counts(text: np.ndarray, lengths: np.ndarray) -> int:
 
 @kernel
 def transpose(lengths: np.ndarray, height: int, width: int, plane: np.ndarray, runs: np.ndarray) -> int:
-    """Returns the number of runs; -1 if `runs` is too small; -2 if the lengths do not add up to the size.
+    """Fill `runs` and return their number: -1 if they do not fit, -2 if the lengths do not add up to the size.
 
     `plane` has room for height + 1 rows of width + 1 bits.
     """
@@ -62,7 +62,7 @@ def transpose(lengths: np.ndarray, height: int, width: int, plane: np.ndarray, r
 
 @helper
 def _mark_ends(lengths: np.ndarray, height: int, plane: np.ndarray, first_word: int, words: int) -> tuple[int, int]:
-    """Flips a bit where each column's runs start and stop, so that XOR down the rows fills them."""
+    """Flip a bit where each column's runs start and stop, for XOR down the rows to fill. Return the rows' span."""
     top, bottom, at = height, 0, 0
     for index in range(len(lengths)):
         stop = at + lengths[index]

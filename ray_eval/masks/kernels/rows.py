@@ -9,14 +9,14 @@ ONE = np.uint64(1)
 
 @helper
 def add_run(runs: np.ndarray, count: int, y: int, start: int, stop: int, value: int) -> int:
-    """Keeps the run unless it is background. It is written either way, which saves a branch."""
+    """Return the new count, which leaves out a run of background. That is written too, to save a branch."""
     store_run(runs, count, y | start << 32, stop | value << 32)
     return count + (value != 0)
 
 
 @helper
 def scan_bytes(data: np.ndarray, row: int, width: int, y: int, runs: np.ndarray, count: int) -> int:
-    """One byte a pixel: the common case."""
+    """Append the runs of a row with one byte a pixel, the common case, and return the new count."""
     start, value = 0, np.int64(data[row])
     for base in range(0, width, 64):
         edges = differing(data, row + base, row + base - 1)
@@ -36,7 +36,7 @@ def scan_bytes(data: np.ndarray, row: int, width: int, y: int, runs: np.ndarray,
 def scan_wide(
     data: np.ndarray, row: int, width: int, step: int, used: int, y: int, runs: np.ndarray, count: int
 ) -> int:
-    """`step` bytes a pixel, of which the first `used` are the big-endian value and the rest is alpha."""
+    """Do as `scan_bytes` for `step` bytes a pixel: `used` bytes of a big-endian value, and then alpha."""
     start, value, x = 0, 0, 0
     while x < width:
         at, found = row + x * step, 0
@@ -56,7 +56,7 @@ def scan_wide(
 
 @helper
 def scan_packed(data: np.ndarray, row: int, width: int, depth: int, y: int, runs: np.ndarray, count: int) -> int:
-    """1, 2 or 4 bits a pixel."""
+    """Do as `scan_bytes` for 1, 2 or 4 bits a pixel."""
     highest, per_byte = (1 << depth) - 1, 8 // depth
     repeat = np.uint64(0x0101010101010101) * np.uint64(255 // highest)
     start, value, at = 0, 0, 0
@@ -77,7 +77,7 @@ def scan_packed(data: np.ndarray, row: int, width: int, depth: int, y: int, runs
 
 @kernel
 def scan_pixels(data: np.ndarray, first: int, height: int, width: int, step: int, runs: np.ndarray) -> int:
-    """The runs of an image that starts at data[first]. Returns their number, or -1 if `runs` is too small."""
+    """Fill `runs` from the image that starts at data[first]. Return their number, or -1 if they do not fit."""
     count = 0
     for y in range(height):
         if count + width + 1 > len(runs):
@@ -91,7 +91,7 @@ def scan_pixels(data: np.ndarray, first: int, height: int, width: int, step: int
 
 @kernel
 def summarise(runs: np.ndarray, starts: np.ndarray, out: np.ndarray) -> None:
-    """Per mask: its lowest and highest non-zero value, and its area."""
+    """Fill a row of `out` for each mask: its lowest and highest non-zero value, and its area."""
     for mask in range(len(starts) - 1):
         lowest, highest, area, own = 1 << 31, 0, 0, runs[starts[mask] : starts[mask + 1]]
         for at in range(len(own)):

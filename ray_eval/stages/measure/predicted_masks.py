@@ -8,7 +8,7 @@ import numpy as np
 
 from ray_eval.errors import InputError
 from ray_eval.masks import png, values
-from ray_eval.masks.decoded import Decoded, Faults
+from ray_eval.masks.decoded import Decoded
 from ray_eval.masks.files import BATCH_PIXELS, claimed_pixels, decode, form_of
 from ray_eval.masks.limits import MAX_SIDE
 from ray_eval.masks.resize import resize_nearest
@@ -23,6 +23,7 @@ from ray_eval.runs.settings import Settings
 from ray_eval.storage import Files
 
 Contents = Sequence[bytes | InputError]
+Faults = dict[int, Problem]  # by position in the batch
 
 
 @dataclass
