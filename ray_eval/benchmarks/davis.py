@@ -1,6 +1,6 @@
 """DAVIS 2016 and 2017: semi-supervised and unsupervised."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -50,7 +50,11 @@ def read_2017(tree: Tree, selection: Selection, annotations: str = "Annotations"
 
 
 def find_videos(
-    tree: Tree, split: str | None, annotations: str, list_folders: Sequence[str] = ("ImageSets/2017",)
+    tree: Tree,
+    split: str | None,
+    annotations: str,
+    list_folders: Sequence[str] = ("ImageSets/2017",),
+    jpegs: str = "JPEGImages/480p",
 ) -> tuple[Catalogue, dict[str, str]]:
     """Return a catalogue without its videos; and their names, each with its frames if the split's list has them."""
     root = folders.find_root(tree, ROOT_MARKERS)
@@ -58,7 +62,7 @@ def find_videos(
         masks = folders.folder_of_videos(tree)
         return Catalogue(masks, [], None), dict.fromkeys(folders.every_video(masks), "")
     masks = folders.folder_of_videos(root.subtree(annotations))
-    images = Images(root.subtree("JPEGImages/480p"))
+    images = Images(root.subtree(jpegs))
     lists = {
         name.removesuffix(".txt"): f"{folder}/{name}"
         for folder in reversed(list_folders)
@@ -82,15 +86,27 @@ def find_videos(
 
 def official_files(tracks: Columns, scores: SubsetScores, split: str, subset: str = ALL) -> dict[str, bytes]:
     folder = "" if subset == ALL else f"{subset}/"
-    overall = [_OFFICIAL_NAMES, [f"{scores[subset][name]:.3f}" for name in _OFFICIAL_NAMES.values()]]
+    overall = {heading: scores[subset][name] for heading, name in _OFFICIAL_NAMES.items()}
     rows = [
-        [f"{video}_{track.removeprefix(folder)}", f"{j:.3f}", f"{f:.3f}"]
+        (f"{video}_{track.removeprefix(folder)}", j, f)
         for video, track, j, f in rows_of(tracks, "video", "track", "J", "F")
         if track.startswith(folder)
     ]
+    return {folder + name: data for name, data in result_files(split, overall, ["J-Mean", "F-Mean"], rows).items()}
+
+
+def result_files(
+    split: str, overall: Mapping[str, float | None], headings: Sequence[str], rows: Iterable[tuple]
+) -> dict[str, bytes]:
+    """Return the two tables of the DAVIS evaluator and its heirs. A row is a track's name, then its scores."""
+
+    def cells(values: Iterable[float | None]) -> list[str]:
+        return ["" if value is None else f"{value:.3f}" for value in values]
+
+    by_track = [["Sequence", *headings], *([name, *cells(values)] for name, *values in rows)]
     return {
-        f"{folder}global_results-{split}.csv": text.csv_bytes(overall),
-        f"{folder}per-sequence_results-{split}.csv": text.csv_bytes([["Sequence", "J-Mean", "F-Mean"], *rows]),
+        f"global_results-{split}.csv": text.csv_bytes([overall, cells(overall.values())]),
+        f"per-sequence_results-{split}.csv": text.csv_bytes(by_track),
     }
 
 

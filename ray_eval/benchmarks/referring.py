@@ -1,5 +1,6 @@
 """Refer-YouTube-VOS and MeViS: a track is an expression."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ray_eval.counting import Disk
@@ -21,13 +22,21 @@ INDEXES = ("meta_expressions_challenge.json", "meta_expressions.json")
 
 
 def read(tree: Tree, selection: Selection) -> Catalogue:
-    split = selection.split or ""
-    root = folders.find_root(tree, {split, "meta_expressions", "train", "valid", "valid_u", *INDEXES})
-    if root is None:
+    if _root_of(tree, selection, INDEXES) is None:
         masks = folders.folder_of_videos(tree, object_folders=True)
         return Catalogue(masks, [ReferredVideo(name, "", ()) for name in folders.every_video(masks)], None)
-    index = find_index(root, split)
-    is_split_folder = index in INDEXES
+    return read_indexed(tree, selection, INDEXES)
+
+
+def _root_of(tree: Tree, selection: Selection, indexes: Sequence[str]) -> Tree | None:
+    return folders.find_root(tree, {selection.split or "", "meta_expressions", "train", "valid", "valid_u", *indexes})
+
+
+def read_indexed(tree: Tree, selection: Selection, indexes: Sequence[str]) -> Catalogue:
+    """Return the catalogue of the first of the `indexes` that the split has."""
+    split, root = selection.split or "", _root_of(tree, selection, indexes) or tree
+    index = find_index(root, split, indexes)
+    is_split_folder = index in indexes
     base = root if is_split_folder else root.subtree(split)
     videos = read_index(root, index)
     tests = "meta_expressions/test/meta_expressions.json"
@@ -42,20 +51,21 @@ def read(tree: Tree, selection: Selection) -> Catalogue:
     return Catalogue(masks, videos, None if is_split_folder else split, images=Images(base.subtree("JPEGImages")))
 
 
-def find_index(root: Tree, split: str) -> str:
-    paths = [f"{folder}/{name}" for name in INDEXES for folder in (split, f"meta_expressions/{split}")]
-    index = folders.first_file(root, [*paths, *INDEXES])
+def find_index(root: Tree, split: str, indexes: Sequence[str] = INDEXES) -> str:
+    paths = [f"{folder}/{name}" for name in indexes for folder in (split, f"meta_expressions/{split}")]
+    index = folders.first_file(root, [*paths, *indexes])
     if index is None:
-        if known := indexed_splits(root):
+        if known := indexed_splits(root, indexes):
             raise folders.unknown_split(split, known, root.uri)
         raise InputError(
-            f"{root.uri} has no meta_expressions.json. Put it in {split}/ or in meta_expressions/{split}/."
+            f"{root.uri} has no meta_expressions.json. Put it in {split}/ or in meta_expressions/{split}/, "
+            "or check --truth."
         )
     return index
 
 
-def indexed_splits(root: Tree) -> set[str]:
-    return {split for at in ("", "meta_expressions") for split in folders.folders_holding(root.subtree(at), INDEXES)}
+def indexed_splits(root: Tree, indexes: Sequence[str] = INDEXES) -> set[str]:
+    return {split for at in ("", "meta_expressions") for split in folders.folders_holding(root.subtree(at), indexes)}
 
 
 def read_index(root: Tree, path: str) -> list[ReferredVideo]:

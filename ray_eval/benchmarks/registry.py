@@ -1,29 +1,52 @@
-"""The built-in benchmarks, by name."""
+"""The built-in benchmarks, by task and by name."""
 
-from ray_eval.benchmarks import davis, mose, ref_davis, referring, revos, vos, ytvis, ytvos
+from ray_eval.benchmarks import (
+    avsbench,
+    davis,
+    long_rvos,
+    mevisv2,
+    mose,
+    ref_davis,
+    referring,
+    revos,
+    vos,
+    vost,
+    ytvis,
+    ytvos,
+)
 from ray_eval.benchmarks.interactive import benchmark as interactive
+from ray_eval.benchmarks.lvos import benchmark as lvos
 from ray_eval.benchmarks.phrasecut import benchmark as phrasecut
 from ray_eval.benchmarks.ref_avs import benchmark as ref_avs
 
-BENCHMARKS = {
-    benchmark.name: benchmark
-    for benchmark in (
+TASKS = {
+    "Video objects, from a first mask": (
         davis.DAVIS16,
         davis.DAVIS17,
-        davis.DAVIS17_UNSUPERVISED,
-        interactive.DAVIS17_INTERACTIVE,
-        mose.MOSEV2,
-        mose.MOSEV2_UNSUPERVISED,
-        interactive.MOSEV2_INTERACTIVE,
         ytvos.YTVOS,
+        mose.MOSEV2,
+        lvos.LVOS,
+        lvos.LVOS_2023,
+        vost.VOST,
+        vos.VOS,
+    ),
+    "Video objects, unsupervised or interactive": (
+        davis.DAVIS17_UNSUPERVISED,
+        mose.MOSEV2_UNSUPERVISED,
+        interactive.DAVIS17_INTERACTIVE,
+        interactive.MOSEV2_INTERACTIVE,
+    ),
+    "Video objects, from language": (
         ref_davis.REF_DAVIS17,
         ref_davis.REF_DAVIS17_EXPRESSIONS,
         referring.REF_YTVOS,
         referring.MEVIS,
+        mevisv2.MEVISV2,
         revos.REVOS,
-        ref_avs.REF_AVS,
-        phrasecut.PHRASECUT,
-        ytvis.YTVIS,
-        vos.VOS,
-    )
+        long_rvos.LONG_RVOS,
+    ),
+    "Images, from language": (phrasecut.PHRASECUT,),
+    "Video objects, from sound": (avsbench.S4, avsbench.MS3, ref_avs.REF_AVS),
+    "Video instances, with confidences": (ytvis.YTVIS,),
 }
+BENCHMARKS = {benchmark.name: benchmark for some in TASKS.values() for benchmark in some}

@@ -54,14 +54,7 @@ class PromptedVideo:
 
 
 def read(tree: Tree, selection: Selection) -> Catalogue:
-    split = selection.split or ""
-    root = folders.find_root(tree, {split, "train", "valid", _META}) or tree
-    known = folders.folders_holding(root, {_META})
-    if known and split not in known:
-        raise folders.unknown_split(split, known, root.uri)
-    base = root.subtree(split) if known else root
-    if not base.stat(_META):
-        raise InputError(f"{tree.uri} has no {split}/{_META}. Give --truth the folder that holds the splits.")
+    base, split = folders.split_folder(tree, selection.split, [_META])
     seen = set(_SEEN.split())
     where, videos, tags = base.where(_META), [], dict[TrackKey, tuple[str, ...]]()
     for key, entry in text.field(text.json_value(base.read(_META), where), "videos", dict, where).items():
@@ -75,7 +68,7 @@ def read(tree: Tree, selection: Selection) -> Catalogue:
             tags[name, str(label)] = ("seen" if text.field(listed, "category", str, place) in seen else "unseen",)
         videos.append(PromptedVideo(name, tuple(sorted(own_frames.items()))))
     masks, images = folders.folder_of_videos(base.subtree("Annotations")), Images(base.subtree("JPEGImages"))
-    return Catalogue(masks, videos, split if known else None, _SUBSETS, Labels(tags), images)
+    return Catalogue(masks, videos, split, _SUBSETS, Labels(tags), images)
 
 
 def _at_360p(height: int, width: int) -> tuple[int, int]:

@@ -1,14 +1,18 @@
 """What `Evaluator.add` must be told in place of a benchmark's index and layout."""
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from ray_eval.errors import InputError
+from ray_eval.protocol import index_entries
 from ray_eval.protocol.clips import Target
 from ray_eval.protocol.frame_names import natural_key
-from ray_eval.scores.frames import Columns
+from ray_eval.scores.frames import Columns, rows_of
 
 
 @dataclass(frozen=True)
@@ -51,3 +55,20 @@ class ArrayRules:
     def combined(self, additions: Sequence[tuple[Addition, Target]], tracks: Columns) -> tuple[Columns, Any]:
         """Return the tracks of all additions as files would give them, and the attributes of their dump."""
         return tracks, None
+
+
+class InRowOrder(ArrayRules):
+    """For scores that depend on the order of an index's rows. A track may be in several rows."""
+
+    def target(self, added: Addition) -> Target:
+        if added.row is None:
+            raise InputError(f"{added.video}: this benchmark needs `row`, its place in the index.")
+        return super().target(added)
+
+    def repeat(self, added: Addition) -> int:
+        return added.row or 0
+
+    def combined(self, additions: Sequence[tuple[Addition, Target]], tracks: Columns) -> tuple[Columns, None]:
+        seen = defaultdict[str, Counter[str]](Counter)
+        names = [index_entries.numbered(track, seen[video]) for video, track in rows_of(tracks, "video", "track")]
+        return tracks | {"track": np.array(names, object)}, None

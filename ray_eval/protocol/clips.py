@@ -4,13 +4,36 @@ import enum
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+import numpy as np
+
 from ray_eval.masks.arrays import Arrays
 from ray_eval.masks.polygons import Polygons
 from ray_eval.storage import Files
 
 TrackKey = tuple[str, str]  # video, track
 Size = tuple[int, int]  # height, width
-MaskSource = Files | Polygons | Arrays  # one mask per frame
+
+
+@dataclass(frozen=True)
+class FilesWithGaps:
+    """Files for some of the frames. The others' masks are empty."""
+
+    files: Files
+    has_file: bytes  # 1 or 0 for each frame
+
+    @property
+    def present(self) -> np.ndarray:
+        return np.frombuffer(self.has_file, bool)
+
+    def take(self, frames: slice | list[int]) -> "FilesWithGaps":
+        positions, present = np.cumsum(self.present)[frames] - 1, self.present[frames]
+        return FilesWithGaps(self.files.take(positions[present]), present.tobytes())
+
+    def fingerprint(self) -> bytes:
+        return self.has_file + self.files.fingerprint()
+
+
+MaskSource = Files | FilesWithGaps | Polygons | Arrays  # one mask per frame
 
 
 class White(enum.Enum):
@@ -60,7 +83,7 @@ class Clip:
     other_masks: tuple[tuple[str, tuple[int, ...]], ...] = ()  # by name, the sources that are no target's truth
     ends: tuple[str, str] = "", ""  # the first and the last frame, where it was cut off as not scored
     withheld: bool = False  # the truth is not public: `sources` has at most the first frame
-    size: Size | None = None  # of all its frames, where that is known without a mask
+    size: Size | None = None  # of its frames, where that is known without their masks
     details: Any = None  # what else the benchmark's match needs to know
 
     @property

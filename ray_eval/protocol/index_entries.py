@@ -45,6 +45,14 @@ def object_ids(ids: Sequence[object], place: str) -> tuple[int, ...]:
     return tuple(sorted({int(str(value)) for value in ids}))
 
 
+def whole_number(entry: object, key: str, place: str) -> int:
+    """Return `entry[key]`, which may be a number or a string of digits."""
+    value = text.field(entry, key, int | str, place)
+    if not re.fullmatch("[0-9]{1,18}", str(value)):
+        raise InputError(f"{place}: `{key}` cannot be {reprlib.repr(value)}. It is a whole number.")
+    return int(value)
+
+
 def frame_size(entry: object, place: str) -> tuple[int, int]:
     """Return the entry's `height` and `width`."""
     height, width = (text.field(entry, key, int, place) for key in ("height", "width"))

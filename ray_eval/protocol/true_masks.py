@@ -24,7 +24,8 @@ class TrueBatch:
     @classmethod
     def of(cls, sources: list[Masks], frames: int, clip: Clip) -> "TrueBatch":
         """Return the batch, in which an object drawn as 255 has its id, and instance n has the value n."""
-        sizes = np.max([np.full((frames, 2), clip.size or 0), *(source.sizes for source in sources)], 0)
+        sizes = np.max([np.zeros((frames, 2), np.int64), *(source.sizes for source in sources)], 0)
+        sizes = np.where(sizes, sizes, clip.size or 0)
         if len(sources) > 1 and any(((one.sizes != sizes) & (one.sizes > 0)).any() for one in sources):
             raise InputError(f"the true masks of {clip.video} differ in size within a frame. Copy the data set again.")
         void = None

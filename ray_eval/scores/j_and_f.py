@@ -3,17 +3,22 @@
 import numpy as np
 
 from ray_eval.scores.frames import Columns, boundary_f, box_iou, boxes, ratio, region_j
-from ray_eval.scores.subsets import CUMULATIVE_IOU, mean_of, pooled
+from ray_eval.scores.subsets import CUMULATIVE_IOU, SummedScore, mean_of, pooled
 from ray_eval.scores.tracks import Tracks
 
 THRESHOLDS = (0.5, 0.6, 0.7, 0.8, 0.9)
 
+
+def statistics_of(name: str) -> tuple[SummedScore, ...]:
+    """Return the means over tracks of the three `statistics`."""
+    return mean_of(name), mean_of(f"{name}_recall"), mean_of(f"{name}_decay", lower_is_better=True)
+
+
 DIAGNOSTICS = (mean_of("J_jitter", lower_is_better=True), mean_of("box_IoU"))
 SCORES = (
-    *map(mean_of, ("J&F", "J", "J_recall")),
-    mean_of("J_decay", lower_is_better=True),
-    *map(mean_of, ("F", "F_recall")),
-    mean_of("F_decay", lower_is_better=True),
+    mean_of("J&F"),
+    *statistics_of("J"),
+    *statistics_of("F"),
     pooled("mean_IoU"),
     CUMULATIVE_IOU,
     *(pooled(f"Prec@{threshold}") for threshold in THRESHOLDS),
@@ -27,15 +32,21 @@ def frame_scores(frames: Columns) -> Columns:
 
 def track_scores(frames: Columns, tracks: Tracks) -> Columns:
     scores = {"J&F": (tracks.mean(frames["J"]) + tracks.mean(frames["F"])) / 2}
-    for name in ("J", "F"):
-        scores[name] = tracks.mean(frames[name])
-        scores[f"{name}_recall"] = tracks.mean(frames[name] > 0.5)
-        scores[f"{name}_decay"] = tracks.decay(frames[name])
+    scores |= statistics("J", frames["J"], tracks) | statistics("F", frames["F"], tracks)
     iou = region_j(frames)
     scores["mean_IoU"] = tracks.mean(iou)
     scores["cum_IoU"] = ratio(tracks.sum(frames["intersection"]), tracks.sum(frames["union"]))
     scores |= {f"Prec@{threshold}": tracks.mean(iou > threshold) for threshold in THRESHOLDS}
     return scores | diagnostics(frames, tracks)
+
+
+def statistics(name: str, values: np.ndarray, tracks: Tracks) -> Columns:
+    """Return each track's mean, recall and decay of a score of its frames."""
+    return {
+        name: tracks.mean(values),
+        f"{name}_recall": tracks.mean(values > 0.5),
+        f"{name}_decay": tracks.decay(values),
+    }
 
 
 def diagnostics(frames: Columns, tracks: Tracks) -> Columns:

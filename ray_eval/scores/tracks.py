@@ -25,6 +25,14 @@ class Tracks:
             return self.sum(values) / self.lengths
         return ratio(self.sum(np.where(where, values, 0)), self.sum(where))
 
+    def variance(self, values: np.ndarray) -> np.ndarray:
+        return self.mean((values - self.mean(values)[self._track]) ** 2)
+
+    def tails(self, firsts: np.ndarray) -> tuple[np.ndarray, "Tracks"]:
+        """Return which rows lie from each track's frame `firsts` on, and the tracks that those rows make."""
+        lengths = self.lengths - firsts
+        return self._time >= firsts[self._track], Tracks(np.cumsum(lengths) - lengths, int(lengths.sum()))
+
     def decay(self, values: np.ndarray) -> np.ndarray:
         """The first quarter's mean less the last quarter's. The official code's 8-bit indices are not copied."""
         first_ends, last_starts = ((k * (self.lengths - 1) + 2) // 4 for k in (1, 3))

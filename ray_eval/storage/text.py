@@ -5,7 +5,7 @@ import io
 import json
 import re
 import reprlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from ray_eval.errors import InputError
@@ -30,9 +30,16 @@ def lines(data: bytes, where: str) -> list[str]:
 
 
 def csv_rows(
-    data: bytes, where: str, required: Sequence[str], optional: Sequence[str] = ()
+    data: bytes,
+    where: str,
+    required: Sequence[str],
+    optional: Sequence[str] = (),
+    by_position: Mapping[str, int] | None = None,
 ) -> Iterator[tuple[str, dict[str, str]]]:
-    """Yield each row's place for messages, and its stripped cells by column. Every cell stays text."""
+    """Yield each row's place for messages, and its stripped cells by column. Every cell stays text.
+
+    Columns are found by their headings, except those `by_position`, which are required too.
+    """
     # Spreadsheets save in the system's code page, which does no harm in a column that is not wanted.
     text = decode(data, where, "replace")
     try:
@@ -43,6 +50,8 @@ def csv_rows(
         for name in (name for name in optional if name not in header):
             if near := [cell for cell in header if re.fullmatch(rf"{name}(s|[ _-]?(id|name|number))", cell)]:
                 raise InputError(f"{where}, line {header_line}: is the column {near[0]} meant as {name}? Rename it.")
+        if by_position:
+            wanted, required = wanted | dict(by_position), [*required, *by_position]
         reader = _reader(text, separator, strict=True)
         for cells in reader:
             cells, place = [cell.strip() for cell in cells], f"{where}, line {reader.line_num}"

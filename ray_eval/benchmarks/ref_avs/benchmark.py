@@ -1,7 +1,7 @@
 """The index of Ref-AVS, its subsets, and the parts that it is put together from."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,7 +10,7 @@ from ray_eval.benchmarks.ref_avs import scores
 from ray_eval.errors import InputError
 from ray_eval.protocol import index_entries
 from ray_eval.protocol.accents import spellings
-from ray_eval.protocol.array_rules import Addition, ArrayRules
+from ray_eval.protocol.array_rules import Addition, InRowOrder
 from ray_eval.protocol.benchmark import Benchmark, Manual
 from ray_eval.protocol.clips import Clip, Target, TrackKey
 from ray_eval.protocol.measure import AtNetworkSize
@@ -19,7 +19,7 @@ from ray_eval.protocol.truth import folders
 from ray_eval.protocol.truth.catalogue import Catalogue, Labels, Selection
 from ray_eval.protocol.truth.part import Truth
 from ray_eval.protocol.truth.png_folders import listed_frames, true_frames
-from ray_eval.scores.frames import Columns, select
+from ray_eval.scores.frames import select
 from ray_eval.scores.subsets import Score, Subset
 from ray_eval.storage import Tree, text
 
@@ -103,25 +103,14 @@ class NeverMerged(SubsetRules):
         ]
 
 
-class RowArrays(ArrayRules):
-    """The official scores depend on the order of the index's rows, and a uid may be in several."""
+class RowArrays(InRowOrder):
+    """A null row has no truth, and a subset without rows is not listed."""
 
     def target(self, added: Addition) -> Target:
-        if added.row is None or len(set(self.one_of).intersection(added.subsets)) != 1:
-            parts = ", ".join(self.one_of)
-            raise InputError(f"{added.video}: ref-avs needs `row`, its place in the index, and a subset of: {parts}.")
         return replace(super().target(added), sources=() if "null" in added.subsets else (0,))
-
-    def repeat(self, added: Addition) -> int:
-        return added.row or 0
 
     def subset_names(self, present: Collection[str]) -> list[str]:
         return [name for name in super().subset_names(present) if name in present]
-
-    def combined(self, additions: Sequence[tuple[Addition, Target]], tracks: Columns) -> tuple[Columns, None]:
-        seen = Counter[str]()
-        names = [index_entries.numbered(name, seen) for name in tracks["track"]]
-        return tracks | {"track": np.array(names, object)}, None
 
 
 REF_AVS = Benchmark(

@@ -1,6 +1,6 @@
 """Finding a data set's parts below the folder or archive that was given as the truth."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from ray_eval.errors import InputError
 from ray_eval.protocol.frame_names import is_mask, natural_key
@@ -66,6 +66,22 @@ def split_parts(split: str | None, known: Collection[str], where: str) -> list[s
         if part not in known:
             raise unknown_split(part, known, where)
     return parts
+
+
+def split_folder(
+    tree: Tree, split: str | None, indexes: Sequence[str], also_called: Mapping[str, str] | None = None
+) -> tuple[Tree, str | None]:
+    """Return the split's folder, which holds one of the indexes; and the split, or None if that folder was given."""
+    names = [name for name in (split, (also_called or {}).get(split or "")) if name]
+    root = find_root(tree, {*names, "train", "valid", *indexes}) or tree
+    known = folders_holding(root, indexes)
+    if name := next((name for name in names if name in known), None):
+        return root.subtree(name), split
+    if known:
+        raise unknown_split(split, known, root.uri)
+    if not first_file(root, indexes):
+        raise InputError(f"{tree.uri} has no {split}/{indexes[0]}. Give --truth the folder that holds the splits.")
+    return root, None
 
 
 def unknown_split(split: str | None, known: Iterable[str], where: str) -> InputError:

@@ -3,13 +3,11 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from ray_eval import storage
-from ray_eval.errors import InputError
 from ray_eval.masks.arrays import Arrays
-from ray_eval.masks.png import decode_pngs
 from ray_eval.masks.values import WHITE, as_ids
 from ray_eval.protocol.clips import Clip, White
 from ray_eval.protocol.truth.catalogue import TruthError
+from ray_eval.protocol.truth.png_folders import decode_first
 from ray_eval.storage import Files
 
 ObjectRule = Callable[[Clip], Clip]
@@ -58,18 +56,11 @@ def among(clip: Clip, shown: set[int]) -> Clip:
 def ids_by_frame(source: Files | Arrays, folder: str) -> Iterator[set[int]]:
     for index in range(len(source)):
         one = source.take([index])
-        decoded = decode_pngs([_content(one)]) if isinstance(one, Files) else one.decode()
+        decoded = decode_first(one) if isinstance(one, Files) else one.decode()
         ids = as_ids(decoded).values()
         for fault in decoded.faults.values():
             raise TruthError(fault.kind, fault.advice, folder, one.names, fault.detail)
         yield set(ids)
-
-
-def _content(file: Files) -> bytes:
-    [[content]] = storage.fetch([file])
-    if isinstance(content, InputError):
-        raise content
-    return content
 
 
 def _source_of(clip: Clip) -> Files | Arrays:

@@ -1,12 +1,17 @@
 """A video whose truth is a folder of PNG files, one per frame."""
 
+import itertools
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from ray_eval.protocol.accents import list_folder, spellings
-from ray_eval.protocol.clips import Clip, Target
+from ray_eval import storage
+from ray_eval.errors import InputError
+from ray_eval.masks.decoded import Decoded
+from ray_eval.masks.png import decode_pngs
+from ray_eval.protocol.accents import composed, list_folder, spellings
+from ray_eval.protocol.clips import Clip, FilesWithGaps, Size, Target
 from ray_eval.protocol.frame_names import are_numbers, frame_numbers, masks_among, natural_key
 from ray_eval.protocol.truth.catalogue import RESTORE, TruthError
 from ray_eval.storage import Files, Tree
@@ -76,7 +81,35 @@ def listed_frames(files: Files, stems: list[str], frames: Sequence[str], folder:
     """Return the files of the frames that an index lists."""
     if stems == frames:
         return files
-    places = {stem: index for index, stem in enumerate(stems)}
+    places, frames = {composed(stem): index for index, stem in enumerate(stems)}, [*map(composed, frames)]
     if absent := [f"{frame}.png" for frame in frames if frame not in places]:
         raise TruthError("listed frames without a true mask", RESTORE, folder, absent)
     return files.take([places[frame] for frame in frames])
+
+
+def frames_with_gaps(tree: Tree, folder: str, frames: Sequence[str]) -> FilesWithGaps | None:
+    """Return the files of those listed frames that have one, or None if the folder has no masks."""
+    listing = list_folder(tree, folder)
+    if listing is None or not masks_among(listing.files)[1]:
+        return None
+    files, stems = true_frames(tree, folder)
+    has_file = bytes(map(set(stems).__contains__, frames))
+    if not any(has_file):  # the object would pass for one that is never seen
+        raise TruthError("true masks that are named like no listed frame", RESTORE, folder, files.names)
+    return FilesWithGaps(listed_frames(files, stems, [*itertools.compress(frames, has_file)], folder), has_file)
+
+
+def first_size(files: Files, folder: str) -> Size:
+    """Return the size of the first of a folder's true masks."""
+    decoded = decode_first(files)
+    for fault in decoded.faults.values():
+        raise TruthError(fault.kind, fault.advice, folder, files.names[:1], fault.detail)
+    height, width = decoded.masks.sizes[0].tolist()
+    return height, width
+
+
+def decode_first(files: Files) -> Decoded:
+    [[content]] = storage.fetch([files.take([0])])
+    if isinstance(content, InputError):
+        raise content
+    return decode_pngs([content])

@@ -19,14 +19,18 @@ def without_ends(clip: Clip) -> Clip:
 
 def after_prompts(clip: Clip) -> Clip:
     """Each object is scored on its own frames less the first, which the model was given. One with no other goes."""
-    frames = clip.frames
     if not clip.own_frames:
-        return replace(clip.take(slice(1, None)), ends=(frames[0], ""))
-    later = {owner: joined.partition("/")[2] for owner, joined in clip.own_frames if "/" in joined}
-    wanted = {frame for joined in later.values() for frame in joined.split("/")}
+        return replace(clip.take(slice(1, None)), ends=(clip.frames[0], ""))
+    later = tuple((owner, joined.partition("/")[2]) for owner, joined in clip.own_frames if "/" in joined)
+    return on_own_frames(replace(clip, own_frames=later))
+
+
+def on_own_frames(clip: Clip, also: str | None = None) -> Clip:
+    """Only the objects that have frames of their own are scored, on those. The frame `also` is kept in any case."""
+    frames = clip.frames
+    wanted = {also, *(frame for _, joined in clip.own_frames for frame in joined.split("/"))}
     return replace(
         clip.take([at for at, frame in enumerate(frames) if frame in wanted]),
-        objects=tuple(later),
-        own_frames=tuple(later.items()),
-        ends=("" if frames[0] in wanted else frames[0], ""),
+        objects=tuple(owner for owner, _ in clip.own_frames),
+        ends=("" if frames[0] in wanted else frames[0], "" if frames[-1] in wanted else frames[-1]),
     )

@@ -17,7 +17,7 @@ from ray_eval.execution import stop_if_cancelled
 from ray_eval.masks import values
 from ray_eval.masks.files import BATCH_PIXELS, claimed_pixels, decode
 from ray_eval.masks.runs import Masks
-from ray_eval.protocol.clips import Clip, MaskSource
+from ray_eval.protocol.clips import Clip, FilesWithGaps, MaskSource
 from ray_eval.protocol.measure import Measure
 from ray_eval.protocol.predictions.paired import PairedClip, Prediction
 from ray_eval.protocol.true_masks import TrueBatch
@@ -60,7 +60,7 @@ def walk(
             stop_if_cancelled()
             sources = []
             for source in part.clip.sources:
-                contents = next(fetched) if isinstance(source, Files) else []
+                contents = next(fetched) if _files_of(source) else []
                 sources.append(decoded.pop(index) if index in decoded else _true_masks(source, contents, clip, measure))
             frames, truth = part.clip.frames, TrueBatch.of(sources, len(part.clip), clip)
             yield Batch(frames, truth, readings(part, frames, truth))
@@ -82,8 +82,15 @@ def walk(
 def _requests(cuts: list[list[PairedClip]]) -> Iterator[Files]:
     for part in (part for parts in cuts for part in parts):
         predicted = (layer.source for some in part.predictions.values() for one in some for layer in one.layers)
-        yield from (source for source in part.clip.sources if isinstance(source, Files))
+        yield from filter(None, map(_files_of, part.clip.sources))
         yield from (source for source in predicted if isinstance(source, Files) and len(source))
+
+
+def _files_of(source: MaskSource) -> Files | None:
+    """Return the files that must be fetched for a source."""
+    if isinstance(source, FilesWithGaps):
+        return source.files
+    return source if isinstance(source, Files) else None
 
 
 def _slices(frames: int, longest: int) -> list[slice]:
@@ -120,6 +127,10 @@ def _find_objects(clip: Clip, sources: Sequence[MaskSource], measure: Measure) -
 
 def _true_masks(source: MaskSource, contents: Contents, clip: Clip, measure: Measure) -> Masks:
     """Return a source's masks. Anything wrong with the truth ends the run: no model could be scored."""
+    if isinstance(source, FilesWithGaps):
+        if not contents:
+            return Masks.empty(len(source.present))
+        return _true_masks(source.files, contents, clip, measure).spread(source.present)
     for content in contents:
         if isinstance(content, InputError):
             raise content

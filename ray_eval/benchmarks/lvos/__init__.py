@@ -1,0 +1,1 @@
+"""LVOS: long videos, in which each object has a range of frames of its own."""
