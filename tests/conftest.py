@@ -8,7 +8,7 @@ START_RAY = {
     *FAULTS,
     "test_autoscaled_run",
     "test_embedded_cluster",
-    "test_engines_agree",
+    "test_everywhere",
     "test_example",
     "test_job_submit",
     "test_manual",

@@ -17,6 +17,7 @@ from ray_eval.protocol.clips import Clip
 from ray_eval.protocol.predictions.outlines import TruthOutline
 from ray_eval.protocol.truth.catalogue import Images, Labels
 from ray_eval.runs.digests import key_of
+from ray_eval.runs.settings import Settings
 from ray_eval.stages.index import catalogue
 from ray_eval.stages.index.catalogue import IndexRequest, TruthIndex, VideoChunk
 from ray_eval.stages.index.survey import Survey, VideoClips, clips_in, survey_videos
@@ -111,7 +112,7 @@ class Truths:
                 message += f"\nIt holds {held}."
             raise InputError(message)
         if for_scoring:
-            _refuse_withheld(whole, settings.benchmark_name, index.where)
+            _refuse_withheld(whole, settings, index.where)
         if not whole.videos:
             raise InputError(
                 f"{index.where} has nothing to score: no video has an object and a frame other than its first frame "
@@ -155,12 +156,12 @@ def _chosen_videos(index: TruthIndex, request: Request) -> Sequence[list[str]]:
     return [[video for video in videos if composed(video) in wanted] for videos in index.videos_by_chunk]
 
 
-def _refuse_withheld(survey: Survey, benchmark: str, where: str) -> None:
+def _refuse_withheld(survey: Survey, settings: Settings, where: str) -> None:
     if survey.withheld and not survey.public:
+        other = "choose another --split" if settings.split == "train" else "score the training split with --split train"
         raise InputError(
             f"{where} has first frames only, or no annotations at all: this split is scored by a server.\n"
-            f"Prepare an upload with `ray-eval check {benchmark} --pack OUT.zip`, "
-            "or score the training split with --split train."
+            f"Prepare an upload with `ray-eval check {settings.benchmark_name} --pack OUT.zip`, or {other}."
         )
     if survey.lacking:
         raise InputError(

@@ -1,73 +1,16 @@
 """Arrays in memory must score exactly as their files do."""
 
-import csv
-import pickle
 import subprocess
 import sys
 
 import numpy as np
 import pytest
-from PIL import Image
 from support import cases, datasets
-from support.scoring import has, strips
+from support.scoring import strips
 
 from ray_eval import Evaluator, InputError
-from ray_eval.benchmarks.registry import BENCHMARKS
 
 TRUTH, PRED = strips("1.2.", "11.2", ".122", "..12"), strips("1.2.", "1..2", ".1.2", "1.12")
-
-
-def arrays(folder):
-    return np.array([Image.open(path) for path in sorted(folder.glob("*.png"))])
-
-
-def additions(benchmark, truth, pred):
-    """Builds the benchmark's random case, and gives the arguments that add the same masks to an evaluator."""
-    tracks = {tuple(name.split("/", 1)): masks for name, masks in cases.build(benchmark, truth, pred).items()}
-    if benchmark == "ref-avs":
-        subsets = {"test_s": "seen", "test_u": "unseen", "test_n": "null"}
-        with open(truth / "metadata.csv") as file:
-            return [
-                (
-                    (r["vid"], *tracks[r["vid"], r["uid"]]),
-                    {"track": r["uid"], "subsets": subsets[r["split"]], "row": row},
-                )
-                for row, r in enumerate(csv.DictReader(file))
-            ]
-    if benchmark in ("phrasecut", "ref-ytvos", "mevis", "ref-davis17-expressions"):
-        return [((video, *masks), {"track": track}) for (video, track), masks in tracks.items()]
-    if benchmark == "davis16":
-        return [((one.name, arrays(*truth.rglob(one.name)), arrays(one) > 0), {}) for one in sorted(pred.iterdir())]
-    found = []
-    for folder in sorted({path.parent for path in pred.rglob("*.png")}):
-        [true], levels = truth.rglob(folder.name), folder.relative_to(pred).parts[:-1]
-        options = {"track": "/".join(levels) or None}
-        if "interactive" in benchmark:
-            options["seconds"] = int(levels[0][-1]) + 20 * int(levels[1][-1])
-        found.append(((folder.name, arrays(true), arrays(folder)), options))
-    return found
-
-
-def evaluated(benchmark, some):
-    evaluator = Evaluator(benchmark)
-    for arguments, options in some:
-        evaluator.add(*arguments, **options)
-    return evaluator
-
-
-@pytest.mark.parametrize("benchmark", [name for name in BENCHMARKS if name not in ("ytvos", "revos", "ytvis")])
-def test_arrays_score_as_files_do_however_they_are_shared_out(benchmark, score, truth, pred):
-    every = additions(benchmark, truth, pred)
-    files, whole = score(benchmark), evaluated(benchmark, every)
-    # PhraseCut's other subsets come from its index, which an evaluator never sees.
-    assert list(whole.scores()) == (list(files.scores) if benchmark != "phrasecut" else ["all", "s_large", "s_mid"])
-    for subset, scores in whole.scores().items():
-        has(scores, files[subset])
-    assert {f"{row['video']}/{row['track']}" for row in whole.tracks().to_pylist()} == files.tracks.keys()
-
-    # As a distributed sampler does, the second rank repeats one of the first's.
-    first, second = evaluated(benchmark, every[1::2]), evaluated(benchmark, [*every[::2], every[1]])
-    assert first.merge(pickle.loads(pickle.dumps(second))).scores() == whole.scores()
 
 
 def test_a_video_added_again_replaces_its_first_result():

@@ -61,16 +61,6 @@ def test_phrasecut_scores_follow_the_formulas(score, truth, pred):
     assert not result.warnings
 
 
-@pytest.mark.parametrize("benchmark", BENCHMARKS)
-def test_wrapped_archives_and_s3_score_as_folders_do(benchmark, score, truth, pred, tmp_path, bucket):
-    cases.build(benchmark, truth, pred)
-    expected = score(benchmark).scores
-    zips = [datasets.zipped(side, f"{side}.zip", f"my [1] dump/lr=0.1/{side.name}/") for side in (truth, pred)]
-    assert score(benchmark, *zips).scores == expected
-    remote = s3.upload(truth, f"{bucket}/data/truth"), s3.upload(zips[1], f"{bucket}/pred.zip")
-    assert score(benchmark, *remote).scores == expected
-
-
 @pytest.mark.parametrize("benchmark", ["davis17", "ref-ytvos", "phrasecut"])
 def test_loose_predictions_on_s3(benchmark, score, truth, pred, bucket):
     cases.build(benchmark, truth, pred)

@@ -6,10 +6,8 @@ import shutil
 
 import numpy as np
 import pytest
-from support import datasets, revos
+from support import cases, datasets, revos
 from support.scoring import has, strips
-
-from ray_eval import Evaluator
 
 IDS = strips("11.2.", "11.2.")  # 100 pixels a frame, of which 60 are foreground
 EXPRESSIONS = {"0": (0, [1]), "1": (0, [2]), "2": (1, [1]), "3": (2, [])}
@@ -51,7 +49,7 @@ def test_all_is_the_mean_of_referring_and_reasoning_without_the_no_target_tracks
 
 @pytest.mark.parametrize("seed", range(2))
 def test_scores_follow_the_formulas(seed, score, truth, pred):
-    revos.build(truth, pred, seed=seed)
+    cases.build("revos", truth, pred, seed=seed)
     result, rows = score("revos"), revos.rows(seed=seed)
     assert result.tracks.keys() == rows.keys()
     for name, row in rows.items():
@@ -64,7 +62,7 @@ def test_scores_follow_the_formulas(seed, score, truth, pred):
 @pytest.mark.parametrize("saved_as", ["folder", "wrapped archive", "json"])
 def test_videos_are_named_by_paths_of_any_depth_whose_last_parts_may_be_equal(saved_as, score, truth, pred, tmp_path):
     names = ["LV-VIS/train/00053", "OVIS/00053", "TAO/val/LaSOT/-a_b", "00053"]
-    tracks = revos.build(truth, pred, names)
+    tracks = cases.build("revos", truth, pred, names)
     if saved_as == "wrapped archive":
         pred = datasets.zipped(pred, tmp_path / "pred.zip", "run/Annotations/")
     elif saved_as == "json":
@@ -144,7 +142,7 @@ def test_a_missing_frame_is_refused_or_scores_zero_in_everything(bear, score, re
 
 def test_the_official_files_hold_rounded_tracks_and_their_means(score, truth, pred):
     names = ["set/a_1", "kite"]
-    revos.build(truth, pred, names)
+    cases.build("revos", truth, pred, names)
     result, expected = score("revos"), revos.rows(names)
     table = list(csv.DictReader(result.official("revos_valid.csv").splitlines()))
     assert list(table[0]) == ["video_name", "exp_id", "exp", "videxp", "J", "F", "JF", "A", "R", "type_id"]
@@ -201,15 +199,3 @@ def test_a_users_subset_is_a_plain_mean_over_its_tracks(bear, score, tmp_path):
     result = score("revos", subsets=tags)
     has(result["mine"], {"J": (1 + 1 / 2 + 5 / 6) / 3, "A": 2.8 / 3})
     has(result["whole"], {"J": (1 + 1 / 2 + 5 / 6 + 1 / 2) / 4, "A": 3.3 / 4})
-
-
-def test_the_evaluator_gives_the_scores_of_the_files(score, truth, pred):
-    revos.build(truth, pred)
-    _, foregrounds, tracks = revos.draw()
-    evaluator = Evaluator("revos")
-    for key, masks in tracks.items():
-        video, track = key.split("/")
-        others = {"foreground": foregrounds[video]}
-        evaluator.add(video, *masks, track=track, subsets=revos.subset_of(key), other_masks=others)
-    expected = score("revos").scores
-    assert evaluator.scores() == {subset: pytest.approx(row, abs=1e-12) for subset, row in expected.items()}

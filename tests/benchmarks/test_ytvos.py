@@ -2,11 +2,9 @@
 
 import numpy as np
 import pytest
-from support import datasets, oracle, ytvos
+from support import cases, datasets, oracle, ytvos
 from support.scoring import has, strips
 from support.ytvos import SEEN, UNSEEN
-
-from ray_eval import Evaluator
 
 IDS = strips(*["1.2."] * 4)
 BOTH = {1: (SEEN, range(4)), 2: (UNSEEN, range(4))}
@@ -29,7 +27,7 @@ def test_all_is_the_mean_of_the_seen_and_the_unseen(score, truth, pred):
 
 @pytest.mark.parametrize("seed", range(2))
 def test_scores_follow_the_formulas(seed, score, truth, pred):
-    rows = rows_of(ytvos.build(truth, pred, seed=seed))
+    rows = rows_of(cases.build("ytvos", truth, pred, seed=seed))
     result = score("ytvos")
     assert result.tracks.keys() == rows.keys()
     for name, row in rows.items():
@@ -151,7 +149,7 @@ def test_an_object_without_its_category_or_frames_is_refused(key, refused, truth
 
 
 def test_a_folder_per_object_needs_only_that_objects_frames(score, truth, pred, tmp_path):
-    ytvos.build(truth, pred)
+    cases.build("ytvos", truth, pred)
     _, objects, guesses = ytvos.draw()
     folders = {
         f"{name}/{label:03}": [ids == label if frame in frames else None for frame, ids in enumerate(guesses[name])]
@@ -181,19 +179,7 @@ def test_skipping_leaves_out_the_whole_video_that_lacks_a_frame(score, truth, pr
 
 
 def test_a_users_subset_is_a_plain_mean_over_its_tracks(score, truth, pred, tmp_path):
-    tracks = ytvos.build(truth, pred)
+    tracks = cases.build("ytvos", truth, pred)
     result = score("ytvos", subsets=datasets.write(tmp_path / "tags.csv", "video,track,subset\nbear,,mine\nkite,1,one"))
     has(result["mine"], ytvos.means(row for name, row in rows_of(tracks).items() if "bear" in name))
     has(result["one"], ytvos.track_scores(*tracks["kite/1"]))
-
-
-def test_the_evaluator_gives_the_scores_of_the_files(score, truth, pred):
-    ytvos.build(truth, pred)
-    videos, objects, guesses = ytvos.draw()
-    evaluator = Evaluator("ytvos")
-    for name, own in objects.items():
-        for label, (_, frames) in own.items():
-            sides = (side[name][list(frames)] == label for side in (videos, guesses))
-            evaluator.add(name, *sides, track=label, subsets=ytvos.subset_of(f"{name}/{label}"))
-    expected = score("ytvos").scores
-    assert evaluator.scores() == {subset: pytest.approx(row, abs=1e-12) for subset, row in expected.items()}

@@ -1,10 +1,8 @@
 """Engine, workers and the way the work is cut change no score, track or frame row."""
 
-import os
-
 import pytest
-from support import cases, datasets
-from support.sweeps import Process, contents, draw, files, predict
+from support import datasets
+from support.sweeps import contents, draw, files, predict
 
 import ray_eval
 from ray_eval.driver import shards
@@ -56,21 +54,3 @@ def test_threads_and_shards(data, in_one_shard, tmp_path, benchmark, workers, cu
     score(data, benchmark, tmp_path, workers, cuts)
     assert len(files(tmp_path, "frames/*/*")) > 3
     assert results(tmp_path) == in_one_shard[benchmark]
-
-
-def test_the_embedded_ray(data, in_one_shard, tmp_path):
-    runs = [f"{{name: {b}, benchmark: {b}, truth: {data / b}, pred: '{data}/models/{{model}}'}}" for b in BENCHMARKS]
-    job = datasets.write(tmp_path / "job.yaml", f"out: {tmp_path}/out\nengine: ray\nruns: [{', '.join(runs)}]")
-    environment = {name: value for name, value in os.environ.items() if name != "RAY_ADDRESS"}
-    ended = Process(["run", job], environment, sizes=sizes(60, 30, 2)).ended()
-    assert ended.status == 0, ended.stderr
-    assert {benchmark: results(tmp_path / "out" / benchmark) for benchmark in BENCHMARKS} == in_one_shard
-
-
-@pytest.mark.parametrize("benchmark", ["ytvos", "revos", "ytvis"])
-def test_own_frames_other_masks_and_rankings_do_not_show_the_cut(benchmark, tmp_path):
-    cases.build(benchmark, tmp_path / benchmark, tmp_path / "models/one", ["bear", "kite", "pigs"])
-    score(tmp_path, benchmark, tmp_path / "whole", 1, sizes(10_000, 10_000, 3))
-    score(tmp_path, benchmark, tmp_path / "cut", 2, sizes(1, 1, 1))
-    assert len(files(tmp_path / "cut", "frames/*/*")) == 3
-    assert results(tmp_path / "cut") == results(tmp_path / "whole")

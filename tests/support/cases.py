@@ -6,9 +6,20 @@ import itertools
 import numpy as np
 from support import datasets, oracle
 
-from ray_eval.benchmarks.registry import BENCHMARKS
-
-WITH_PNG_PREDICTIONS = [name for name in BENCHMARKS if name != "ytvis"]
+# Between them, these take every way of reading a folder of PNG files. The tests of inputs go through them.
+WITH_PNG_PREDICTIONS = (
+    *("davis16", "davis17", "davis17-unsupervised", "davis17-interactive", "mosev2", "mosev2-unsupervised"),
+    *("ytvos", "vos", "ref-davis17", "ref-davis17-expressions", "ref-ytvos", "mevis", "revos", "ref-avs", "phrasecut"),
+)
+FAMILIES = {  # the modules beside this one that make a benchmark's case
+    "avsbench": ("avsbench-s4", "avsbench-ms3"),
+    "long_rvos": ("long-rvos",),
+    "lvos": ("lvos", "lvos-2023"),
+    "revos": ("revos",),
+    "ytvis": ("ytvis",),
+    "ytvos": ("ytvos",),
+}
+NAMES = "bear", "kite"
 SHAPE = 100, 130  # the tolerance is 1.3 pixels, so MOSEv2 has both small and large objects
 
 
@@ -30,17 +41,22 @@ def flawed(rng, ids):
     return np.array([np.roll(ids[t], rng.integers(-3, 4, 2), (0, 1)) for t in times])
 
 
-def build(benchmark, truth, pred, names=("bear", "kite"), seed=0):
+def family_of(benchmark):
+    """Its module has `build` and, unless masks alone cannot be scored, `additions`. Those modules import this one."""
+    return next((importlib.import_module(f"support.{name}") for name in FAMILIES if benchmark in FAMILIES[name]), None)
+
+
+def build(benchmark, truth, pred, names=NAMES, seed=0):
     """Writes both folders. Returns {"<video>/<track>": (true masks, predicted masks)}, of the scored frames."""
-    if benchmark in ("ytvos", "revos", "ytvis"):  # their modules import this one
-        return importlib.import_module(f"support.{benchmark}").build(truth, pred, names, seed)
+    if family := family_of(benchmark):
+        return family.build(*([] if benchmark == "ytvis" else [benchmark]), truth, pred, names, seed)
     rng = np.random.default_rng(seed)
     if benchmark == "phrasecut":
         return _phrases(rng, truth, pred)
     if benchmark == "ref-avs":
         return _sounds(rng, truth, pred, names)
     videos = {name: wandering(rng, 7 - at % 2, 3 - at % 2) for at, name in enumerate(names)}
-    if benchmark in ("ref-ytvos", "mevis", "ref-davis17-expressions"):
+    if benchmark in ("ref-ytvos", "mevis", "mevisv2", "ref-davis17-expressions"):
         return _expressions(benchmark, rng, truth, pred, videos)
     return _objects(benchmark, rng, truth, pred, videos)
 
@@ -52,15 +68,14 @@ def _objects(benchmark, rng, truth, pred, videos):
         for ids in videos.values():
             ids[:, 30:34] = 255
     write = datasets.davis17_unsupervised if proposals else datasets.davis17
-    (datasets.mosev2 if mose else {"davis16": datasets.davis16, "vos": datasets.dump}.get(benchmark, write))(
-        truth, videos
-    )
+    others = {"davis16": datasets.davis16, "vos": datasets.dump, "vost": datasets.vost}
+    (datasets.mosev2 if mose else others.get(benchmark, write))(truth, videos)
     prefixes = [f"anno_{k}/" for k in range(4)] if benchmark == "ref-davis17" else [""]
     if "interactive" in benchmark:
         prefixes = [f"start_{s}/round_{k}/" for s in (1, 2) for k in (1, 2)]
         rows = [f"{name},{s},{k},{20 * k + s}\n" for name in videos for s in (1, 2) for k in (1, 2)]
         datasets.write(pred / "timings.csv", "".join(["video,start,round,seconds\n", *rows]))
-    scored, tracks = slice(1, -1) if benchmark in ("davis16", "davis17", "mosev2", "vos") else slice(None), {}
+    scored, tracks = slice(1, -1) if benchmark in ("davis16", "davis17", "mosev2", "vos", "vost") else slice(None), {}
     for prefix, (name, ids) in itertools.product(prefixes, videos.items()):
         guess = flawed(rng, clean[name])
         if proposals:
@@ -81,6 +96,9 @@ def _expressions(benchmark, rng, truth, pred, videos):
     if benchmark == "ref-davis17-expressions":
         wanted = {name: {str(k): [k // 4 + 1] for k in range(4 * ids.max())} for name, ids in videos.items()}
         datasets.ref_davis17(truth, videos)
+    elif benchmark == "mevisv2":
+        wanted = dict.fromkeys(videos, {"0": [2], "1": [], "10": [1, 2]})  # noqa: RUF024
+        datasets.mevisv2(truth, videos, wanted)
     else:
         wanted = dict.fromkeys(videos, {"0": [2], "1": [1], "10": [1, 2]})  # noqa: RUF024
         datasets.referring(truth, videos, wanted, *(("anno_id", "valid_u") if benchmark == "mevis" else ()))

@@ -75,6 +75,12 @@ def davis16(root, videos, split="val"):
     return davis17(root, videos, split, year=2016)
 
 
+def vost(root, videos):
+    dump(Path(root, "Annotations"), videos)
+    write(Path(root, "ImageSets/val.txt"), "\n".join(videos))
+    return Path(root)
+
+
 def ref_davis17(root, videos):
     """With the text files, giving every object of a first frame its four expressions."""
     lines = [f'{name} {n + 1} "un café"\n' for name, masks in videos.items() for n in range(object_count(masks[0]))]
@@ -115,6 +121,11 @@ def referring(root, videos, expressions, form="obj_id", split="valid"):
         write(base / "mask_dict.json", mask_dict)
     write(base / "meta_expressions.json", {"videos": entries})
     return Path(root)
+
+
+def mevisv2(root, videos, expressions):
+    base = referring(root, videos, expressions, "anno_id", "valid_u") / "valid_u"
+    (base / "meta_expressions.json").rename(base / "meta_expressions_v2.json")
 
 
 def rle(mask, as_list=False):

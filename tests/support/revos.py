@@ -48,12 +48,20 @@ def draw(names=("bear", "kite"), seed=0):
     return videos, foregrounds, tracks
 
 
-def build(truth, pred, names=("bear", "kite"), seed=0):
+def build(benchmark, truth, pred, names, seed):
     """Writes both folders. Returns {"<video>/<track>": (true masks, predicted masks)}. Track 3 has no target."""
     videos, foregrounds, tracks = draw(names, seed)
     write_truth(truth, videos, dict.fromkeys(videos, EXPRESSIONS), foregrounds)
     datasets.dump(pred, {key: guess for key, (_, guess) in tracks.items()})
     return tracks
+
+
+def additions(benchmark, tracks):
+    _, foregrounds, _ = draw()
+    return [
+        ((video, *masks), {"track": key, "subsets": subset_of(key), "other_masks": {"foreground": foregrounds[video]}})
+        for (video, key), masks in tracks.items()
+    ]
 
 
 def subset_of(track):

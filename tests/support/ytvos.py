@@ -40,7 +40,7 @@ def draw(names=("bear", "kite"), seed=0):
     return videos, objects, {name: cases.flawed(rng, ids) for name, ids in videos.items()}
 
 
-def build(truth, pred, names=("bear", "kite"), seed=0):
+def build(benchmark, truth, pred, names, seed):
     """Writes both folders. Returns {"<video>/<track>": (true masks, predicted masks)}, of the scored frames."""
     videos, objects, guesses = draw(names, seed)
     write_truth(truth, videos, objects)
@@ -50,6 +50,18 @@ def build(truth, pred, names=("bear", "kite"), seed=0):
         for name, own in objects.items()
         for label, (_, frames) in own.items()
     }
+
+
+def additions(benchmark, tracks):
+    videos, objects, guesses = draw()
+    return [
+        (
+            (name, *(side[name][list(frames)] == label for side in (videos, guesses))),
+            {"track": label, "subsets": subset_of(f"{name}/{label}")},
+        )
+        for name, own in objects.items()
+        for label, (_, frames) in own.items()
+    ]
 
 
 def subset_of(track):
