@@ -23,3 +23,12 @@ runs:
     benchmark: revos
     truth: s3://my-bucket/truth/ReVOS
     pred: s3://my-bucket/predictions/{model}/revos/results.json
+  - name: mevisv2
+    benchmark: mevisv2
+    split: valid_u
+    truth: s3://my-bucket/truth/MeViSv2
+    pred: s3://my-bucket/predictions/{model}/mevisv2/results.json
+  - name: long-rvos
+    benchmark: long-rvos
+    truth: s3://my-bucket/truth/Long-RVOS
+    pred: s3://my-bucket/predictions/{model}/long-rvos.zip

@@ -158,6 +158,44 @@ def ytvis(root, count=MASKS // 300):
     write(root / "pred/results.json", results)
 
 
+def lvos(root):
+    """Videos of 600 frames, numbered 1, 6, 11 and so on."""
+    names, files = [f"v{n}" for n in range(MASKS // 600)], (scene(0, 68)[1] * 9)[:600]
+    for name in names:
+        save(root / "truth/valid/Annotations" / name, files, lambda t: f"{1 + 5 * t:08}")
+        save(root / "pred" / name, late(files), lambda t: f"{1 + 5 * t:08}")
+    objects = {label: {"frame_range": {"start": 1, "end": 2996, "frame_nums": 600}} for label in (1, 2)}
+    write(root / "truth/valid/valid_meta.json", {"videos": {name: {"objects": objects} for name in names}})
+    write(root / "truth/valid/unseen_videos.txt", "v0")
+
+
+def vost(root):
+    with_ids(root, "Annotations")
+    write(root / "truth/ImageSets/val.txt", "\n".join(videos(68)))
+
+
+def long_rvos(root):
+    """Videos of 340 frames, with two expressions for each of two objects. A fifth of the true frames have no file."""
+    expressions, index = {str(key): {"obj_id": 1 + key // 2, "type": "static"} for key in range(4)}, {}
+    for name in (f"v{n}" for n in range(MASKS // 1360)):
+        index[name] = {"frames": [f"{t:05}" for t in range(340)], "expressions": expressions}
+        for label, files in enumerate(scene(0, 68)[2], 1):
+            save(root / "truth/valid/Annotations" / name / str(label), files * 4)
+            for key in (2 * label - 2, 2 * label - 1):
+                save(root / "pred" / name / str(key), late(files * 5))
+    write(root / "truth/valid/meta_expressions.json", {"videos": index})
+
+
+def avsbench(root, size=SD):
+    names, masks = [f"v{n}" for n in range(MASKS // 5)], encoded(video(0, size, 5, 1) > 0)
+    for name in names:
+        save(root / "truth/s4_data/gt_masks/test/dog" / name, masks, lambda t, name=name: f"{name}_{t + 1}")
+        save(root / "pred/dog" / name, late(masks), lambda t, name=name: f"{name}_{t}")
+    write(
+        root / "truth/s4_meta_data.csv", "\n".join(["name,start,category,split", *(f"{n},0,dog,test" for n in names)])
+    )
+
+
 UNSUPERVISED, MOSE = "Annotations_unsupervised/480p", "valid/Annotations"
 ROUNDS = [f"round_{k}" for k in range(1, 9)]
 CASES = {
@@ -174,6 +212,11 @@ CASES = {
     "ref-ytvos, truth of ids": lambda root: referring(root, "ids", 27),
     "ref-ytvos, binary truth": lambda root: referring(root, "folders", 27),
     "mevis": lambda root: referring(root, "rle", 68, "valid_u"),
+    "mevisv2": lambda root: referring(root, "rle", 68, "valid_u"),
+    "long-rvos": long_rvos,
+    "lvos": lvos,
+    "vost": vost,
+    "avsbench-s4": avsbench,
     "revos": revos,
     "ytvos": ytvos,
     "ytvis": ytvis,
@@ -191,7 +234,9 @@ def per_mask(cases):
             root, benchmark = Path(scratch), case.partition(",")[0]
             drawing = build(root)
             masks = len(list((root / "pred").rglob("*.png"))) or MASKS
-            masks *= 66 / 68 if benchmark in ("davis16", "davis17", "mosev2", "vos") else 1  # their ends are not read
+            masks *= (
+                66 / 68 if benchmark in ("davis16", "davis17", "mosev2", "vos", "vost") else 1
+            )  # their ends are not read
             seconds = cpu_seconds(benchmark, root / "truth", root / "pred", root / "out", runs=3) / masks
         baseline = baseline or seconds
         remark = f", of which the polygons {drawing * 1e6:.0f} µs" if drawing else ""

@@ -48,10 +48,10 @@ def pillow_png(pixels):
     return file.getvalue()
 
 
-def save(folder, files):
+def save(folder, files, name="{:05}".format):
     folder.mkdir(parents=True)
     for frame, data in enumerate(files):
-        (folder / f"{frame:05}.png").write_bytes(data)
+        (folder / f"{name(frame)}.png").write_bytes(data)
 
 
 def write(path, content):

@@ -9,6 +9,7 @@ import duckdb
 import pytest
 
 import ray_eval
+from ray_eval.benchmarks.registry import BENCHMARKS
 from ray_eval.report import manual
 
 ROOT = Path(__file__).parents[1]
@@ -57,11 +58,22 @@ def test_the_python_and_sql_examples_run(demo, monkeypatch, capsys):
 
 def test_the_page_on_benchmarks_is_current():
     page = (ROOT / "docs/benchmarks.md").read_text("utf-8")
-    assert page.endswith(manual.all_as_markdown()), "run python docs/update_benchmarks.py"
+    assert page.endswith(manual.all_as_markdown()) and manual.contents_as_markdown() in page, (
+        "run python docs/update_benchmarks.py"
+    )
 
 
 def test_the_benchmarks_command_shows_the_same_rules(tmp_path):
     assert "Lower S is better" in " ".join(ray_eval_command("benchmarks", "ref-avs", cwd=tmp_path).stdout.split())
+
+
+def test_the_list_and_the_readme_name_every_benchmark_and_its_limits(tmp_path):
+    listed, readme = ray_eval_command("benchmarks", cwd=tmp_path).stdout, (ROOT / "README.md").read_text("utf-8")
+    assert re.findall(r"^  (\S+)", listed, re.M) == list(BENCHMARKS)
+    for name, words in {"ytvos": "second-hand", "mevisv2": "our own rules", "avsbench-s4": "lower bound"}.items():
+        assert re.search(f"^  {name} .*{words}", listed, re.M) and re.search(f"`{name}`.*{words}", readme)
+        assert words in BENCHMARKS[name].metrics.footnote
+    assert [name for name in BENCHMARKS if f"`{name}`" not in readme] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -71,7 +83,8 @@ def test_links_lead_somewhere(page):
         assert target.exists(), path
         if anchor:
             titles = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
-            assert anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
+            anchors = [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
+            assert anchor in [*anchors, *(f"{one}-1" for one in anchors if anchors.count(one) > 1)]
 
 
 def test_help_loads_nothing_heavy():

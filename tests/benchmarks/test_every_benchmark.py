@@ -9,14 +9,15 @@ from support import cases, datasets, oracle, s3
 from support.scoring import has
 
 from ray_eval.benchmarks.registry import BENCHMARKS
+from ray_eval.protocol.metrics import Balanced
 
 INTERACTIVE = [name for name in BENCHMARKS if "interactive" in name]
-WITH_OWN_TESTS = "ref-avs", "ytvos", "revos", "ytvis"
+WITH_OWN_TESTS = "ref-avs", "ytvos", "revos", "phrasecut"
 BY_NAME = [name for name in BENCHMARKS if name != "phrasecut"]  # its videos are numbers
 
 
 @pytest.mark.parametrize("seed", range(2))
-@pytest.mark.parametrize("benchmark", [name for name in BY_NAME if name not in (*WITH_OWN_TESTS, *INTERACTIVE)])
+@pytest.mark.parametrize("benchmark", sorted(set(cases.WITH_PNG_PREDICTIONS).difference(WITH_OWN_TESTS, INTERACTIVE)))
 def test_video_scores_follow_the_formulas(benchmark, seed, score, truth, pred):
     tracks, mose = cases.build(benchmark, truth, pred, seed=seed), "mose" in benchmark
     result = score(benchmark)
@@ -77,7 +78,7 @@ def test_videos_and_subsets_choose_the_same_tracks(benchmark, score, truth, pred
     tagged = score(benchmark, subsets=datasets.write(tmp_path / "subsets.csv", f"video,subset\n{video},mine\n"))
     assert alone.tracks.keys() == {name for name in tracks if name.startswith(f"{video}/")}
     whole, part = ("seen", "seen/mine") if benchmark == "ref-avs" else ("all", "mine")
-    if benchmark in ("ytvos", "revos"):  # whose `all` is balanced, while a user's subset is a plain mean
+    if isinstance(BENCHMARKS[benchmark].metrics.subsets, Balanced):  # while a user's subset is a plain mean
         assert tagged[part]["J"] == pytest.approx(np.mean([*alone.column("J").values()]))
     else:
         has(tagged[part], alone[whole])

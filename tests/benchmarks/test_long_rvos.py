@@ -4,7 +4,7 @@ import shutil
 import pytest
 from support import cases, datasets, long_rvos, oracle
 from support.scoring import has, strips
-from support.sweeps import cut_small
+from support.sweeps import command, cut_small
 
 IDS = strips("....", "11..", "11..", "....", "....")
 EXPRESSIONS = {"0": (1, "static"), "1": (2, "static+dynamic")}
@@ -50,6 +50,13 @@ def test_a_video_without_any_true_file_is_refused(index, refused, truth):
     long_rvos.write_truth(truth, {"bear": IDS, "kite": IDS}, EXPRESSIONS)
     shutil.rmtree(truth / "valid/Annotations/kite")
     refused("long-rvos", saying=["lacks the true masks", "kite"])
+
+
+def test_a_split_without_masks_can_be_checked(index, truth, pred):
+    shutil.rmtree(truth / "valid/Annotations")
+    (pred / "bear/1/00003.png").unlink()
+    ended = command("check", "long-rvos", "--truth", truth, "--pred", pred)
+    assert ended.status == 2 and "9 of 10 masks" in ended.stdout
 
 
 def test_true_files_under_other_names_do_not_pass_for_absence(index, refused, truth):

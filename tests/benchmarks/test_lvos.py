@@ -1,9 +1,11 @@
+import zipfile
+
 import numpy as np
 import pytest
 from support import cases, datasets, lvos
 from support.lvos import frame_range
 from support.scoring import has, strips
-from support.sweeps import cut_small
+from support.sweeps import command, cut_small
 
 from ray_eval import Evaluator
 
@@ -105,10 +107,13 @@ def test_a_true_frame_that_is_lacking_is_refused(refused, truth, pred):
     refused("lvos", saying=["bear/00000011.png", "without a true mask"])
 
 
-def test_first_masks_alone_are_a_servers_split(refused, truth, pred):
+def test_first_masks_alone_are_a_servers_split(refused, truth, pred, tmp_path):
     lvos.write_truth(truth, {"bear": IDS[:1]}, {"bear": {1: frame_range(0, 5)}})
     lvos.dump(pred, {"bear": GUESS})
     refused("lvos", saying=["scored by a server", "check lvos --pack"])
+    assert command("check", "lvos", "--truth", truth, "--pred", pred, "--pack", tmp_path / "up.zip").status == 0
+    with zipfile.ZipFile(tmp_path / "up.zip") as archive:
+        assert sorted(archive.namelist()) == [f"bear/{number:08}.png" for number in (1, 6, 11, 16, 21)]
 
 
 def test_a_list_of_unseen_videos_that_names_none_gets_a_warning(score, truth, pred):

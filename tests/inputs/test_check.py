@@ -11,8 +11,6 @@ from support import cases, datasets, s3
 from support import png_writer as png
 from support.scoring import strips
 
-from ray_eval.benchmarks.registry import BENCHMARKS
-
 MASKS = strips("1.2.", ".12.", "..21", "1.2.")
 
 
@@ -70,7 +68,7 @@ def test_every_fault_is_in_one_report_and_nothing_is_packed(check, truth, pred, 
     assert archive.read_text() == "an earlier archive" and len(list(archive.parent.glob("*upload*"))) == 1
 
 
-@pytest.mark.parametrize("benchmark", BENCHMARKS)
+@pytest.mark.parametrize("benchmark", [*cases.WITH_PNG_PREDICTIONS, "ytvis"])
 def test_a_packed_archive_scores_as_its_source(benchmark, check, score, truth, pred, archive):
     cases.build(benchmark, truth, pred)
     names = {path.relative_to(pred).as_posix() for path in pred.rglob("*.*")}
@@ -168,7 +166,7 @@ def test_numbering_from_one_never_passes_in_silence(first_frames, check, pred):
 
 
 @pytest.mark.parametrize(
-    "benchmark", [name for name in BENCHMARKS if name not in ("mevis", "ref-avs", "phrasecut", "revos", "ytvis")]
+    "benchmark", [name for name in cases.WITH_PNG_PREDICTIONS if name not in ("mevis", "ref-avs", "phrasecut", "revos")]
 )
 def test_an_archive_packed_from_first_frames_scores_as_its_source(
     benchmark, check, score, truth, pred, archive, tmp_path

@@ -118,7 +118,7 @@ def litter(folder):
         datasets.write(inner / ".ipynb_checkpoints/00001.png", "not a mask")
 
 
-@pytest.mark.parametrize("benchmark", BENCHMARKS)
+@pytest.mark.parametrize("benchmark", [*cases.WITH_PNG_PREDICTIONS, "ytvis", "avsbench-s4"])
 def test_wrappers_and_litter_change_nothing(benchmark, score, truth, pred, tmp_path):
     cases.build(benchmark, truth, pred)
     expected, top = score(benchmark).scores, tmp_path / "résultats [v2] lr=0.1"
@@ -136,7 +136,7 @@ def test_wrappers_and_litter_change_nothing(benchmark, score, truth, pred, tmp_p
     assert score(benchmark, pred=tmp_path / "windows.zip").scores == score(benchmark, pred=tar).scores == expected
 
 
-@pytest.mark.parametrize("benchmark", BENCHMARKS)
+@pytest.mark.parametrize("benchmark", [*cases.WITH_PNG_PREDICTIONS, "ytvis", "avsbench-s4"])
 def test_two_candidate_roots_are_refused(benchmark, refused, truth, pred, tmp_path):
     cases.build(benchmark, truth, pred, ["bear"])
     for name in ("epoch1", "later/epoch2"):
