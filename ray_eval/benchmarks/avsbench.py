@@ -1,24 +1,21 @@
 """AVSBench: the objects that make a sound, in five frames a video, from one source (S4) or several (MS3)."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 from ray_eval.errors import InputError
 from ray_eval.problems import Problem
 from ray_eval.protocol import index_entries
-from ray_eval.protocol.accents import list_folder, spellings
+from ray_eval.protocol.accents import spellings
 from ray_eval.protocol.array_rules import InRowOrder
 from ray_eval.protocol.benchmark import Benchmark, Manual
 from ray_eval.protocol.clips import Clip, Target, TrackKey
-from ray_eval.protocol.frame_names import masks_among
-from ray_eval.protocol.match import ByName
 from ray_eval.protocol.measure import Measure
 from ray_eval.protocol.metrics import Metrics
 from ray_eval.protocol.predictions.layout import Dump, Layout
 from ray_eval.protocol.predictions.outlines import TruthOutline
-from ray_eval.protocol.predictions.paired import Pairs
+from ray_eval.protocol.predictions.pairing import Pairer
 from ray_eval.protocol.truth import folders
 from ray_eval.protocol.truth.catalogue import Catalogue, Labels, Selection
 from ray_eval.protocol.truth.part import Truth
@@ -80,31 +77,27 @@ def read(tree: Tree, selection: Selection, setting: str, columns: dict[str, int]
     return Catalogue(masks, videos, selection.split, labels=Labels(tags))
 
 
-class EitherNumbering(Dump):
+class EitherNumbering(Pairer):
     """The official code saves frames 1 to 5 under the numbers 0 to 4. Each video's files show which they follow."""
 
-    def pair(self, clips: Sequence[Clip], match: ByName, missing: str) -> Pairs:
-        tree = self.tree.loaded(spelling for clip in clips for spelling in spellings(clip.targets[0].folder))
-        renamed, unclear = [], []
-        for clip in clips:
-            listing = list_folder(tree, clip.targets[0].folder)
-            endings = [stem.rpartition("_")[2] for stem in masks_among(listing.files)[1]] if listing else []
-            numbers = {int(ending) for ending in endings if ending.isascii() and ending.isdigit()}
-            from_0, from_1 = 0 in numbers, _FRAMES[-1] in numbers
-            # With neither end there, a frame is missing either way. Only scoring the others needs to know which.
-            if (from_0 and from_1) or (missing == "zero" and not (from_0 or from_1) and numbers.intersection(_FRAMES)):
-                unclear.append(clip.targets[0].folder)
-            earlier = "/".join(f"{clip.video}_{int(frame[-1]) - 1}" for frame in clip.frames)
-            renamed.append(replace(clip, joined_frames=earlier) if from_0 else clip)
-        pairs = Dump(tree).pair(renamed, match, missing)
-        for folder in unclear:
-            pairs.faults.add(_UNCLEAR_NUMBERING, folder)
-        return pairs
+    def names_wanted(self, clip: Clip, path: str, stems: list[str]) -> list[str]:
+        endings = (stem.rpartition("_")[2] for stem in stems)
+        numbers = {int(ending) for ending in endings if ending.isascii() and ending.isdigit()}
+        from_0, from_1 = 0 in numbers, _FRAMES[-1] in numbers
+        # With neither end there, a frame is missing either way. Only scoring the others needs to know which.
+        is_open = self.missing == "zero" and not (from_0 or from_1) and not numbers.isdisjoint(_FRAMES)
+        if is_open or (from_0 and from_1):
+            self.pairs.faults.add(_UNCLEAR_NUMBERING, path)
+        return [f"{clip.video}_{int(frame[-1]) - 1}" for frame in clip.frames] if from_0 else clip.frames
 
 
-class SavedByOfficialCode(Layout):
+class SoundDump(Dump):
+    pairer = EitherNumbering
+
+
+class SoundLayout(Layout):
     def locate(self, tree: Tree, truth: TruthOutline, work: str) -> Dump:
-        return EitherNumbering(super().locate(tree, truth, work).tree)
+        return SoundDump(super().locate(tree, truth, work).tree)
 
 
 def frame_scores(frames: Columns) -> Columns:
@@ -143,7 +136,7 @@ def _benchmark(setting: str, columns: dict[str, int], summary: str, folder: str)
             (mean_of("J"),),
             "F from binary masks is a lower bound: published F-scores take the best threshold on probabilities.",
         ),
-        SavedByOfficialCode(),
+        SoundLayout(),
         arrays=InRowOrder(default_track="1"),
     )
 

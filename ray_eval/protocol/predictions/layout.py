@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from ray_eval.errors import InputError
 from ray_eval.protocol import rle_files
@@ -22,6 +22,7 @@ class Dump:
     """One model's predictions."""
 
     tree: Tree  # at the root of the benchmark's layout
+    pairer: ClassVar[type[Pairer]] = Pairer
 
     @property
     def attributes(self) -> Any:
@@ -45,7 +46,7 @@ class Dump:
         """Return the predictions for the clips, which are of whole videos."""
         videos = [list(same_video) for _, same_video in itertools.groupby(clips, lambda clip: clip.video)]
         outline = ShardOutline.of([outline_of(video) for video in videos])
-        pairer = Pairer(self.tree.loaded(self._spelt_folders(outline)), match, missing)
+        pairer = self.pairer(self.tree.loaded(self._spelt_folders(outline)), match, missing)
         for video in videos:
             found = [tuple(pairer.find(clip, target) for target in self.targets(clip)) for clip in video]
             if missing == "skip" and not all(one.is_whole for some in found for one in some):

@@ -28,7 +28,7 @@ class Pairer:
 
     def __init__(self, tree: Tree, match: ByName, missing: str) -> None:
         self.pairs = Pairs()
-        self._tree, self._match, self._missing = tree, match, missing
+        self._tree, self._match, self.missing = tree, match, missing
         self._by_name: Places = {}
         self._root: _Folder | None = None
 
@@ -50,6 +50,10 @@ class Pairer:
         lacking = [label for label in self._match.answering_ids(clip.objects or ()) if label not in labels]
         layers += [self._masks(clip, f"{target.folder}/{label:03}", _NO_FOLDER, label) for label in lacking]
         return Prediction(target, tuple(layers)) if layers else Prediction.absent(target, len(clip))
+
+    def names_wanted(self, clip: Clip, path: str, stems: list[str]) -> list[str]:
+        """Return the names that the clip's frames go by in a folder that has these stems."""
+        return clip.frames
 
     def _is_wanted(self, label: int, clip: Clip, parent: str, names: list[str]) -> bool:
         if len(names) > 1:
@@ -80,7 +84,7 @@ class Pairer:
         return folder
 
     def _masks(self, clip: Clip, path: str, folder: _Folder, label: int = 0) -> PredictedMasks:
-        frames, (first, last) = clip.frames, clip.ends
+        frames, (first, last) = self.names_wanted(clip, path, folder.stems), clip.ends
         every = [name for name in (first, *frames, last) if name]
         scored = slice(1 if first else 0, -1 if last else None)
         if folder.files and folder.stems in (every, frames):
@@ -93,8 +97,8 @@ class Pairer:
             for frame, places in zip(frames, found, strict=True)
         )
         if absent := [f"{frame}.png" for frame, state in zip(frames, presence, strict=True) if state == ABSENT]:
-            problems = self.pairs.faults if self._missing == "error" else self.pairs.warnings
-            problems.add(faults.missing(self._missing, not folder.stems and bool(path)), path, absent)
+            problems = self.pairs.faults if self.missing == "error" else self.pairs.warnings
+            problems.add(faults.missing(self.missing, not folder.stems and bool(path)), path, absent)
         if folder.files is None or PRESENT not in presence:
             return PredictedMasks(path, None, presence, label)
         for places in (places for places in found if len(places) > 1):
