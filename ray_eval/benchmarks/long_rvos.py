@@ -16,7 +16,7 @@ from ray_eval.protocol.truth.catalogue import Catalogue, Images, Labels, Selecti
 from ray_eval.protocol.truth.part import Truth
 from ray_eval.protocol.truth.png_folders import first_size, frames_with_gaps
 from ray_eval.scores import j_and_f
-from ray_eval.scores.frames import Columns, ratio, rows_of
+from ray_eval.scores.frames import Columns, ratio, select
 from ray_eval.scores.subsets import mean_of
 from ray_eval.scores.tracks import Tracks
 from ray_eval.storage import Tree, text
@@ -78,13 +78,11 @@ def track_scores(frames: Columns, tracks: Tracks) -> Columns:
 
 
 def _official_files(tracks: Columns, scores: SubsetScores, split: str) -> dict[str, bytes]:
-    rows = list(rows_of(tracks, "subsets", "video", "track", "J", "F", "tIoU", "vIoU"))
-    return {
-        f"{subset}_{split}.json": text.json_bytes(
-            {f"{video}_{track}": values for tags, video, track, *values in rows if subset in tags}
-        )
-        for subset in _SUBSETS.values()
-    }
+    files = {}
+    for subset in _SUBSETS.values():
+        own = select(tracks, np.array([subset in tags for tags in tracks["subsets"]]))
+        files[f"{subset}_{split}.json"] = referring.lists_by_expression(own, "J", "F", "tIoU", "vIoU")
+    return files
 
 
 LONG_RVOS = Benchmark(

@@ -1,5 +1,6 @@
 """MOSEv2: semi-supervised and unsupervised."""
 
+import json
 from dataclasses import replace
 from typing import Any
 
@@ -80,8 +81,13 @@ def official_files(tracks: Columns, scores: SubsetScores, split: str) -> dict[st
         f"{video}_{track}": dict(zip(_OFFICIAL_NAMES, map(_percent, values), strict=True))
         for video, track, *values in rows_of(tracks, "video", "track", *_OFFICIAL_NAMES.values())
     }
-    lines = [f"{name}: {'null' if value is None else f'{value:.2f}'}\n" for name, value in overall.items()]
-    return {"scores.txt": "".join(lines).encode(), "metrics.json": text.json_bytes(by_track)}
+    values = [np.nan if value is None else value for value in overall.values()]
+    lines = [f"{name}: {value}\n" for name, value in zip(overall, values, strict=True)]
+    lines.append(f"Copy-Paste: {','.join(f'{value:.1f}' for value in values)}\n")
+    return {
+        "scores.txt": "".join(lines).encode(),
+        "metrics.json": json.dumps(by_track | {"total_time": 0}, indent=4).encode(),  # always 0 in the official file
+    }
 
 
 def _percent(value: float | None) -> float | None:

@@ -1,5 +1,6 @@
 """Refer-YouTube-VOS and MeViS: a track is an expression."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -15,6 +16,7 @@ from ray_eval.protocol.truth import folders
 from ray_eval.protocol.truth.catalogue import Catalogue, Images, Selection
 from ray_eval.protocol.truth.expressions import ReferredVideo, listed_video
 from ray_eval.protocol.truth.part import Truth
+from ray_eval.scores.frames import Columns, rows_of
 from ray_eval.storage import Tree, text
 
 # The challenge file wins: the older one also lists the test videos.
@@ -74,6 +76,12 @@ def read_index(root: Tree, path: str) -> list[ReferredVideo]:
     return [listed_video(index_entries.plain_name(name, where), entry, where) for name, entry in entries.items()]
 
 
+def lists_by_expression(tracks: Columns, *scores: str) -> bytes:
+    """Return the JSON that the MeViS evaluator and its heirs write: a list of scores under `<video>_<id>`."""
+    rows = rows_of(tracks, "video", "track", *scores)
+    return json.dumps({f"{video}_{track}": values for video, track, *values in rows}).encode()
+
+
 PREDICTION = (
     "Binary `<video>/<expression id>/<frame>.png`, or one JSON file as Sa2VA writes it: "
     '`{<video>: {<expression id>: {"frames": [...], "prediction_masks": [COCO RLE, ...]}}}`.'
@@ -116,4 +124,5 @@ MEVIS = Benchmark(
     METRICS,
     Layout(takes_json=True),
     arrays=ARRAYS,
+    official=lambda tracks, scores, split: {"mevis_test.json": lists_by_expression(tracks, "J", "F")},
 )

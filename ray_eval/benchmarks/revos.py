@@ -1,6 +1,7 @@
 """ReVOS: expressions that refer to an object, that need reasoning to find it, or that have no target."""
 
 import itertools
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -116,15 +117,16 @@ def _official_files(tracks: Columns, scores: SubsetScores, split: str) -> dict[s
     for half in halves:
         half["JF"] = None if half["J"] is None else (half["J"] + half["F"]) / 2
     overall = {name: None if None in (both := [half[name] for half in halves]) else np.mean(both) for name in rounded}
+    means = {"referring": halves[0], "reason": halves[1], "overall": overall}
     columns = "J", "F", "JF", "A", "R"
     rows = [
-        [video, track, words, f"{video}_{track}", *(f"{value:.2f}" for value in values), kind]
+        [video, track, words, f"{video}_{track}", *values, kind]
         for video, track, words, kind, *values in rows_of(
             tracks | rounded | {"kind": kinds}, "video", "track", "text", "kind", *columns
         )
     ]
     return {
-        f"revos_{split}.json": text.json_bytes({"referring": halves[0], "reason": halves[1], "overall": overall}),
+        f"revos_{split}.json": json.dumps(means, indent=4).encode(),
         f"revos_{split}.csv": text.csv_bytes([["video_name", "exp_id", "exp", "videxp", *columns, "type_id"], *rows]),
     }
 

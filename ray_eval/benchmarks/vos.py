@@ -70,10 +70,15 @@ def _with_all_frames(benchmark: Benchmark, given: bool) -> Benchmark:
 
 
 def _official_files(tracks: Columns, scores: SubsetScores, split: str) -> dict[str, bytes]:
-    names = ("J&F", "J", "F")
-    rows = [("Global score", "", *(scores[ALL][name] for name in names)), *rows_of(tracks, "video", "track", *names)]
-    cells = [[video, track, *(f"{100 * value:.1f}" for value in values)] for video, track, *values in rows]
-    return {"results.csv": text.csv_bytes([["sequence", "obj", *names], *cells])}
+    """Return the table as vos-benchmark pads it, with ids of three digits."""
+    overall, names = "Global score", ("J&F", "J", "F")
+    width = max(map(len, [overall, *tracks["video"]]))
+    rows = [["sequence".ljust(width), "obj", *(f" {name:>4}" for name in names)]]
+    rows.append([overall.ljust(width), "   ", *(f" {100 * (scores[ALL][name] or 0):.1f}" for name in names)])
+    for video, track, *values in rows_of(tracks, "video", "track", *names):
+        label = track.zfill(_OBJECT_DIGITS) if track.isdigit() else track
+        rows.append([video.ljust(width), label, *(f" {100 * value:4.1f}" for value in values)])
+    return {"results.csv": text.csv_bytes(rows)}
 
 
 VOS = Benchmark(

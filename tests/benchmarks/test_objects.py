@@ -115,9 +115,10 @@ def test_mosev2_scores_disappearance_and_reappearance(score, truth, pred):
     has(result.tracks["kite/1"], {"J&Fdot": 1, "J&Fdot_d": None, "J&Fdot_r": None})
     has(result["all"], {"J&Fdot_d": (wrong + 1) / 2, "mean_IoU": 3 / 6})
     assert "kite: id 9" in result.warnings
-    assert result.official("scores.txt").splitlines()[:4] == [
-        *("J&F_new: 70.00", "J: 70.00", "F_new: 70.00", "disappear_J&F_new: 50.00")
-    ]
+    lines = result.official("scores.txt").splitlines()
+    assert lines[:4] == ["J&F_new: 70.0", "J: 70.0", "F_new: 70.0", "disappear_J&F_new: 50.0"]
+    assert lines[-1] == "Copy-Paste: 70.0,70.0,70.0,50.0,50.0,70.0,70.0"
+    assert result.official("metrics.json").endswith('\n    },\n    "total_time": 0\n}')
     has(json.loads(result.official("metrics.json"))["kite_1"], {"J&F_new": 100, "reappear_J&F_new": None})
 
 
@@ -144,9 +145,11 @@ def test_vos_scores_an_object_from_where_either_side_first_shows_it(score, truth
     result = score("vos")
     assert result.column("frames") == {"bear/1": 3, "bear/3": 2, "bear/255": 1}
     assert result.official("results.csv").splitlines() == [
-        "sequence,obj,J&F,J,F",
-        "Global score,,83.3,83.3,83.3",
-        *("bear,1,100.0,100.0,100.0", "bear,3,50.0,50.0,50.0", "bear,255,100.0,100.0,100.0"),
+        "sequence    ,obj,  J&F,    J,    F",
+        "Global score,   , 83.3, 83.3, 83.3",
+        "bear        ,001, 100.0, 100.0, 100.0",
+        "bear        ,003, 50.0, 50.0, 50.0",
+        "bear        ,255, 100.0, 100.0, 100.0",
     ]
     assert score("vos", all_frames=True).column("frames") == {"bear/1": 5, "bear/3": 3, "bear/7": 5, "bear/255": 2}
 
