@@ -84,10 +84,7 @@ def official_files(tracks: Columns, scores: SubsetScores, split: str) -> dict[st
     values = [np.nan if value is None else value for value in overall.values()]
     lines = [f"{name}: {value}\n" for name, value in zip(overall, values, strict=True)]
     lines.append(f"Copy-Paste: {','.join(f'{value:.1f}' for value in values)}\n")
-    return {
-        "scores.txt": "".join(lines).encode(),
-        "metrics.json": json.dumps(by_track | {"total_time": 0}, indent=4).encode(),  # always 0 in the official file
-    }
+    return {"scores.txt": "".join(lines).encode(), "metrics.json": json.dumps(by_track, indent=4).encode()}
 
 
 def _percent(value: float | None) -> float | None:

@@ -118,7 +118,7 @@ def test_mosev2_scores_disappearance_and_reappearance(score, truth, pred):
     lines = result.official("scores.txt").splitlines()
     assert lines[:4] == ["J&F_new: 70.0", "J: 70.0", "F_new: 70.0", "disappear_J&F_new: 50.0"]
     assert lines[-1] == "Copy-Paste: 70.0,70.0,70.0,50.0,50.0,70.0,70.0"
-    assert result.official("metrics.json").endswith('\n    },\n    "total_time": 0\n}')
+    assert result.official("metrics.json").endswith('"J&F": 100.0\n    }\n}')
     has(json.loads(result.official("metrics.json"))["kite_1"], {"J&F_new": 100, "reappear_J&F_new": None})
 
 
