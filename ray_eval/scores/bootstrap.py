@@ -82,8 +82,23 @@ def interval(values: np.ndarray, videos: int) -> tuple[float, float] | None:
     return float(values[tail]), float(values[-1 - tail])
 
 
-def headline_intervals(subsets: Sequence[Subset]) -> list[tuple[float, float] | None]:
-    drawn = resample([(subset, subset.headline) for subset in subsets])
+def intervals(wanted: Sequence[tuple[Subset, Score]]) -> list[tuple[float, float] | None]:
+    """Return each score's 95% interval."""
     return [
-        interval(values, subset.videos_behind(subset.headline)) for subset, values in zip(subsets, drawn, strict=True)
+        interval(_centred(values, subset, score), subset.videos_behind(score))
+        for (subset, score), values in zip(wanted, resample(wanted), strict=True)
     ]
+
+
+def headline_intervals(subsets: Sequence[Subset]) -> list[tuple[float, float] | None]:
+    return intervals([(subset, subset.headline) for subset in subsets])
+
+
+def _centred(values: np.ndarray, subset: Subset, score: Score) -> np.ndarray:
+    """Return a ranked score's resamples with their median moved to the score, within 0 to 1; and others as they are.
+
+    Repeated videos make the curve of precision more jagged, and AP takes its peaks, so most resamples score too high.
+    """
+    if not isinstance(score, RankedScore) or np.isnan(values).all():
+        return values
+    return np.clip(values - np.nanmedian(values) + score.of(subset), 0, 1)

@@ -73,3 +73,23 @@ def test_rankings_are_compared_under_the_same_draws():
     gaps = differences.paired_gaps([ranked(second), ranked(first)], SCORES[0])
     [(low, high)] = bootstrap.headline_intervals([ranked(first)])
     assert gaps.difference[0, 1] > 0 and gaps.p[0, 1] < 0.01 and gaps.margin[0, 1] < (high - low) / 4
+
+
+def test_a_ranking_lies_in_the_middle_of_its_interval_although_its_resamples_score_higher():
+    rng, videos = np.random.default_rng(0), {}
+    for at in range(400):
+        confidences, found = sorted(rng.random(5).tolist(), reverse=True), rng.integers(5)
+        guesses = [ScoredTrack(c, 1, [Overlap(0, 1, 1)] if n == found else []) for n, c in enumerate(confidences)]
+        videos[f"v{at}"] = {at % 80: Group([TrueTrack("1", False)], guesses)}
+    subset, score = ranked(videos), SCORES[1]
+    assert bootstrap.interval(bootstrap.resample([(subset, score)])[0], 400)[0] > score.of(subset) - 0.005
+    [(low, high)] = bootstrap.intervals([(subset, score)])
+    assert score.of(subset) == pytest.approx((low + high) / 2, abs=(high - low) / 10)
+
+
+def test_a_ranking_has_an_interval_within_its_range():
+    for overlaps in ([[Overlap(0, 1, 1)]] * 5 + [[]], [[Overlap(0, 1, 1)]] + [[]] * 5):
+        groups = [Group([TrueTrack("1", False)], [ScoredTrack(at, 1, some)]) for at, some in enumerate(overlaps)]
+        subset = ranked({f"v{at}": {1: group} for at, group in enumerate(groups)})
+        [(low, high)] = bootstrap.headline_intervals([subset])
+        assert 0 <= low < subset.value(SCORES[0]) < high <= 1

@@ -131,7 +131,7 @@ def _interval(entry: Entry, name: str, score: Score) -> tuple[float, float] | No
     stored, subset = entry.results["intervals"][name], entry.subsets[name]
     if score.name in stored:
         return stored[score.name] and tuple(stored[score.name])
-    return bootstrap.interval(bootstrap.resample([(subset, score)])[0], subset.videos_behind(score))
+    return bootstrap.intervals([(subset, score)])[0]
 
 
 def _gap(gaps: Gaps, corrected: np.ndarray, pair: tuple[int, int], sign: int) -> Gap | None:
