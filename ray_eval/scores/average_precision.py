@@ -13,9 +13,7 @@ from ray_eval.scores.frames import ratio
 
 THRESHOLDS = range(10, 20)  # of IoU, in twentieths
 HIT, FALSE, DROPPED = range(3)
-# These very floats: some lie just above their hundredth, so that a recall of 7 in 10 misses level 70.
-_LEVELS = np.arange(101) * 0.01
-_CELLS_AT_ONCE = 1 << 22
+_LEVELS = 101  # of recall
 
 
 class TrueTrack(NamedTuple):
@@ -65,6 +63,8 @@ class Group:
     def outcomes(self, counting: Container[str], sizes: tuple[float, float]) -> np.ndarray:
         """Return HIT, FALSE or DROPPED by threshold and prediction. Only predictions of these sizes can be false."""
         unmatched = [FALSE if sizes[0] <= one.size <= sizes[1] else DROPPED for one in self.predictions]
+        if not any(one.overlaps for one in self.predictions):  # as in most groups, so it pays to know early
+            return np.full((len(THRESHOLDS), len(unmatched)), unmatched, int)
         # The official code notes a match by the true track's id, and so takes a match with id 0 for none.
         verdicts = [DROPPED if one.name not in counting else FALSE if one.name == "0" else HIT for one in self.truths]
         matched = np.array([*verdicts, FALSE])[self.taken(counting)]
@@ -82,28 +82,23 @@ class Ranking:
 
     def precision(self, weights: np.ndarray, thresholds: Sequence[int]) -> np.ndarray:
         """Return the mean average precision for each column of `weights`, which has a row per video."""
-        step = max(_CELLS_AT_ONCE // max(len(self.videos), 1), 1)
-        blocks = [weights[:, first : first + step] for first in range(0, weights.shape[1], step)]
-        levels = [self.outcomes[THRESHOLDS.index(threshold)] for threshold in thresholds]
-        return np.concatenate([np.mean([self._area(level, block) for level in levels], 0) for block in blocks])
+        from ray_eval.scores.precision_kernel import add_precisions
+
+        truths, draws = weights[self.true_videos].sum(0), weights.shape[1]
+        scratch, totals = (np.empty((2, draws), np.int32), np.empty(draws)), np.zeros(draws)
+        for threshold in thresholds:
+            outcomes = self.outcomes[THRESHOLDS.index(threshold)]
+            judged = outcomes != DROPPED
+            add_precisions(
+                outcomes[judged] == HIT, self.videos[judged], weights, np.maximum(truths, 1.0), *scratch, totals
+            )
+        return np.where(truths > 0, totals / (_LEVELS * len(thresholds)), np.nan)
 
     def recall(self, weights: np.ndarray, most: int) -> np.ndarray:
         """Return the share of true tracks that the first `most` predictions of each group hit, over the thresholds."""
         hits = (self.outcomes == HIT).sum(0) * (self.places_in_group < most)
         found = np.flatnonzero(hits)
         return ratio(hits[found] @ weights[self.videos[found]], len(THRESHOLDS) * weights[self.true_videos].sum(0))
-
-    def _area(self, outcomes: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        truths, judged = weights[self.true_videos].sum(0), outcomes != DROPPED
-        places = np.flatnonzero(outcomes[judged] == HIT)
-        # Precision peaks only at a hit, so what follows the last one plays no part.
-        ranked = weights[self.videos[judged][: places.max(initial=-1) + 1]]
-        hits = ranked[places].cumsum(0)
-        precision = hits / np.maximum(ranked.cumsum(0, np.int32)[places], 1)
-        best_from_here = np.maximum.accumulate(precision[::-1])[::-1]
-        levels_reached = np.searchsorted(_LEVELS, hits / np.maximum(truths, 1), "right")
-        area = (best_from_here * np.diff(levels_reached, axis=0, prepend=0)).sum(0) / len(_LEVELS)
-        return np.where(truths > 0, area, np.nan)
 
 
 def rank(groups: Sequence[tuple[int, Group, Container[str]]], sizes: tuple[float, float]) -> Ranking:

@@ -63,6 +63,6 @@ class RankedScore(Score):
         """Return the score under each column of `weights`, which says how often each of `videos` was drawn."""
         assert isinstance(subset, RankedSubset)
         rows = {video: row for row, video in enumerate(videos)}
-        own = weights[[rows[video] for video in subset.groups]]
+        own = np.ascontiguousarray(weights[[rows[video] for video in subset.groups]], np.int32)
         values = np.reshape([self.of_category(ranking, own) for ranking in subset.rankings], (-1, weights.shape[1]))
         return ratio(np.nansum(values, 0), (~np.isnan(values)).sum(0))
