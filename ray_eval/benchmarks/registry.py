@@ -6,6 +6,7 @@ from ray_eval.benchmarks import (
     long_rvos,
     mevisv2,
     mose,
+    ovis,
     ref_davis,
     referring,
     revos,
@@ -18,6 +19,7 @@ from ray_eval.benchmarks.interactive import benchmark as interactive
 from ray_eval.benchmarks.lvos import benchmark as lvos
 from ray_eval.benchmarks.phrasecut import benchmark as phrasecut
 from ray_eval.benchmarks.ref_avs import benchmark as ref_avs
+from ray_eval.benchmarks.saco_veval import benchmark as saco_veval
 
 TASKS = {
     "Video objects, from a first mask": (
@@ -47,6 +49,6 @@ TASKS = {
     ),
     "Images, from language": (phrasecut.PHRASECUT,),
     "Video objects, from sound": (avsbench.S4, avsbench.MS3, ref_avs.REF_AVS),
-    "Video instances, with confidences": (ytvis.YTVIS,),
+    "Video instances, with confidences": (ytvis.YTVIS, ovis.OVIS, saco_veval.SACO_VEVAL),
 }
 BENCHMARKS = {benchmark.name: benchmark for some in TASKS.values() for benchmark in some}

@@ -1,34 +1,40 @@
 """YouTube-VIS 2019 and 2021: scored tracks of instances, ranked across videos."""
 
 import math
+import reprlib
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ray_eval.errors import InputError
-from ray_eval.protocol import rle_files
+from ray_eval.protocol import index_entries, rle_files
 from ray_eval.protocol.benchmark import Benchmark, Manual
 from ray_eval.protocol.instances import ranking
 from ray_eval.protocol.instances.all_pairs import AllPairs
-from ray_eval.protocol.instances.annotations import read_annotations
+from ray_eval.protocol.instances.annotations import AnnotationFile, read_annotations
 from ray_eval.protocol.instances.results import ResultsLayout
 from ray_eval.protocol.measure import Measure
 from ray_eval.protocol.metrics import ALL, Metrics
 from ray_eval.protocol.truth import folders
-from ray_eval.protocol.truth.catalogue import Catalogue, Images, Selection
+from ray_eval.protocol.truth.catalogue import Catalogue, Images, Labels, ListedVideo, Selection
 from ray_eval.protocol.truth.part import Truth
 from ray_eval.scores.subsets import mean_of
 from ray_eval.storage import Tree, text
 
-_SIZES = {"small": (0, 128**2), "medium": (128**2, 256**2), "large": (256**2, math.inf)}  # both ends included
+SIZES = {"small": (0, 128**2), "medium": (128**2, 256**2), "large": (256**2, math.inf)}  # both ends included
 _INSTANCES = "instances.json"
+
+# From an annotation without its masks, and its place, to the benchmark's subsets that it counts in.
+Tagger = Callable[[dict[str, Any], str], list[str]]
 
 
 def read(tree: Tree, selection: Selection) -> Catalogue:
     """A file that is named as the truth is scored whole, so it has no split."""
     if rle_files.is_json_file(tree):
-        return read_annotations(tree, "", selection.work, list(_SIZES), _sizes)
+        return catalogue_of(read_annotations(tree, "", selection.work), list(SIZES), sizes_of)
     split = selection.split or ""
     root = folders.find_root(tree, {f"{split}.json", "train.json", "valid.json", split, "train", "valid", _INSTANCES})
     if root is None:
@@ -38,19 +44,39 @@ def read(tree: Tree, selection: Selection) -> Catalogue:
         named = [name.removesuffix(".json") for name in folders.names_in(root)[1] if name.endswith(".json")]
         raise folders.unknown_split(split, [*named, *folders.folders_holding(root, {_INSTANCES})], root.uri)
     images = Images(root.subtree("JPEGImages" if path == _INSTANCES else f"{split}/JPEGImages"))
-    found = read_annotations(root, path, selection.work, list(_SIZES), _sizes)
+    found = catalogue_of(read_annotations(root, path, selection.work), list(SIZES), sizes_of)
     return replace(found, split=None if path == _INSTANCES else split, images=images)
 
 
-def _sizes(annotation: dict[str, Any], place: str) -> list[str]:
+def catalogue_of(file: AnnotationFile, subsets: Sequence[str], tags_of: Tagger) -> Catalogue:
+    """Return the file's catalogue, as yet without a split. A subset for each category follows the given ones."""
+    categories, tags, seen = {}, {}, Counter[str]()
+    for category, name in file.known.categories.items():
+        if not name.isprintable():
+            raise InputError(f"{file.where}, category {category}: {reprlib.repr(name)} is no plain name. Correct it.")
+        categories[category] = f"category/{index_entries.numbered(name, seen)}"
+    for annotation in file.index["annotations"]:
+        place, category = f"{file.where}, annotation {annotation['id']}", annotation["category_id"]
+        if category not in categories:
+            raise InputError(f"{place}: category {category} is not listed in the file. Correct the entry.")
+        track = file.clips[annotation["video_id"]].video, str(annotation["id"])
+        tags[track] = (*tags_of(annotation, place), categories[category])
+    videos, names = [ListedVideo(clip) for clip in file.clips.values()], [*subsets, *categories.values()]
+    return Catalogue(file.tree, videos, None, names, Labels(tags), known=file.known, warnings=file.warnings)
+
+
+def sizes_of(annotation: dict[str, Any], place: str) -> list[str]:
     """Return the subsets by size. That is the mean of the areas that the file states: the masks have no say."""
     areas = [area for area in text.field(annotation, "areas", list, place) if area]
-    if not all(isinstance(area, int | float) for area in areas):
-        raise InputError(f"{place}: `areas` is not a list of numbers and nulls. Correct the entry.")
+    if not all(isinstance(area, int | float) and 0 < area < 1e18 for area in areas):
+        raise InputError(f"{place}: `areas` is not a list of numbers of pixels and nulls. Correct the entry.")
     size = np.mean(areas) if areas else 0
-    return [name for name, (least, most) in _SIZES.items() if least <= size <= most]
+    return [name for name, (least, most) in SIZES.items() if least <= size <= most]
 
 
+SUBSET_RULES = ranking.Ranked(
+    own=(*SIZES, "category"), sizes=SIZES, hidden=frozenset(["category/"]), reserved=frozenset([ALL, "category"])
+)
 YTVIS = Benchmark(
     "ytvis",
     Manual(
@@ -77,15 +103,10 @@ YTVIS = Benchmark(
         tuple(score.name for score in ranking.SCORES),
         (mean_of("J"),),
         "Each category's scores are in scores.json.",
-        ranking.Ranked(
-            own=(*_SIZES, "category"),
-            sizes=_SIZES,
-            hidden=frozenset(["category/"]),
-            reserved=frozenset([ALL, "category"]),
-        ),
+        SUBSET_RULES,
         ranking.nothing_overlaps,
     ),
-    ResultsLayout(upload_folder=None),
+    ResultsLayout(),
     AllPairs(),
     arrays=None,
 )

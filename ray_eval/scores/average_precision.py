@@ -5,13 +5,14 @@ Every function takes a weight for each video, once per resample: a video that is
 
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ray_eval.scores.frames import ratio
 
 THRESHOLDS = range(10, 20)  # of IoU, in twentieths
+MOST_PREDICTIONS = 100  # that are ranked, of one category in one video
 HIT, FALSE, DROPPED = range(3)
 _LEVELS = 101  # of recall
 
@@ -39,6 +40,11 @@ class Group:
 
     truths: Sequence[TrueTrack]
     predictions: Sequence[ScoredTrack]
+
+    @classmethod
+    def of(cls, truths: Sequence[Any], predictions: Sequence[Any]) -> "Group":
+        """Return the group from its two sides, as JSON gives them back."""
+        return cls([TrueTrack(*one) for one in truths], [ScoredTrack(*one) for one in predictions])
 
     def taken(self, counting: Container[str]) -> np.ndarray:
         """Return, by threshold and prediction, the position of the true track that it takes, or -1.

@@ -2,9 +2,11 @@
 
 import functools
 import math
+import operator
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -29,7 +31,7 @@ class RankedSubset(Subset):
 
     def narrowed(self, rows: np.ndarray) -> "RankedSubset":
         tracks = select(self.tracks, rows)
-        videos = sorted(set(tracks["video"]), key=self._numbers.__getitem__)
+        videos = sorted(set(tracks["video"]), key=self.video_numbers.__getitem__)
         return replace(self, tracks=tracks, groups={video: self.groups[video] for video in videos})
 
     @functools.cached_property
@@ -41,11 +43,11 @@ class RankedSubset(Subset):
         categories = set(self.tracks["category"].tolist())
         for video, groups in self.groups.items():
             for category in categories.intersection(groups):
-                by_category[category].append((self._numbers[video], groups[category], counting[video]))
+                by_category[category].append((self.video_numbers[video], groups[category], counting[video]))
         return [rank(by_category[category], self.sizes) for category in sorted(categories)]
 
     @functools.cached_property
-    def _numbers(self) -> dict[str, int]:
+    def video_numbers(self) -> dict[str, int]:
         return {video: number for number, video in enumerate(self.groups)}
 
 
@@ -54,6 +56,7 @@ class RankedScore(Score):
     """A mean over the categories that have a value. `of_category` takes a ranking and the videos' weights."""
 
     of_category: Callable[[Ranking, np.ndarray], np.ndarray]
+    rankings_of: Callable[[Any], Sequence[Ranking]] = operator.attrgetter("rankings")  # of a RankedSubset
 
     def of(self, subset: Subset) -> float:
         videos = list(subset.videos)
@@ -64,5 +67,6 @@ class RankedScore(Score):
         assert isinstance(subset, RankedSubset)
         rows = {video: row for row, video in enumerate(videos)}
         own = np.ascontiguousarray(weights[[rows[video] for video in subset.groups]], np.int32)
-        values = np.reshape([self.of_category(ranking, own) for ranking in subset.rankings], (-1, weights.shape[1]))
+        by_category = [self.of_category(ranking, own) for ranking in self.rankings_of(subset)]
+        values = np.reshape(by_category, (-1, weights.shape[1]))
         return ratio(np.nansum(values, 0), (~np.isnan(values)).sum(0))

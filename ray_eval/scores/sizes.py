@@ -23,7 +23,7 @@ def track_sizes(frames: Columns, tracks: Tracks) -> np.ndarray:
 
 def scores_by_size(subset: Subset, score: Score, sizes: np.ndarray) -> dict[str, float | None]:
     """Return the score for those of SIZES that have tracks. A ranking has none: a false prediction has no object."""
-    if not isinstance(score, SummedScore):
+    if not (isinstance(score, SummedScore) and score.by_size):
         return {}
     classes = np.where(np.isnan(sizes), len(_EDGES) + 1, np.digitize(sizes, _EDGES))
     return {

@@ -47,6 +47,7 @@ class SummedScore(Score):
     terms: Callable[[Columns], Sequence[np.ndarray]]
     value: Callable[[np.ndarray], np.ndarray] = _first_over_second
     alone: "SummedScore | None" = None
+    by_size: bool = True  # whether it means anything for the objects of one size alone
 
     def terms_of(self, subset: "Subset") -> np.ndarray:
         return np.array(self.terms(subset.tracks), np.float64)

@@ -72,6 +72,7 @@ async def check(
     if pack and unscored:
         more = await witnessed(PAIR, dump.pair, unscored, benchmark.match, settings.missing)
         inspections += (replace(one, optional=True) for one in _inspections(unscored, more, settings, True))
+    videos, masks = _coverage(scored, pairs)
     findings, packed = Findings(faults=pairs.faults, warnings=pairs.warnings), 0
     with contextlib.suppress(_Faulty), contextlib.ExitStack() as stack:
         archive = stack.enter_context(zipfile.ZipFile(stack.enter_context(storage.create(pack)), "w")) if pack else None
@@ -91,7 +92,7 @@ async def check(
         if archive:
             for name, data in (await tasks.run(INSPECT, dump.files_to_upload)).items():
                 archive.writestr(_member(name), data)
-            packed = len(names) if benchmark.predictions.upload_folder is not None else findings.masks
+            packed = len(names) if benchmark.predictions.upload_folder is not None else masks[0]
         if fence:
             fence.check(afresh=True)
     warnings = [*truth.warnings, *findings.warnings.messages(dump.tree.uri), *_unchecked(clips, guessed, findings)]
@@ -100,7 +101,7 @@ async def check(
         warnings.append(
             f"{every - packed} first or last frames, which are not scored, are absent or faulty and not packed"
         )
-    return Checked(dump.tree.uri, findings, *_coverage(scored, pairs), warnings, packed, sightings)
+    return Checked(dump.tree.uri, findings, videos, masks, warnings, packed, sightings)
 
 
 def _unscored(clip: Clip, scored: Clip) -> Clip:

@@ -1,7 +1,7 @@
 """The match for scored tracks: each prediction meets every true track of its category. The ranking decides later."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,7 @@ from ray_eval.masks.runs import Masks
 from ray_eval.protocol.clips import Clip, Target
 from ray_eval.protocol.frame_rows import PROPOSAL, Track
 from ray_eval.protocol.match import ByName, FrameColumns, Matched, Measured
-from ray_eval.scores.average_precision import Group, Overlap, ScoredTrack, TrueTrack
-
-_MOST_PREDICTIONS = 100  # of one category in one video
+from ray_eval.scores.average_precision import MOST_PREDICTIONS, Group, Overlap, ScoredTrack, TrueTrack
 
 
 class AllPairs(ByName):
@@ -37,7 +35,7 @@ class AllPairs(ByName):
         best = [(0.0, unmet[:, source]) for source in range(len(instances))]
         for target, rows in sorted(predicted, key=lambda pair: -pair[0].variant.confidence):
             entry = target.variant
-            if len(predictions[entry.category]) == _MOST_PREDICTIONS:
+            if len(predictions[entry.category]) == MOST_PREDICTIONS:
                 continue
             rows[..., PROPOSAL] = entry.number
             predictions[entry.category].append(scored := _scored_track(entry.confidence, rows))
@@ -61,13 +59,9 @@ class AllPairs(ByName):
 def groups_of(details: Mapping[str, Any]) -> dict[str, dict[int, Group]]:
     """Return the stored details as groups, by video and category. The videos are in the order of their ids."""
     return {
-        video: {category: _group(*sides) for category, *sides in stored["groups"]}
+        video: {category: Group.of(*sides) for category, *sides in stored["groups"]}
         for video, stored in sorted(details.items(), key=lambda item: item[1]["id"])
     }
-
-
-def _group(truths: Sequence[Any], predictions: Sequence[Any]) -> Group:
-    return Group([TrueTrack(*one) for one in truths], [ScoredTrack(*one) for one in predictions])
 
 
 def _scored_track(confidence: float, rows: np.ndarray) -> ScoredTrack:

@@ -1,12 +1,13 @@
 """The predictions: one JSON list of tracks, each with its video, its category and a confidence."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 from ray_eval.errors import InputError
-from ray_eval.problems import Problem, samples
+from ray_eval.problems import Problem, Problems, samples
 from ray_eval.protocol import rle_files
 from ray_eval.protocol.clips import Clip, Target
 from ray_eval.protocol.match import ByName
@@ -25,6 +26,9 @@ class Entry(NamedTuple):
     video_id: int
     category: int
     confidence: float
+    # For each frame, 1 if it has a mask, an area and a box, and otherwise 0. It is empty if the entry does not state
+    # both its areas and its boxes, and None if those are not one per mask.
+    present: str | None
 
     @property
     def folder(self) -> str:
@@ -34,18 +38,17 @@ class Entry(NamedTuple):
 @dataclass(frozen=True)
 class ResultsDump(Dump):
     entries: Mapping[str, list[Entry]]  # by their video's folder
-    categories: frozenset[int]  # those that the truth lists
+    categories: Mapping[int, str]  # the names of those that the entries use and the truth lists
     original: tuple[Tree, str]  # the file's tree and path
 
     def targets(self, clip: Clip) -> tuple[Target, ...]:
         """Return a target for each entry, which meets the instances of its category."""
-        instances = clip.details.instances
         return tuple(
-            Target(
-                entry.folder, "", entry, tuple(at for at, one in enumerate(instances) if one.category == entry.category)
-            )
-            for entry in self.entries.get(clip.targets[0].folder, ())
+            Target(entry.folder, "", entry, clip.details.positions(entry.category)) for entry in self.entries_for(clip)
         )
+
+    def entries_for(self, clip: Clip) -> list[Entry]:
+        return self.entries.get(clip.targets[0].folder, [])
 
     def cut(self, shards: Sequence[ShardOutline]) -> list[Self]:
         return [
@@ -57,31 +60,38 @@ class ResultsDump(Dump):
         """Masks pair by position. A video without predictions is ordinary, so nothing is ever missing."""
         pairs = Pairs(any_match=True)
         for clip in clips:
-            targets, found = self.targets(clip), [Prediction(clip.targets[0], ())]
-            for target, listing in zip(targets, self.tree.list_many(one.folder for one in targets), strict=True):
-                files = listing.files if listing else None
+            found = [Prediction(clip.targets[0], ())]
+            for target in self.targets(clip):
                 if target.variant.category not in self.categories:
                     pairs.warnings.add(_unlisted(target.variant.category), target.folder)
-                elif files is None or len(files) != len(clip):
-                    pairs.faults.add(_wrong_length(len(files or ()), len(clip)), target.folder)
-                else:
-                    found.append(
-                        Prediction(target, (PredictedMasks(target.folder, files, bytes([PRESENT]) * len(clip)),))
-                    )
+                elif masks := self.masks_of(target.variant, clip, pairs.faults):
+                    found.append(Prediction(target, (masks,)))
             pairs.predictions.append(tuple(found))
         return pairs
+
+    def masks_of(self, entry: Entry, clip: Clip, faults: Problems) -> PredictedMasks | None:
+        """Return the entry's masks; or None, with a fault, if they are not one per frame."""
+        listing = self.tree.list(entry.folder)
+        if listing and len(listing.files) == len(clip):
+            return PredictedMasks(entry.folder, listing.files, bytes([PRESENT]) * len(clip))
+        faults.add(_wrong_length(len(listing.files) if listing else 0, len(clip)), entry.folder)
+        return None
 
     def files_to_upload(self) -> dict[str, bytes]:
         tree, path = self.original
         return {_RESULTS: tree.read(path)}
 
 
+@dataclass(frozen=True)
 class ResultsLayout(Layout):
+    upload_folder: str | None = None
+    dump: type[ResultsDump] = ResultsDump
+
     def locate(self, tree: Tree, truth: TruthOutline, work: str) -> Dump:
         path = "" if rle_files.is_json_file(tree) else _results_in(tree)
         masks, where = rle_files.converted(tree, path, work, "[", _members), tree.where(path)
         entries = defaultdict(list)
-        for entry in map(Entry._make, text.json_value(masks.read(_INDEX), where)):
+        for entry in map(Entry._make, json.loads(masks.read(_INDEX))):
             if entry.video_id not in truth.known.videos:
                 listed = samples([str(video) for video in sorted(truth.known.videos)])
                 raise InputError(
@@ -91,7 +101,8 @@ class ResultsLayout(Layout):
             entries[entry.folder.partition("/")[0]].append(entry)
         if not entries:
             raise InputError(f"{where} is an empty list. Check that the model wrote its predictions.")
-        return ResultsDump(masks, dict(entries), truth.known.categories, (tree, path))
+        names, used = truth.known.categories, {entry.category for some in entries.values() for entry in some}
+        return self.dump(masks, dict(entries), {one: names[one] for one in used if one in names}, (tree, path))
 
 
 def _results_in(tree: Tree) -> str:
@@ -121,9 +132,25 @@ def _members(items: Iterator[Any], where: str) -> Iterator[rle_files.Member]:
         confidence = text.field(item, "score", int | float, place)
         if isinstance(confidence, bool) or not abs(confidence) < 1e300:
             raise InputError(f"{place}: `score` cannot be {confidence!r:.20}. Give each track a finite confidence.")
-        entries.append(Entry(len(entries) + 1, video, category, float(confidence)))
-        yield from rle_files.records(entries[-1].folder, text.field(item, "segmentations", list, place))
-    yield _INDEX, text.json_bytes(entries)
+        masks = text.field(item, "segmentations", list, place)
+        present = _stated_presence(masks, item.get("areas"), item.get("bboxes"))
+        entries.append(Entry(len(entries) + 1, video, category, float(confidence), present))
+        yield from rle_files.records(entries[-1].folder, masks)
+    yield _INDEX, json.dumps(entries).encode()
+
+
+def _stated_presence(masks: list[Any], areas: Any, boxes: Any) -> str | None:
+    """Return `Entry.present`. Nothing is refused here: the copy also serves benchmarks that read neither list."""
+    if areas is None or boxes is None:
+        return ""
+    if not (isinstance(areas, list) and isinstance(boxes, list) and len(areas) == len(boxes) == len(masks)):
+        return None
+    if not all(isinstance(area, int | float | None) for area in areas):
+        return None
+    if not all(box is None or (isinstance(box, list) and len(box) == 4) for box in boxes):
+        return None
+    frames = zip(masks, areas, boxes, strict=True)
+    return "".join("1" if mask is not None and area and box and any(box) else "0" for mask, area, box in frames)
 
 
 def _unlisted(category: int) -> Problem:

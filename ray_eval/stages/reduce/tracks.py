@@ -86,7 +86,7 @@ def model_tracks(
         places = {key: place for place, key in enumerate(labels.subsets)}
         tracks = select(tracks, np.argsort([places[key] for key in rows_of(tracks, "video", "track")]))
     tracks = tracks | rules.added_columns(ModelTracks(tracks, details), attributes)
-    if not (labels.subsets or users.names or rules.derived):
+    if not (labels.subsets or users.names or rules.derived or rules.needs_details):
         return ModelTracks(tracks | {"subsets": arrow.objects([()] * len(tracks["track"]))}, details)
     keys = list(rows_of(tracks, "video", "track"))
     derived = [(name,) for name in rules.derived(tracks)] if rules.derived else [()] * len(keys)
