@@ -11,36 +11,16 @@ import tempfile
 import time
 from pathlib import Path
 
+import instance_cases
 import numpy as np
-from generated import SD, encoded, late, save, video, write
+from generated import MASKS, SD, encoded, late, rle, save, scene, video, write
 from timing import command, cpu_seconds
 
 from ray_eval.masks import polygons
 
-MASKS = 6000  # predicted ones per benchmark, roughly
-
-
-@functools.cache
-def scene(seed, frames, objects=2):
-    """A video's ids, their files, and each object's binary files."""
-    ids = video(seed, SD, frames, objects)
-    return ids, encoded(ids), [encoded(ids == label) for label in range(1, objects + 1)]
-
 
 def videos(frames, masks_per_frame=1):
     return {f"v{n}": scene(n % 4, frames) for n in range(MASKS // frames // masks_per_frame)}
-
-
-def rle(mask):
-    flat = mask.T.ravel()
-    counts, text = np.diff([0, *np.flatnonzero(np.diff(flat, prepend=False)), flat.size]).tolist(), []
-    for at, count in enumerate(counts):
-        number, more = count - (counts[at - 2] if at > 2 else 0), True
-        while more:
-            number, group = divmod(number, 32)
-            more = number != (-1 if group & 16 else 0)
-            text.append(chr(48 + group + 32 * more))
-    return {"size": list(mask.shape), "counts": "".join(text)}
 
 
 def with_ids(root, truth="Annotations/480p", prefixes=("",), binary=False, proposals=False):
@@ -140,24 +120,6 @@ def revos(root):
     write(base / "mask_dict_foreground.json", foreground)
 
 
-def ytvis(root, count=MASKS // 300):
-    """Videos of 30 frames, each with two true tracks of one of 40 categories, and ten predicted ones."""
-    rng, names = np.random.default_rng(0), [f"{t:05}.jpg" for t in range(30)]
-    encode = functools.cache(lambda seed, label: [rle(mask == label) for mask in scene(seed, 30)[0]])
-    listed, annotations, results = [], [], []
-    for number in range(count):
-        listed.append({"id": number, "height": SD[0], "width": SD[1], "file_names": [f"v{number}/{n}" for n in names]})
-        for label in (1, 2):
-            track = {"video_id": number, "category_id": number % 40, "segmentations": encode(number % 4, label)}
-            annotations.append(track | {"id": 2 * number + label, "areas": [int(rng.uniform(100, 300) ** 2)] * 30})
-            for miss in range(5):
-                guess = {"category_id": (number + miss // 2) % 40, "segmentations": late(track["segmentations"])}
-                results.append(track | guess | {"score": rng.random()})
-    categories = [{"id": number, "name": f"kind {number}"} for number in range(40)]
-    write(root / "truth/valid.json", {"videos": listed, "categories": categories, "annotations": annotations})
-    write(root / "pred/results.json", results)
-
-
 UNSUPERVISED, MOSE = "Annotations_unsupervised/480p", "valid/Annotations"
 ROUNDS = [f"round_{k}" for k in range(1, 9)]
 CASES = {
@@ -176,7 +138,7 @@ CASES = {
     "mevis": lambda root: referring(root, "rle", 68, "valid_u"),
     "revos": revos,
     "ytvos": ytvos,
-    "ytvis": ytvis,
+    **instance_cases.CASES,
     "ref-avs": ref_avs,
     "phrasecut": phrasecut,
     "vos": lambda root: with_ids(root, ""),
@@ -226,3 +188,4 @@ if __name__ == "__main__":
         per_mask(options.case or CASES)
     if only != "masks":
         large_indexes()
+        instance_cases.large_files()

@@ -1,5 +1,6 @@
 """Generated masks for the benchmarks: ragged, drifting shapes whose files are about as large as real ones."""
 
+import functools
 import io
 import json
 import shutil
@@ -11,6 +12,7 @@ from PIL import Image
 from ray_eval.masks.png_writer import binary_png, id_png
 
 SD, HD, UHD = (480, 854), (1080, 1920), (2160, 3840)
+MASKS = 6000  # predicted ones per benchmark, roughly
 
 
 def video(seed, size, frames, objects, scale=1.0):
@@ -39,6 +41,25 @@ def late(masks):
 
 def encoded(masks):
     return [binary_png(mask) if mask.dtype == bool else id_png(mask) for mask in masks]
+
+
+@functools.cache
+def scene(seed, frames, objects=2):
+    """A video's ids, their files, and each object's binary files."""
+    ids = video(seed, SD, frames, objects)
+    return ids, encoded(ids), [encoded(ids == label) for label in range(1, objects + 1)]
+
+
+def rle(mask):
+    flat = mask.T.ravel()
+    counts, text = np.diff([0, *np.flatnonzero(np.diff(flat, prepend=False)), flat.size]).tolist(), []
+    for at, count in enumerate(counts):
+        number, more = count - (counts[at - 2] if at > 2 else 0), True
+        while more:
+            number, group = divmod(number, 32)
+            more = number != (-1 if group & 16 else 0)
+            text.append(chr(48 + group + 32 * more))
+    return {"size": list(mask.shape), "counts": "".join(text)}
 
 
 def pillow_png(pixels):

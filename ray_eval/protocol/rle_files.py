@@ -1,7 +1,7 @@
 """JSON files of RLE, streamed once into an indexed file that looks like folders of masks."""
 
 import contextlib
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from ray_eval import storage
@@ -25,21 +25,16 @@ def is_json_file(tree: Tree) -> bool:
 
 
 def converted(
-    tree: Tree,
-    path: str,
-    work: str,
-    shape: str,
-    members: Callable[[Iterator[Any], str], Iterable[Member]],
-    long_lists: Container[str] = (),
+    tree: Tree, path: str, work: str, shape: str, members: Callable[[Iterator[Any], str], Iterable[Member]]
 ) -> Tree:
-    """Return a tree of what `members` makes of the file's entries and its name. The other two are json_stream's."""
+    """Return a tree of what `members` makes of the file's entries and its name. `shape` is json_stream's."""
     where, found = tree.where(path), tree.stat(path)
     if found is None:
         raise InputError(f"{where} does not exist. Check the path.")
 
     def every_member() -> Iterator[Member]:
         with tree.stream(path) as file:
-            yield from members(json_stream.members(file, where, shape, long_lists), where)
+            yield from members(json_stream.members(file, where, shape), where)
 
     return storage.convert(where, found.stamp ^ found.size, work, every_member)
 

@@ -6,7 +6,7 @@ ijson and msgspec silently keep the last of two equal keys, and refuse UTF-16 an
 import codecs
 import json
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from typing import Any, BinaryIO
 
 from ray_eval.errors import InputError
@@ -16,15 +16,13 @@ _CHUNK = 1 << 22
 _SPACE = re.compile(r"\s*")
 
 
-def members(
-    file: BinaryIO, where: str, shape: str, long_lists: Container[str] = ()
-) -> Iterator[tuple[tuple[str, ...], Any]]:
+def members(file: BinaryIO, where: str, shape: str) -> Iterator[tuple[tuple[str, ...], Any]]:
     """Yield the values below the outer containers, each with the keys that lead to it.
 
-    `shape` has those containers' opening brackets: "{{" is an object of objects, and "[" is a list. A list whose key
-    is among `long_lists` comes item by item, each with its position as one more key.
+    `shape` has those containers' opening brackets: "{{" is an object of objects, and "[" is a list. A last "?"
+    is a list where there is one; any other value there is yielded whole.
     """
-    scanner = _Scanner(file, where, long_lists)
+    scanner = _Scanner(file, where)
     try:
         yield from scanner.members(shape, ())
         if scanner.peek():
@@ -36,14 +34,14 @@ def members(
 class _Scanner:
     """A window on a file's text: `_at` is the position in it, and `_passed` counts the characters before it."""
 
-    def __init__(self, file: BinaryIO, where: str, long_lists: Container[str]) -> None:
-        self._file, self._where, self._long_lists = file, where, long_lists
+    def __init__(self, file: BinaryIO, where: str) -> None:
+        self._file, self._where = file, where
         self._decoder: codecs.IncrementalDecoder | None = None
         self._text, self._at, self._passed = "", 0, 0
 
     def members(self, shape: str, keys: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
-        if not shape and keys[-1] in self._long_lists and self.peek() == "[":
-            shape = "["
+        if shape == "?":
+            shape = "[" if self.peek() == "[" else ""
         if not shape:
             yield keys, self._value()
             return

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ray_eval.errors import InputError
 from ray_eval.problems import Problem, Problems
 from ray_eval.protocol.clips import Clip, Target
-from ray_eval.protocol.instances.annotations import AnnotationFile
+from ray_eval.protocol.instances.annotations import AnnotationFile, listed
 from ray_eval.protocol.instances.results import Entry, ResultsDump
 from ray_eval.protocol.match import ByName
 from ray_eval.protocol.predictions.paired import Pairs, PredictedMasks, Prediction
@@ -40,7 +40,7 @@ def clips_with_phrases(file: AnnotationFile) -> list[Clip]:
     categories, wordings = file.known.categories, defaultdict[int, dict[int, object]](dict)
     for annotation in file.index["annotations"]:
         wordings[annotation["video_id"]][annotation["category_id"]] = annotation.get("noun_phrase")
-    for number, pair in enumerate(text.field(file.index, "video_np_pairs", list, file.where), 1):
+    for number, pair in enumerate(listed(file.index, "video_np_pairs", file.where), 1):
         place = f"{file.where}, entry {number} of video_np_pairs"
         video, category = (text.field(pair, key, int, place) for key in ("video_id", "category_id"))
         if video not in file.clips:

@@ -57,7 +57,7 @@ class _Video(NamedTuple):
 
 def read_annotations(tree: Tree, path: str, work: str) -> AnnotationFile:
     """Return the file, checked. It is streamed once, into a copy under `work` that serves every benchmark."""
-    where, masks = tree.where(path), rle_files.converted(tree, path, work, "{", _members, [_ANNOTATIONS])
+    where, masks = tree.where(path), rle_files.converted(tree, path, work, "{?", _members)
     index = json.loads(masks.read(_INDEX))
     videos, by_video, seen = _videos(index, where), defaultdict(list), set()
     for annotation in index[_ANNOTATIONS]:
@@ -77,19 +77,28 @@ def read_annotations(tree: Tree, path: str, work: str) -> AnnotationFile:
     return AnnotationFile(where, masks.only([]), index, clips, known, [warning] if 0 in seen else [])
 
 
+def listed(index: dict[str, Any], key: str, where: str) -> list[Any]:
+    """Return one of the file's lists, which must have entries."""
+    if index.get(key) is None:
+        raise InputError(f"{where}: `{key}` is missing or empty. See `ray-eval benchmarks NAME` for the layout.")
+    return text.field(index, key, list, where)
+
+
 def _members(entries: Iterator[Any], where: str) -> Iterator[rle_files.Member]:
-    """Yield the masks as `annotation <id>/<position>.rle`, and then the index."""
-    index, annotations = {}, list[dict[str, Any]]()
+    """Yield the masks as `annotation <id>/<position>.rle`, and then the index, which lacks any empty list."""
+    index, annotations = dict[str, Any](), list[dict[str, Any]]()
     for (key, *position), entry in entries:
         if not position:
             index[key] = entry
-            continue
-        number = text.field(entry, "id", int, f"{where}, annotation number {len(annotations) + 1}")
-        place = f"{where}, annotation {number}"
-        masks = text.field(entry, "segmentations", list, place)
-        kept = {name: value for name, value in entry.items() if name not in ("segmentations", "bboxes")}
-        annotations.append(kept | _shape_of(masks, place))
-        yield from rle_files.records(f"annotation {number}", masks)
+        elif key != _ANNOTATIONS:
+            index.setdefault(key, []).append(entry)
+        else:
+            number = text.field(entry, "id", int, f"{where}, annotation number {len(annotations) + 1}")
+            place = f"{where}, annotation {number}"
+            masks = text.field(entry, "segmentations", list, place)
+            kept = {name: value for name, value in entry.items() if name not in ("segmentations", "bboxes")}
+            annotations.append(kept | _shape_of(masks, place))
+            yield from rle_files.records(f"annotation {number}", masks)
     if index.get(_ANNOTATIONS) is not None:
         text.field(index, _ANNOTATIONS, list, where)
     yield _INDEX, json.dumps(index | {_ANNOTATIONS: annotations}).encode()
@@ -118,7 +127,7 @@ def _require_fit(annotation: dict[str, Any], video: _Video, place: str) -> None:
 def _videos(index: dict[str, Any], where: str) -> dict[int, _Video]:
     """Return the videos by rising id."""
     videos, names = {}, Counter[str]()
-    for number, entry in enumerate(text.field(index, "videos", list, where), 1):
+    for number, entry in enumerate(listed(index, "videos", where), 1):
         video_id = text.field(entry, "id", int, f"{where}, video number {number}")
         place, files = f"{where}, video {video_id}", text.field(entry, "file_names", list, f"{where}, video {video_id}")
         if video_id in videos or not files:
@@ -132,7 +141,7 @@ def _videos(index: dict[str, Any], where: str) -> dict[int, _Video]:
 
 def _categories(index: dict[str, Any], where: str) -> dict[int, str]:
     names = {}
-    for number, entry in enumerate(text.field(index, "categories", list, where), 1):
+    for number, entry in enumerate(listed(index, "categories", where), 1):
         place = f"{where}, category number {number}"
         if (category := text.field(entry, "id", int, place)) in names:
             raise InputError(f"{place}: two categories have the id {category}. Give each its own.")
