@@ -15,7 +15,9 @@ FAMILIES = {  # the modules beside this one that make a benchmark's case
     "avsbench": ("avsbench-s4", "avsbench-ms3"),
     "long_rvos": ("long-rvos",),
     "lvos": ("lvos", "lvos-2023"),
+    "ovis": ("ovis",),
     "revos": ("revos",),
+    "saco_veval": ("saco-veval",),
     "ytvis": ("ytvis",),
     "ytvos": ("ytvos",),
 }

@@ -58,7 +58,7 @@ class Case:
                 "length": 1,
                 "segmentations": _segmentations(one.masks, as_list),
                 "areas": one.stated_areas(),
-                "bboxes": [_bbox(mask) if mask.any() else None for mask in one.masks],
+                "bboxes": [bbox(mask) if mask.any() else None for mask in one.masks],
             }
             for one in self.annotations
         ]
@@ -85,7 +85,7 @@ def _segmentations(masks, as_list):
     return [datasets.rle(mask, as_list) if mask.any() else None for mask in masks]
 
 
-def _bbox(mask):
+def bbox(mask):
     left, top, right, bottom = map(int, oracle.box(mask))
     return [left, top, right - left, bottom - top]
 
