@@ -187,7 +187,10 @@ def test_predictions_that_find_nothing_get_a_warning(scored):
 def test_a_split_is_found_in_the_published_layout(score, refused, truth, pred, tmp_path):
     saco_veval.build(truth, pred)
     datasets.write(tmp_path / "data/annotation/saco_veval_yt1b_test.json", (truth / FILE).read_bytes())
-    assert score("saco-veval", tmp_path / "data", split="yt1b_test").scores == score("saco-veval", truth / FILE).scores
+    by_split = score("saco-veval", tmp_path / "data", split="yt1b_test")
+    by_name = score("saco-veval", tmp_path / "data/annotation/saco_veval_yt1b_test.json")
+    assert by_split.run.signatures == by_name.run.signatures and by_name.run.split == "yt1b_test"
+    assert by_split.scores == by_name.scores and not by_name.warnings
     refused("saco-veval", tmp_path / "data", saying=["'sav_val'", "one of: yt1b_test"])
 
 

@@ -51,7 +51,9 @@ def family_of(benchmark):
 def build(benchmark, truth, pred, names=NAMES, seed=0):
     """Writes both folders. Returns {"<video>/<track>": (true masks, predicted masks)}, of the scored frames."""
     if family := family_of(benchmark):
-        return family.build(*([] if benchmark == "ytvis" else [benchmark]), truth, pred, names, seed)
+        return family.build(
+            *([] if benchmark in ("ytvis", "ovis", "saco-veval") else [benchmark]), truth, pred, names, seed
+        )
     rng = np.random.default_rng(seed)
     if benchmark == "phrasecut":
         return _phrases(rng, truth, pred)

@@ -22,7 +22,7 @@ from ray_eval.scores.subsets import mean_of
 from ray_eval.scores.tracks import Tracks
 from ray_eval.storage import Tree, join, text
 
-_FILE, _FOLDER = re.compile(r"saco_veval_(.+)\.json"), "annotation"
+_FILE, _FOLDER = re.compile(r"saco_veval_(\w+)\.json"), "annotation"
 _FRAMES = {
     "sav": "media/saco_sav/JPEGImages_24fps",
     "yt1b": "media/saco_yt1b/JPEGImages_6fps",
@@ -49,9 +49,11 @@ _OFFICIAL_COLUMNS = {
 
 
 def read(tree: Tree, selection: Selection) -> Catalogue:
-    """A file that is named as the truth is scored whole, so it has no split."""
-    root, path, split, images = tree, "", None, None
-    if not rle_files.is_json_file(tree):
+    """A file that is named as the truth is scored whole. If it has its published name, that says its split."""
+    if rle_files.is_json_file(tree):
+        named = _FILE.fullmatch(tree.uri.rpartition("/")[2])
+        root, path, split, images = tree, "", named[1] if named else None, None
+    else:
         split = selection.split or ""
         root, path = _file_of(split, tree)
         images = Images(root.subtree(_FRAMES.get(split.partition("_")[0], "media")))
