@@ -23,19 +23,18 @@ def sums(kept: Overlaps, true_present: np.ndarray, predicted_present: np.ndarray
     true_masks, predicted_masks, ious = true_present.sum(0)[:, None], predicted_present.sum(0), common / union
     earned = ratio(ious, ious.sum(1, keepdims=True) + ious.sum(2, keepdims=True) - ious, 0).sum(0)
     alignment = ratio(earned, true_masks + predicted_masks - earned, 0)
-    frames, truths, predictions = assigned = _assigned(alignment * ious, true_present, predicted_present)
+    assigned = _assigned(alignment * ious, true_present, predicted_present)
 
-    is_match = 20 * common[assigned] >= _LEVELS[:, None] * union[assigned]  # by level and assigned pair
-    matches = np.zeros((len(_LEVELS), *alignment.shape))
-    np.add.at(matches, (slice(None), truths, predictions), is_match)
+    reached = np.where(assigned, 20 * common // union, 0)  # the highest level at which a pair is a match in a frame
+    matches = np.array([(reached >= level).sum(0) for level in _LEVELS])  # by level, true track and prediction
     shares = (true_masks + predicted_masks - matches, true_masks, predicted_masks)
-    by_level = [is_match.sum(1), *(ratio(matches**2, share, 0).sum((1, 2)) for share in shares)]
-    located = (is_match * ious[frames, truths, predictions]).sum(1)
+    by_level = [matches.sum((1, 2)), *(ratio(matches**2, share, 0).sum((1, 2)) for share in shares)]
+    located = ((reached[assigned] >= _LEVELS[:, None]) * ious[assigned]).sum(1)
     return np.hstack([sum(alignment.shape), true_masks.sum(), predicted_masks.sum(), *by_level, located]).tolist()
 
 
-def _assigned(fit: np.ndarray, true_present: np.ndarray, predicted_present: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Return the frame, the true track and the prediction of each pair in the best assignment of each frame."""
+def _assigned(fit: np.ndarray, true_present: np.ndarray, predicted_present: np.ndarray) -> np.ndarray:
+    """Return, by frame, true track and prediction, which pairs are in the frame's best assignment."""
     from scipy.optimize import linear_sum_assignment
 
     # Where no track overlaps two others, all that overlap are assigned.
@@ -47,7 +46,7 @@ def _assigned(fit: np.ndarray, true_present: np.ndarray, predicted_present: np.n
         [truths], [predictions] = true_present[frame].nonzero(), predicted_present[frame].nonzero()
         rows, columns = linear_sum_assignment(-fit[frame][truths[:, None], predictions])
         assigned[frame, truths[rows], predictions[columns]] = True
-    return assigned.nonzero()
+    return assigned
 
 
 def _by_level(totals: np.ndarray) -> Columns:

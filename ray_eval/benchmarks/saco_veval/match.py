@@ -51,10 +51,13 @@ class ByPhrase(ByName):
     def matched(self, clip: Clip, measured: Measured, columns_of: FrameColumns) -> Matched:
         frames, tracks, phrases = clip.frames, [], {}
         for target, batches in measured:
-            rows, name = np.concatenate(batches), str(target.variant.category)
-            tracks.append(Track(clip.video, name, frames, rows[:, -1, -1].copy()))
-            counts = rows[:, :-1, -1, TRUTH_AREA], rows[:, -1, :-1, PRED_AREA], rows[:, :-1, :-1, INTERSECTION]
-            overlaps = Overlaps(*(one.astype(np.int64) for one in counts))
+            name = str(target.variant.category)
+            tracks.append(Track(clip.video, name, frames, np.concatenate([rows[:, -1, -1] for rows in batches])))
+            overlaps = Overlaps(
+                np.concatenate([rows[:, :-1, -1, TRUTH_AREA] for rows in batches], dtype=np.int64),
+                np.concatenate([rows[:, -1, :-1, PRED_AREA] for rows in batches], dtype=np.int64),
+                np.concatenate([rows[:, :-1, :-1, INTERSECTION] for rows in batches], dtype=np.int64),
+            )
             phrases[name] = _summary(target.variant, [clip.details.instances[at] for at in target.sources], overlaps)
         return Matched(tracks, details={"id": clip.details.video_id, "phrases": phrases})
 
