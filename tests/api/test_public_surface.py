@@ -59,6 +59,7 @@ def test_arguments(function, positional, keywords):
             BENCHMARKS,
             "davis16 davis17 davis17-unsupervised davis17-interactive mosev2 mosev2-unsupervised mosev2-interactive "
             "ref-davis17 ref-davis17-expressions ref-ytvos mevis ref-avs phrasecut vos ytvos revos ytvis "
+            "ovis saco-veval "
             "lvos lvos-2023 vost mevisv2 long-rvos avsbench-s4 avsbench-ms3",
         ),
     ],
