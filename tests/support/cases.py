@@ -15,7 +15,9 @@ FAMILIES = {  # the modules beside this one that make a benchmark's case
     "avsbench": ("avsbench-s4", "avsbench-ms3"),
     "long_rvos": ("long-rvos",),
     "lvos": ("lvos", "lvos-2023"),
+    "ovis": ("ovis",),
     "revos": ("revos",),
+    "saco_veval": ("saco-veval",),
     "ytvis": ("ytvis",),
     "ytvos": ("ytvos",),
 }
@@ -49,7 +51,9 @@ def family_of(benchmark):
 def build(benchmark, truth, pred, names=NAMES, seed=0):
     """Writes both folders. Returns {"<video>/<track>": (true masks, predicted masks)}, of the scored frames."""
     if family := family_of(benchmark):
-        return family.build(*([] if benchmark == "ytvis" else [benchmark]), truth, pred, names, seed)
+        return family.build(
+            *([] if benchmark in ("ytvis", "ovis", "saco-veval") else [benchmark]), truth, pred, names, seed
+        )
     rng = np.random.default_rng(seed)
     if benchmark == "phrasecut":
         return _phrases(rng, truth, pred)
