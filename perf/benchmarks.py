@@ -11,6 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import image_cases
 import numpy as np
 from generated import SD, encoded, late, save, video, write
 from timing import command, cpu_seconds
@@ -179,6 +180,7 @@ CASES = {
     "ytvis": ytvis,
     "ref-avs": ref_avs,
     "phrasecut": phrasecut,
+    **image_cases.CASES,
     "vos": lambda root: with_ids(root, ""),
 }
 
@@ -226,3 +228,4 @@ if __name__ == "__main__":
         per_mask(options.case or CASES)
     if only != "masks":
         large_indexes()
+        image_cases.large_indexes()

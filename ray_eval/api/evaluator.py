@@ -73,6 +73,7 @@ class Evaluator:
         row: int | None = None,
         seconds: float | None = None,
         other_masks: Mapping[str, Any] | None = None,
+        declined: bool | None = None,
     ) -> None:
         """Score one video: all its frames, as NumPy arrays or CPU tensors of (frames, height, width).
 
@@ -84,7 +85,10 @@ class Evaluator:
         for name in self._settings.benchmark.metrics.subsets.reserved.intersection(names):
             raise InputError(f"{video}: the name `{name}` is taken by a built-in subset. Choose another.")
         own_first = tuple(sorted(names, key=lambda name: name not in rules.one_of))  # as an index has them
-        added = Addition(video, None if track is None else str(track), own_first, row, seconds)
+        if declined not in (None, False, True):
+            raise InputError(f"{video}: `declined` cannot be {declined!r}. Give True or False.")
+        flag = None if declined is None else bool(declined)
+        added = Addition(video, None if track is None else str(track), own_first, row, seconds, flag)
         target, others = rules.target(added), other_masks or {}
         if others.keys() != set(rules.other_masks):
             raise InputError(f"{video}: `other_masks` must hold: {', '.join(rules.other_masks) or 'nothing'}.")
@@ -153,6 +157,8 @@ class Evaluator:
         tracks, attributes = self._rules.combined(
             [(one.added, one.target) for one in scored], joined([one.tracks for one in scored])
         )
+        if two_sizes := self._settings.benchmark.measure.two_sizes:
+            two_sizes.name_for(tracks, "this evaluator")
         subsets = (one.added.subsets for one in scored for _ in one.tracks["track"])
         grouping = Grouping(labels=Labels(dict(zip(rows_of(tracks, "video", "track"), subsets, strict=True))))
         return model_tracks(tracks, {}, attributes, grouping, self._settings.benchmark.metrics.subsets)

@@ -1,6 +1,18 @@
 """The built-in benchmarks, by name."""
 
-from ray_eval.benchmarks import davis, mose, ref_davis, referring, revos, vos, ytvis, ytvos
+from ray_eval.benchmarks import (
+    davis,
+    grefcoco,
+    mose,
+    reasonseg,
+    ref_davis,
+    refcoco,
+    referring,
+    revos,
+    vos,
+    ytvis,
+    ytvos,
+)
 from ray_eval.benchmarks.interactive import benchmark as interactive
 from ray_eval.benchmarks.phrasecut import benchmark as phrasecut
 from ray_eval.benchmarks.ref_avs import benchmark as ref_avs
@@ -22,6 +34,11 @@ BENCHMARKS = {
         referring.MEVIS,
         revos.REVOS,
         ref_avs.REF_AVS,
+        refcoco.REFCOCO,
+        refcoco.REFCOCO_PLUS,
+        refcoco.REFCOCOG,
+        grefcoco.GREFCOCO,
+        reasonseg.REASONSEG,
         phrasecut.PHRASECUT,
         ytvis.YTVIS,
         vos.VOS,

@@ -8,7 +8,7 @@ from importlib import metadata
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parent.parent
-_KERNEL_SOURCES = "compiling/native.py", "storage/archives/*kernel.py", "masks/kernels/*.py", "counting/c[op]*.py"
+_KERNEL_SOURCES = "compiling/native.py", "storage/**/*kernel.py", "masks/kernels/*.py", "counting/c[op]*.py"
 
 
 @functools.cache

@@ -130,6 +130,9 @@ class ModelScorer:
             )
             if reduced.lost:
                 return reduced.lost
+            if reduced.refusal:
+                self._fail(name, reduced.refusal)
+                return []
             files = reduced.files
         if not files:
             self._fail(name, InputError(f"{record.root}: {_ALL_SKIPPED}"), inputs)

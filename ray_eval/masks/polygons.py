@@ -8,13 +8,13 @@ import numpy as np
 from ray_eval.masks.decoded import INDICES, Decoded
 from ray_eval.masks.runs import NO_RUNS, START, STOP, Masks, Y, runs_of
 
-_FAR = 1 << 20
+FAR = 1 << 20  # the limit for a coordinate
 _BAND = 1024  # rows copied out at once: Pillow takes a crop of over 89 million pixels for a decompression bomb
 
 
 @dataclass(frozen=True)
 class Polygons:
-    """Masks that an index holds as polygons: one `record` per frame."""
+    """Masks that an index holds as polygons: one `record` per frame. Other rules of drawing derive from it."""
 
     height: int
     width: int
@@ -27,8 +27,11 @@ class Polygons:
     def fingerprint(self) -> bytes:
         return repr(self).encode()
 
+    def drawn(self) -> Masks:
+        return draw(self.records, self.height, self.width)
+
     def decode(self) -> Decoded:
-        masks = draw(self.records, self.height, self.width)
+        masks = self.drawn()
         return Decoded(masks, np.full(len(masks), INDICES), np.ones(len(masks), np.int64), {})
 
 
@@ -44,7 +47,7 @@ def record(polygons: Iterable[Sequence[Sequence[float]]]) -> bytes:
                 numbers += [len(polygon), *(int(value) for x, y in polygon for value in (x, y))]
     except (TypeError, ValueError, OverflowError):
         raise ValueError("a polygon is not a list of points, each two finite numbers") from None
-    if numbers and max(max(numbers), -min(numbers)) > _FAR:
+    if numbers and max(max(numbers), -min(numbers)) > FAR:
         raise ValueError("a point lies far outside any image")
     return np.array(numbers, "<i4").tobytes()
 

@@ -20,6 +20,7 @@ class Addition:
     subsets: tuple[str, ...]
     row: int | None
     seconds: float | None
+    declined: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class ArrayRules:
     one_of: tuple[str, ...] = ()  # subsets of which each track must name one
     other_masks: tuple[str, ...] = ()  # that must be given beside the truth
     single_frame: bool = False
+    may_decline: bool = False  # whether a model can say, beside its mask, that the track has no target
 
     def target(self, added: Addition) -> Target:
         """Return what the masks are scored as. Raises InputError if the arguments do not fit the benchmark."""
@@ -39,6 +41,8 @@ class ArrayRules:
             raise InputError(f"{added.video}: `subsets` must name one of: {', '.join(self.one_of)}.")
         if not re.fullmatch(self.track, added.track or ""):
             raise InputError(f"{added.video}: `track` cannot be {added.track!r} here. Give {self.meaning}.")
+        if added.declined is not None and not self.may_decline:
+            raise InputError(f"{added.video}: this benchmark does not take `declined`. Drop it.")
         return Target(added.video, added.track or self.default_track)
 
     def repeat(self, added: Addition) -> int:

@@ -1,7 +1,7 @@
 """The measure part: from masks to the numbers of each frame. It reads nothing and writes nothing."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from ray_eval.masks.runs import Masks, without
 from ray_eval.protocol.clips import Size, Target
 from ray_eval.protocol.frame_rows import HAS_TRUTH, HEIGHT, ROW, WIDTH
 from ray_eval.protocol.true_masks import TrueBatch
+from ray_eval.protocol.two_sizes import PROTOCOL_COLUMN, TwoSizes
 from ray_eval.scores.frames import Columns
 
 _OF_BOUNDARIES = slice(TRUTH_BOUNDARY, TRUTH_BOX)
@@ -31,11 +32,17 @@ class AlignedMasks(NamedTuple):
 
 @dataclass(frozen=True)
 class ExtraColumn:
-    """`measure` takes the batch, its masks and the pairs of ids. It returns a number for each frame and pair."""
+    """`measure` takes the batch, its masks and the pairs of ids. It returns a number for each frame and pair.
+
+    It is None for a column that the measure's own `rows` fills.
+    """
 
     name: str
-    measure: Callable[[TrueBatch, AlignedMasks, np.ndarray], np.ndarray]
+    measure: Callable[[TrueBatch, AlignedMasks, np.ndarray], np.ndarray] | None
     dtype: type = np.int32
+
+
+PROTOCOL = ExtraColumn(PROTOCOL_COLUMN, None)
 
 
 @dataclass(frozen=True)
@@ -46,6 +53,7 @@ class Measure:
     tolerance: Tolerance = OFFICIAL_TOLERANCE
     boundary_size: Callable[[int, int], Size] | None = None
     extras: tuple[ExtraColumn, ...] = ()
+    two_sizes: TwoSizes | None = None  # where the predictions' size chooses between two protocols
 
     @property
     def unused_columns(self) -> set[str]:
@@ -81,8 +89,13 @@ class Measure:
             rows[..., _OF_BOUNDARIES] = counts[..., _OF_BOUNDARIES]
         rows[..., HEIGHT : WIDTH + 1], rows[..., HAS_TRUTH] = masks.truth.sizes[:, None], bool(target.sources)
         for place, extra in enumerate(self.extras, len(ROW)):
-            rows[..., place] = extra.measure(batch, masks, pairs)
+            if extra.measure:
+                rows[..., place] = extra.measure(batch, masks, pairs)
         return rows
+
+    def place_of(self, extra: str) -> int:
+        """Return where in a row one of the extra columns is."""
+        return len(ROW) + [one.name for one in self.extras].index(extra)
 
     def columns(self, rows: np.ndarray) -> Columns:
         """Return rows as named columns, with the union. A missing frame's union is the whole frame."""
@@ -114,6 +127,32 @@ class AtNetworkSize(Measure):
         # A frame with neither mask takes the size of its neighbours.
         sizes = np.where(small[:, None], self.side, np.where(sizes, sizes, sizes.max(0) if sizes.any() else self.side))
         return AlignedMasks(Masks(truth.runs, truth.starts, sizes), Masks(pred.runs, pred.starts, sizes))
+
+
+@dataclass(frozen=True, kw_only=True)
+class AtEitherSize(Measure):
+    """A prediction of the square size is scored against the truth at that size, and each row notes its protocol."""
+
+    two_sizes: TwoSizes = field()
+    extras: tuple[ExtraColumn, ...] = (PROTOCOL,)
+
+    @property
+    def other_size(self) -> Size:
+        return self.two_sizes.side, self.two_sizes.side
+
+    def resized_truth(self, batch: TrueBatch, sizes: np.ndarray) -> Masks:
+        return resize_nearest(batch.sources[0], sizes)
+
+    def aligned(self, batch: TrueBatch, target: Target, pred: Masks) -> AlignedMasks:
+        truth, sizes = batch.sources[0], np.where(pred.sizes, pred.sizes, batch.sizes)
+        if (sizes != batch.sizes).any():
+            truth = batch.shaped(sizes.tobytes(), lambda: self.resized_truth(batch, sizes))
+        return AlignedMasks(truth, Masks(pred.runs, pred.starts, sizes))
+
+    def rows(self, batch: TrueBatch, target: Target, pred: Masks, pairs: np.ndarray, device: str) -> np.ndarray:
+        rows = super().rows(batch, target, pred, pairs, device)
+        rows[..., self.place_of(PROTOCOL.name)] = self.two_sizes.followed(batch.sizes, pred.sizes)[:, None]
+        return rows
 
 
 def area_of(name: str) -> ExtraColumn:

@@ -19,12 +19,13 @@ class TrueBatch:
     sources: list[Masks]
     sizes: np.ndarray
     void: Masks | None
+    part: Clip  # the clip with only these frames
     _shaped: dict[Hashable, Masks] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, sources: list[Masks], frames: int, clip: Clip) -> "TrueBatch":
+    def of(cls, sources: list[Masks], part: Clip, clip: Clip) -> "TrueBatch":
         """Return the batch, in which an object drawn as 255 has its id, and instance n has the value n."""
-        sizes = np.max([np.full((frames, 2), clip.size or 0), *(source.sizes for source in sources)], 0)
+        sizes = np.max([np.full((len(part), 2), clip.size or 0), *(source.sizes for source in sources)], 0)
         if len(sources) > 1 and any(((one.sizes != sizes) & (one.sizes > 0)).any() for one in sources):
             raise InputError(f"the true masks of {clip.video} differ in size within a frame. Copy the data set again.")
         void = None
@@ -35,7 +36,7 @@ class TrueBatch:
             sources[0].runs[:, VALUE] = clip.objects[0]
         elif clip.white is White.VOID and sources and (is_void := sources[0].runs[:, VALUE] == WHITE).any():
             void = sources[0].keep(is_void)
-        return cls(clip, sources, sizes, void)
+        return cls(clip, sources, sizes, void, part)
 
     def masks_for(self, target: Target) -> Masks:
         """Return the target's truth. Several ids that make one target become the first of them."""

@@ -2,6 +2,7 @@
 
 import functools
 import os
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -117,6 +118,18 @@ def unofficial_note(run: Run) -> str:
     """Return the words that mark scores of a changed protocol; empty for others."""
     tolerance = results(run)["settings"].get("tolerance")
     return f"tolerance {tolerance}: not the official protocol" if tolerance else ""
+
+
+def protocol_notes(run: Run) -> list[str]:
+    """Return the words that say which protocol each model follows, where the benchmark has two."""
+    two_sizes, models = benchmark_of(run).measure.two_sizes, defaultdict(list)
+    if two_sizes is None:
+        return []
+    for model, stored in results(run)["models"].items():
+        models[two_sizes.note(stored["protocol"]["size"])].append(model)
+    if len(models) == 1:
+        return list(models)
+    return [f"{', '.join(names)}: {note}" for note, names in models.items()] + ["the two cannot be compared"]
 
 
 def subsets_by_model(run: Run) -> dict[str, list[Subset]]:

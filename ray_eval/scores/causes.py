@@ -23,6 +23,8 @@ def frame_causes(frames: Columns, j: np.ndarray) -> Columns:
     """Return each of FRAME_CAUSES' part of 1 - J. All are 0 where J is undefined."""
     lost, missing = np.nan_to_num(1 - j), frames["missing"]
     truth, pred, common = frames["truth_area"], frames["pred_area"], frames["intersection"]
+    declined = (common > 0) & (j == 0)  # the model said that there is no target, whatever its mask shows
+    pred, common = np.where(declined, 0, pred), np.where(declined, 0, common)
     extra, left_out = (pred - common).astype(float), (truth - common).astype(float)
     shares = {
         "missed": (truth > 0) & (pred == 0),

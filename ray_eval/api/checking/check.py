@@ -88,6 +88,8 @@ async def check(
         await gather(*map(take_in, inspections))
         if findings.faults:
             raise _Faulty
+        if two_sizes := benchmark.measure.two_sizes:
+            two_sizes.name_of(findings.protocols, dump.tree.uri)
         if archive:
             for name, data in (await tasks.run(INSPECT, dump.files_to_upload)).items():
                 archive.writestr(_member(name), data)

@@ -35,6 +35,7 @@ class Findings:
     empty_masks: int = 0
     faults: Problems = field(default_factory=Problems)
     warnings: Problems = field(default_factory=Problems)
+    protocols: dict[int, str] = field(default_factory=dict)  # a frame that follows each, where there are two
     packed: list[tuple[str, bytes]] = field(default_factory=list)
 
     def update(self, more: "Findings") -> None:
@@ -45,6 +46,7 @@ class Findings:
         self.empty_masks += more.empty_masks
         self.faults.update(more.faults)
         self.warnings.update(more.warnings)
+        self.protocols |= more.protocols
 
 
 def inspect(task: Inspection) -> Findings:
@@ -57,6 +59,9 @@ def inspect(task: Inspection) -> Findings:
                 found.sizes.update(map(tuple, masks.sizes[present].tolist()))
                 found.masks += int(present.sum())
                 found.empty_masks += int((present & (np.diff(masks.starts) == 0)).sum())
+                if two_sizes := benchmark.measure.two_sizes:
+                    followed = two_sizes.followed(batch.truth.sizes, masks.sizes).tolist()
+                    found.protocols.update(zip(followed, batch.frames, strict=True))
                 if task.packs and not reader.faults and benchmark.predictions.upload_folder is not None:
                     _pack(reading, batch, benchmark.predictions.upload_folder, found)
                 if task.optional:

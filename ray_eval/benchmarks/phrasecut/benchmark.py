@@ -1,5 +1,6 @@
 """The JSON files of PhraseCut, and the parts that it is put together from."""
 
+import operator
 from collections import defaultdict
 from dataclasses import replace
 from functools import partial
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ray_eval.benchmarks.options import VOCABULARY
-from ray_eval.benchmarks.phrasecut import scores, subsets
+from ray_eval.benchmarks.phrasecut import subsets
 from ray_eval.errors import InputError
 from ray_eval.masks import polygons
 from ray_eval.protocol import index_entries
@@ -21,8 +22,10 @@ from ray_eval.protocol.metrics import Metrics, SubsetRules
 from ray_eval.protocol.truth import folders
 from ray_eval.protocol.truth.catalogue import Catalogue, Images, Labels, ListedVideo, Selection
 from ray_eval.protocol.truth.part import Truth
+from ray_eval.scores import images as image_scores
 from ray_eval.scores.frames import Columns
-from ray_eval.scores.subsets import mean_of
+from ray_eval.scores.j_and_f import THRESHOLDS
+from ray_eval.scores.subsets import CUMULATIVE_IOU, mean_of
 from ray_eval.storage import Tree, json_stream, text
 
 _IMAGE_FILES = ("image_data_split.json", "image_data_split3000.json")
@@ -111,9 +114,15 @@ PHRASECUT = Benchmark(
     Truth(read, "test"),
     Measure(),
     Metrics(
-        scores.frame_scores,
-        scores.track_scores,
-        scores.SCORES,
+        image_scores.frame_scores,
+        image_scores.track_scores,
+        (
+            image_scores.MEAN_IOU,
+            CUMULATIVE_IOU,
+            *(image_scores.share("Pr", threshold) for threshold in THRESHOLDS),
+            *(image_scores.share("acc", threshold, operator.gt) for threshold in THRESHOLDS),
+            image_scores.COUNT,
+        ),
         ("mean_IoU", "cum_IoU", "Pr@0.5", "Pr@0.7", "Pr@0.9", "count"),
         (mean_of("IoU"),),
         "The other subsets are in scores.json.",

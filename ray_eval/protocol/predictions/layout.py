@@ -73,8 +73,12 @@ class Layout:
                 raise InputError(
                     f"{tree.uri}: {truth.benchmark} takes PNG files, not JSON. Give a folder or an archive."
                 )
-            tree = rle_files.open_expressions(tree, "", work)
+            tree = self.open_json(tree, "", work)
         return Dump(self.search(truth).root_in(tree, work))
+
+    def open_json(self, tree: Tree, path: str, work: str) -> Tree:
+        """Return a JSON file's masks as if they were files in the layout's folders."""
+        return rle_files.open_expressions(tree, path, work)
 
     def search(self, truth: TruthOutline) -> RootSearch:
         folders = truth.shards[0].folders
@@ -83,7 +87,7 @@ class Layout:
             {composed(name) for shard in truth.shards for name in shard.entries},
             are_files=folders[0] == "",
             depth=RootSearch.depth + max(shard.deepest for shard in truth.shards),
-            takes_json=self.takes_json,
+            open_json=self.open_json if self.takes_json else None,
         )
 
     def nothing_matches(self, dump: Dump, truth: TruthOutline, clips: Sequence[Clip]) -> str:

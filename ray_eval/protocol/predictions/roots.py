@@ -1,11 +1,10 @@
 """Finding where in a dump the benchmark's layout starts, below any wrappers."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from ray_eval.errors import InputError
 from ray_eval.problems import samples
-from ray_eval.protocol import rle_files
 from ray_eval.protocol.accents import composed
 from ray_eval.protocol.frame_names import is_mask
 from ray_eval.storage import Tree, join
@@ -22,7 +21,7 @@ class RootSearch:
     are_files: bool = False  # they are stems of masks, not folders
     may_nest: bool = False  # one may hold another, and be no wrapper
     depth: int = 4  # how far below one the masks may lie
-    takes_json: bool = False
+    open_json: Callable[[Tree, str, str], Tree] | None = None  # where the masks may also be one JSON file
 
     def root_in(self, tree: Tree, work: str) -> Tree:
         """Return the root. A results.json counts only without PNG masks: beside those, it may hold scores."""
@@ -40,14 +39,14 @@ class RootSearch:
                 videos = set(matches if folder in roots else ())
                 deeper += [join(folder, name) for name in folders if name not in videos]
                 seen = max(seen, names, key=len)
-                if self.takes_json and _RESULTS in files:
+                if self.open_json and _RESULTS in files:
                     results.append(join(folder, _RESULTS))
             require_one(tree, roots)
             if not (level := deeper):
                 break
-        if results and not roots and not _holds_masks(tree, [""], _DEEPEST):
+        if self.open_json and results and not roots and not _holds_masks(tree, [""], _DEEPEST):
             require_one(tree, results)
-            return self.root_in(rle_files.open_expressions(tree, results[0], work), work)
+            return self.root_in(self.open_json(tree, results[0], work), work)
         if not roots:
             found = seen or tree.names_many([""])[0][1]
             raise InputError(self.no_names(tree.uri, self.examples or sorted(self.expected), found))
@@ -60,7 +59,7 @@ class RootSearch:
             f"  expected: {samples(expected)}\n  found:    {samples(found)}\n"
             f"Check --split, or rename them: `ray-eval benchmarks {self.benchmark}` shows the layout."
         )
-        if self.takes_json and any(name.lower().endswith(".json") for name in found):
+        if self.open_json and any(name.lower().endswith(".json") for name in found):
             return f"{message} For predictions in JSON, give --pred that file itself."
         return message
 

@@ -60,6 +60,7 @@ class Images:
 
     tree: Tree
     path: str = "{video}/{frame}.jpg"
+    are_turned: bool = False  # whether the masks fit them as their EXIF orientation turns them
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from ray_eval.report.comparison.contests import Contest, Entry
 from ray_eval.runs.run import results
 
 _OTHER_TEST = "Score them with the same truth and options, or compare each run alone."
+_OTHER_PROTOCOL = "Make both models' predictions in the same way, or choose models with --model."
 _OTHER_VIDEOS = "Score them with --missing zero or the same --videos, or choose models with --model."
 
 
@@ -26,6 +27,9 @@ def require_same_test(contest: Contest) -> None:
                 for key in changed
             )
             raise _refusal(first, other, f"their settings differ: {'; '.join(differences)}", _OTHER_TEST)
+        protocols = [_protocol(entry) for entry in (first, other)]
+        if protocols[0] != protocols[1]:
+            raise _refusal(first, other, f"they follow two protocols, {' and '.join(protocols)}", _OTHER_PROTOCOL)
         videos = _videos(first), _videos(other)
         if videos[0] != videos[1]:
             difference = "; ".join(_one_sided(first, other, *videos))
@@ -76,6 +80,11 @@ def _settings(entry: Entry) -> dict[str, Any]:
     """Return those that are on, so that a setting which a later release adds is no difference until it is used."""
     settings = {"split": entry.run.split, **results(entry.run)["settings"]}
     return {key.replace("_", "-"): value for key, value in settings.items() if value is not None and value is not False}
+
+
+def _protocol(entry: Entry) -> str:
+    """Return what its predictions chose, as the signature has it."""
+    return "|".join(f"{name}:{value}" for name, value in entry.results.get("protocol", {}).items())
 
 
 def _one_sided(first: Entry, second: Entry, ours: set[str], theirs: set[str]) -> Iterator[str]:

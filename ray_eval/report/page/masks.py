@@ -34,6 +34,7 @@ class Scene:
     truth: np.ndarray
     pred: np.ndarray
     photo: bytes | None
+    is_turned: bool = False  # the masks fit the photo as its EXIF orientation turns it
 
 
 def scenes(run: Run, wanted: Mapping[str, Sequence[WorstFrame]]) -> Iterator[Scene]:
@@ -61,7 +62,7 @@ def scenes(run: Run, wanted: Mapping[str, Sequence[WorstFrame]]) -> Iterator[Sce
                 paired = [PairedClip(clip, {_MODEL: some}) for clip, some in zip(own, pairs.predictions, strict=True)]
                 for frame in frames:
                     if masks := _read(frame, paired, settings):
-                        yield Scene(model, frame, *masks, _photo(images, frame))
+                        yield Scene(model, frame, *masks, _photo(images, frame), bool(images and images.are_turned))
             except RayEvalError:
                 continue
 

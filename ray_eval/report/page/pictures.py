@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from ray_eval.report.page.masks import Scene, scenes
 from ray_eval.report.page.model_frames import ModelFrames
@@ -48,7 +48,7 @@ def draw(scene: Scene) -> tuple[bytes, bool]:
     size = max(round(width * scale), 1), max(round(height * scale), 1)
     kinds = Image.fromarray(scene.truth + 2 * scene.pred.astype(np.uint8)).resize(size, Image.Resampling.NEAREST, box)
     palette = np.array([_BACKGROUND, COLOURS["missed"], COLOURS["extra"], COLOURS["hit"]], np.uint8)
-    pixels, photo = palette[np.asarray(kinds)], _backdrop(scene.photo, (width, height), box, size)
+    pixels, photo = palette[np.asarray(kinds)], _backdrop(scene, (width, height), box, size)
     if photo is not None:
         marked = np.asarray(kinds)[..., None] > 0
         pixels = np.where(marked, _OPACITY * pixels + (1 - _OPACITY) * photo, 0.8 * photo).astype(np.uint8)
@@ -70,13 +70,14 @@ def _window(marked: np.ndarray) -> tuple[float, float, float, float]:
 
 
 def _backdrop(
-    photo: bytes | None, frame: tuple[int, int], box: tuple[float, float, float, float], size: tuple[int, int]
+    scene: Scene, frame: tuple[int, int], box: tuple[float, float, float, float], size: tuple[int, int]
 ) -> np.ndarray | None:
     """Return the photo in grey, so that the only colours are those that mean something; None if it cannot be read."""
-    if photo is None:
+    if scene.photo is None:
         return None
     try:
-        image = Image.open(io.BytesIO(photo), formats=["JPEG", "PNG"]).convert("L")
+        image = Image.open(io.BytesIO(scene.photo), formats=["JPEG", "PNG"]).convert("L")
+        image = ImageOps.exif_transpose(image) if scene.is_turned else image
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
         return None
     return np.asarray(image.resize(frame).resize(size, Image.Resampling.BILINEAR, box))[..., None]

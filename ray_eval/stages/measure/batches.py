@@ -62,7 +62,7 @@ def walk(
             for source in part.clip.sources:
                 contents = next(fetched) if isinstance(source, Files) else []
                 sources.append(decoded.pop(index) if index in decoded else _true_masks(source, contents, clip, measure))
-            frames, truth = part.clip.frames, TrueBatch.of(sources, len(part.clip), clip)
+            frames, truth = part.clip.frames, TrueBatch.of(sources, part.clip, clip)
             yield Batch(frames, truth, readings(part, frames, truth))
 
     def readings(part: PairedClip, frames: list[str], truth: TrueBatch) -> Iterator[Reading]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ray_eval import storage
+from ray_eval.errors import InputError
 from ray_eval.protocol.metrics import ModelTracks
 from ray_eval.runs import arrow, paths
 from ray_eval.runs.digests import short_digest
@@ -30,6 +31,7 @@ class ReducedModel:
 
     files: Stamps = field(default_factory=dict)  # its shards, its official files and its reduced tracks
     lost: list[str] = field(default_factory=list)  # the paths of shards that are absent or damaged
+    refusal: InputError | None = None  # why its tracks cannot be scored together
 
 
 def reduce_model(
@@ -58,10 +60,15 @@ def reduce_model(
         remarks.update(part.remarks)
         files |= part.files
     model = model_tracks(joined(filled), remarks.details, record.attributes, grouping, metrics.subsets)
-    tracks = model.columns
+    tracks, two_sizes = model.columns, benchmark.measure.two_sizes
+    try:
+        protocol = {"size": two_sizes.name_for(tracks, record.root)} if two_sizes else {}
+    except InputError as error:
+        return ReducedModel(refusal=error)
     results: dict[str, Any] = {
         **summarise(metrics.subsets_of(model, grouping.names)),
-        **_provenance(model, settings, remarks.skipped),
+        **_provenance(model, settings, remarks.skipped, protocol),
+        **({"protocol": protocol} if protocol else {}),
         "truth_digest": f"{remarks.truth_digest:016x}",
         "warnings": [
             *record.warnings,
@@ -82,7 +89,9 @@ def reduce_model(
     return ReducedModel(files)
 
 
-def _provenance(model: ModelTracks, settings: Settings, skipped: Sequence[TrackRows]) -> dict[str, Any]:
+def _provenance(
+    model: ModelTracks, settings: Settings, skipped: Sequence[TrackRows], protocol: dict[str, str]
+) -> dict[str, Any]:
     """Return a model's signature and coverage."""
     tracks = model.columns
     left_out = Counter[tuple[str, str]]()
@@ -98,6 +107,7 @@ def _provenance(model: ModelTracks, settings: Settings, skipped: Sequence[TrackR
     rows = zip(tracks["video"], tracks["track"], tracks["frames"].tolist(), strict=True)
     parts = {
         "split": settings.split or "none",
+        **protocol,
         "missing": settings.missing,
         **settings.changes(),
         **({"protocol": "unofficial"} if settings.tolerance else {}),

@@ -10,6 +10,7 @@ from ray_eval.protocol.benchmark import Benchmark
 from ray_eval.protocol.clips import TrackKey
 from ray_eval.protocol.metrics import ModelTracks, SubsetRules
 from ray_eval.protocol.truth.catalogue import Labels
+from ray_eval.protocol.two_sizes import PROTOCOL_COLUMN
 from ray_eval.runs import arrow
 from ray_eval.runs.shard_files import TrackRows
 from ray_eval.scores import bootstrap
@@ -70,6 +71,7 @@ def _reduce(shards: list[Rows], benchmark: Benchmark) -> Columns:
         "track": arrow.objects([track for _, track in numbers]),
         **benchmark.metrics.track_scores(frames, tracks),
         **({"proposal": frames["proposal"][tracks.starts]} if benchmark.match.has_proposals else {}),
+        **({PROTOCOL_COLUMN: frames[PROTOCOL_COLUMN][tracks.starts]} if benchmark.measure.two_sizes else {}),
         "frames": tracks.lengths,
         "missing_frames": tracks.total(frames["missing"]),
         "pixels": tracks.total(pixels(frames)),
