@@ -1,19 +1,21 @@
 """Generated data of the real sizes for the benchmarks on images. perf/benchmarks.py times them.
 
-Each case returns what the truth's polygons cost per mask: parsing their JSON whole, and drawing them.
+Each case returns what the truth's polygons cost per mask: checking and drawing them.
+Run by itself, this file times ReasonSeg at 1080p, since it has one mask for each of few images.
 """
 
 import functools
 import json
+import logging
 import pickle
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
-from generated import SD, encoded, video, write
+from generated import HD, SD, davis, encoded, video, write
 from PIL import Image
-from timing import command
+from timing import command, cpu_seconds
 
 from ray_eval.masks import coco_polygons, opencv_polygons
 
@@ -64,31 +66,30 @@ def references(root, name, square=False):
         write(folder / "grefs(unc).json", refs)
     else:
         (folder / "refs(unc).p").write_bytes(pickle.dumps(refs, 0))
-    del annotations, refs
+    coco_polygons.CocoPolygons(*SD, (b"",)).drawn()  # loads the kernels
     start = time.process_time()
-    json.loads((folder / "instances.json").read_bytes(), object_hook=len)  # which keeps no annotation
     for n in range(VAL_REFERENCES):
         coco_polygons.CocoPolygons(*SD, (coco_polygons.record([shapes[n % 1000]]),)).drawn()
     return (time.process_time() - start) / len(list((root / "pred").iterdir()))
 
 
-def reasonseg(root, count=779):
+def reasonseg(root, count=779, sizes=SIZES):
     """As many images as its test split has. Each has two target shapes, and every fourth a void."""
     rng, folder = np.random.default_rng(0), root / "truth/val"
     (root / "pred").mkdir(parents=True)
     for n in range(count):
-        size, labels = SIZES[n % len(SIZES)], ["target", "target", "ignore"][: 2 + (n % 4 == 0)]
-        shapes = [{"label": label, "points": outline(rng, 40).tolist()} for label in labels]
+        size, labels = sizes[n % len(sizes)], ["target", "target", "ignore"][: 2 + (n % 4 == 0)]
+        shapes = [{"label": label, "points": (outline(rng, 40) * size[0] / SD[0]).tolist()} for label in labels]
         write(folder / f"{n}_o.json", {"text": ["what holds it?"], "is_sentence": n % 3 > 0, "shapes": shapes})
         Image.new("L", size[::-1]).save(folder / f"{n}_o.jpg")
         (root / f"pred/{n}_o.png").write_bytes(guesses(size)[n % 8])
     opencv_polygons.PaintedPolygons(*SD, (opencv_polygons.record(1, [[0, 0]]),)).drawn()  # loads the kernels
+    drawn = [json.loads(path.read_bytes())["shapes"] for path in folder.glob("*.json")]
     start = time.process_time()
-    for path in folder.glob("*.json"):
-        shapes = json.loads(path.read_bytes())["shapes"]
+    for shapes in drawn:
         record = b"".join(opencv_polygons.record(1 + (one["label"] == "ignore"), one["points"]) for one in shapes)
-        for colour in (1, 2):
-            opencv_polygons.PaintedPolygons(*SD, (record,), colour).drawn()
+        for colour in {1 + (one["label"] == "ignore") for one in shapes}:
+            opencv_polygons.PaintedPolygons(*sizes[0], (record,), colour).drawn()
     return (time.process_time() - start) / count
 
 
@@ -109,3 +110,22 @@ def large_indexes():
             timed = command("score", name, "--truth", root / "truth", "--pred", root / "pred", out=root / "out")
             print(f"{name} with {megabytes:.0f} MB of instances.json and {REFERENCES} references:")
             print(f"  {timed.seconds:.0f} s, and {timed.megabytes:.0f} MB in the largest process")
+
+
+def reasonseg_at_1080p(count=779):
+    with tempfile.TemporaryDirectory() as scratch:
+        roots = {name: Path(scratch, name) for name in ("davis17", "reasonseg")}
+        frames = davis(roots["davis17"], [encoded(video(0, HD, 34, 2))], copies=24)
+        drawing = reasonseg(roots["reasonseg"], count, [HD])
+        baseline, seconds = (
+            cpu_seconds(name, root / "truth", root / "pred", root / "out", runs=3) / masks
+            for (name, root), masks in zip(roots.items(), (frames, count), strict=True)
+        )
+    print(
+        f"davis17 {baseline * 1e6:.0f} µs; reasonseg {seconds * 1e6:.0f} µs, of which the polygons {drawing * 1e6:.0f}"
+    )
+
+
+if __name__ == "__main__":
+    logging.disable()
+    reasonseg_at_1080p()

@@ -26,7 +26,7 @@ from ray_eval.scores import images
 from ray_eval.scores.frames import Columns, ratio
 from ray_eval.scores.subsets import SummedScore, mean_of
 from ray_eval.scores.tracks import Tracks
-from ray_eval.storage import Tree, json_stream, text
+from ray_eval.storage import Tree, json_sieve, text
 
 _REFERENCES = "grefs(unc).json"
 _THRESHOLDS = 0.7, 0.8, 0.9
@@ -34,16 +34,16 @@ _THRESHOLDS = 0.7, 0.8, 0.9
 
 def read(tree: Tree, selection: Selection) -> Catalogue:
     (folder, photos), split = references.folder_of("grefcoco", tree), selection.split or ""
-    return references.catalogue(folder, photos, _references(folder, split), split, _polygons, True)
+    return references.catalogue(folder, photos, _references(folder, split), split, _polygons, keeps_overlaps=True)
 
 
 def _references(folder: Tree, split: str) -> list[references.Reference]:
     where = folder.where(_REFERENCES)
-    with folder.stream(_REFERENCES) as file:
-        entries = (entry for _, entry in json_stream.members(file, where, "["))
-        found = references.by_split(enumerate(entries, 1), where)
+    entries = json_sieve.sifted(folder.read(_REFERENCES), where, 2, "split", [split])
+    found = references.by_split(entries, where, is_sifted=True)
     if split not in found:
-        raise folders.unknown_split(split, found, folder.uri)
+        known = references.by_split(text.json_value(folder.read(_REFERENCES), where), where)
+        raise folders.unknown_split(split, known, folder.uri)
     return [references.reference(entry, place, _annotations(entry, place)) for place, entry in found[split]]
 
 

@@ -1,7 +1,7 @@
 """ReasonSeg: one query for each image, whose target takes reasoning to find."""
 
 import contextlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ray_eval import storage
@@ -10,7 +10,7 @@ from ray_eval.masks import opencv_polygons
 from ray_eval.masks.opencv_polygons import PaintedPolygons
 from ray_eval.masks.runs import Masks, without
 from ray_eval.problems import samples
-from ray_eval.protocol import photos
+from ray_eval.protocol import index_entries, photos
 from ray_eval.protocol.array_rules import ArrayRules
 from ray_eval.protocol.benchmark import Benchmark, Manual
 from ray_eval.protocol.clips import Clip, Target
@@ -34,6 +34,7 @@ _TARGET, _VOID = 1, 2
 class _Image:
     name: str
     shapes: bytes
+    has_void: bool
     folders = ("",)
 
     def clips(self, tree: Tree) -> list[Clip]:
@@ -42,9 +43,10 @@ class _Image:
                 size = photos.upright_size(file)
         except ValueError as error:
             raise TruthError("images of unknown size", RESTORE, "", [f"{self.name}.jpg"], str(error)) from None
-        sources = tuple(PaintedPolygons(*size, (self.shapes,), colour) for colour in (_TARGET, _VOID))
-        targets = (Target("", _TRACK),)
-        return [Clip(self.name, self.name, sources, "binary", targets, other_masks=(("void", (1,)),), size=size)]
+        colours = (_TARGET, _VOID) if self.has_void else (_TARGET,)
+        sources = tuple(PaintedPolygons(*size, (self.shapes,), colour) for colour in colours)
+        clip = Clip(self.name, self.name, sources, "binary", (Target("", _TRACK),), size=size)
+        return [replace(clip, other_masks=(("void", (1,)),)) if self.has_void else clip]
 
 
 def read(tree: Tree, selection: Selection) -> Catalogue:
@@ -57,14 +59,20 @@ def read(tree: Tree, selection: Selection) -> Catalogue:
     for file, [data] in zip(files.names, fetched, strict=True):
         if isinstance(data, InputError):
             raise data
-        name, where = file.removesuffix(".json"), folder.where(file)
+        where = folder.where(file)
+        name = index_entries.plain_name(file.removesuffix(".json"), where)
+        if (name, _TRACK) in tags:
+            raise InputError(f"{where} is in its archive twice. Pack the archive again with one copy.")
         entry = text.json_value(_as_utf8(data), where)
-        videos.append(_Image(name, _shapes(entry, where)))
+        videos.append(_image(name, entry, where))
         tags[name, _TRACK] = ("long" if text.field(entry, "is_sentence", bool, where) else "short",)
         words = text.field(entry, "text", list | str, where)
-        texts[name, _TRACK] = str(words[0] if words and isinstance(words, list) else words or "")
+        first = words if isinstance(words, str) else str(next(iter(words), ""))
+        texts[name, _TRACK] = first.encode(errors="replace").decode()
     labels = Labels(tags, {"text": texts})
-    return Catalogue(folder, videos, split if root else None, _SUBSETS, labels, Images(folder, "{video}.jpg", True))
+    return Catalogue(
+        folder, videos, split if root else None, _SUBSETS, labels, Images(folder, "{video}.jpg", are_turned=True)
+    )
 
 
 def _annotation_files(folder: Tree) -> Files:
@@ -90,23 +98,26 @@ def _as_utf8(data: bytes) -> bytes:
     return data.decode("cp1252", "replace").encode()
 
 
-def _shapes(entry: Any, where: str) -> bytes:
-    records = []
+def _image(name: str, entry: Any, where: str) -> _Image:
+    records, colours = [], []
     for number, shape in enumerate(text.field(entry, "shapes", list, where), 1):
         place = f"{where}, shape {number}"
         if (label := text.field(shape, "label", str, place).lower()) != "flag":
+            colours.append(_VOID if "ignore" in label else _TARGET)
             try:
-                points = text.field(shape, "points", list, place)
-                records.append(opencv_polygons.record(_VOID if "ignore" in label else _TARGET, points))
+                records.append(opencv_polygons.record(colours[-1], text.field(shape, "points", list, place)))
             except ValueError as error:
                 raise InputError(f"{place}: in `points`, {error}. Download the data set again.") from None
-    return b"".join(records)
+    return _Image(name, b"".join(records), _VOID in colours)
 
 
 class _WithoutVoid(Measure):
     def aligned(self, batch: TrueBatch, target: Target, pred: Masks) -> AlignedMasks:
+        masks = super().aligned(batch, target, pred)
         # An array of truth may well cover the void too, as 255 does in the official code's.
-        return AlignedMasks(*(without(side, batch.named("void")) for side in super().aligned(batch, target, pred)))
+        return (
+            AlignedMasks(*(without(side, batch.named("void")) for side in masks)) if batch.clip.other_masks else masks
+        )
 
 
 REASONSEG = Benchmark(

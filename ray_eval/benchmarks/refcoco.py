@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from ray_eval.errors import InputError
 from ray_eval.protocol.array_rules import ArrayRules
 from ray_eval.protocol.benchmark import Benchmark, Manual
 from ray_eval.protocol.match import EachFrame
@@ -36,16 +35,16 @@ _G_SPLITS: Splits = {
 
 def read(name: str, splits: Splits, tree: Tree, selection: Selection) -> Catalogue:
     (folder, photos), split = references.folder_of(name, tree), selection.split or ""
-    return references.catalogue(folder, photos, _references(folder, splits, split), split, _polygons, False)
+    return references.catalogue(
+        folder, photos, _references(folder, splits, split), split, _polygons, keeps_overlaps=False
+    )
 
 
+@pickles.collector_paused()
 def _references(folder: Tree, splits: Splits, split: str) -> list[references.Reference]:
     path, parts = splits.get(split, (splits["val"][0], ()))
     with folder.stream(path) as file:
-        entries = pickles.plain_value(file, folder.where(path))
-    if not isinstance(entries, list | tuple):
-        raise InputError(f"{folder.where(path)} holds no list of references. Download the data set again.")
-    found = references.by_split(enumerate(entries, 1), folder.where(path))
+        found = references.by_split(pickles.plain_value(file, folder.where(path)), folder.where(path))
     if not any(part in found for part in parts):
         in_this_file = [name for name, (its, parts) in splits.items() if its == path and found.keys() & parts]
         in_others = [name for name, (its, _) in splits.items() if its != path and folder.stat(its)]

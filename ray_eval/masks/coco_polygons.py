@@ -47,7 +47,7 @@ def record(polygons: Iterable[list[float]]) -> bytes:
         except (TypeError, OverflowError):
             raise ValueError("a polygon is not a flat list of numbers") from None
         if points := len(coordinates) // 2:
-            if not np.abs(coordinates).max() <= FAR:
+            if not np.abs(np.frombuffer(coordinates)).max() <= FAR:
                 raise ValueError(f"a coordinate is not a number from -{FAR} to {FAR}")
             numbers.append(points)
             numbers += coordinates[: 2 * points]

@@ -19,8 +19,7 @@ _SPACE = re.compile(r"\s*")
 def members(file: BinaryIO, where: str, shape: str) -> Iterator[tuple[tuple[str, ...], Any]]:
     """Yield the values below the outer containers, each with the keys that lead to it.
 
-    `shape` has those containers' opening brackets: "{{" is an object of objects, and "[" is a list. A last "?"
-    is a list where there is one; any other value there is yielded whole.
+    `shape` has those containers' opening brackets: "{{" is an object of objects, and "[" is a list.
     """
     scanner = _Scanner(file, where)
     try:
@@ -40,8 +39,6 @@ class _Scanner:
         self._text, self._at, self._passed = "", 0, 0
 
     def members(self, shape: str, keys: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
-        if shape == "?":
-            shape = "[" if self.peek() == "[" else ""
         if not shape:
             yield keys, self._value()
             return

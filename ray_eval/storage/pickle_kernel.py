@@ -12,9 +12,9 @@ def _instructions() -> np.ndarray:
     """Return each opcode's kind, and the bytes of its argument."""
     table = np.zeros((256, 2), np.int64)
     for opcodes, kind, size in (
-        (b"Khq\x80\x82", PLAIN, 1),
-        (b"M\x83", PLAIN, 2),
-        (b"Jj\x84", PLAIN, 4),
+        (b"Khq\x80", PLAIN, 1),
+        (b"M", PLAIN, 2),
+        (b"Jj", PLAIN, 4),
         (b"G", PLAIN, 8),
         (b"FILPSVg", LINE, 0),
         (b"CU\x8a\x8c", COUNTED, 1),
@@ -25,6 +25,7 @@ def _instructions() -> np.ndarray:
         (b"p", MEMO_LINE, 0),
         (b".ci", LAST, 0),  # the end; or a name, at which the unpickler stops
         (b"\x8b", REFUSED, 0),  # a number of over 600 digits
+        (b"\x82\x83\x84", REFUSED, 0),  # a registered function, which may be had without `find_class`
     ):
         table[list(opcodes)] = kind, size
     return table
@@ -35,7 +36,7 @@ INSTRUCTIONS = _instructions()
 
 @kernel
 def first_excess(data: np.ndarray, instructions: np.ndarray) -> int:
-    """Return where the first instruction stands that claims more than a file of this size can hold, or else -1."""
+    """Return where the first instruction stands that is refused or claims more than the file holds, or else -1."""
     at = 0
     while at < len(data):
         start, kind, size = at, instructions[data[at], 0], instructions[data[at], 1]

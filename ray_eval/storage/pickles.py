@@ -1,7 +1,10 @@
 """Pickles of plain data, read without running anything in them."""
 
+import contextlib
+import gc
 import io
 import pickle
+from collections.abc import Iterator
 from typing import Any, BinaryIO, NoReturn
 
 import numpy as np
@@ -22,6 +25,18 @@ class _PlainUnpickler(pickle.Unpickler):
         raise _NamesCode(f"{module}.{name}")
 
 
+@contextlib.contextmanager
+def collector_paused() -> Iterator[None]:
+    """For as long as a large pickle's value is held. Searching it for cycles again and again doubles the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def plain_value(file: BinaryIO, where: str) -> Any:
     """Return the numbers, strings, lists and dicts that the file holds. Python 2's byte strings become text.
 
@@ -34,7 +49,7 @@ def plain_value(file: BinaryIO, where: str) -> Any:
         raise InputError(f"{where} is larger than {LARGEST >> 20} MB, the limit for a pickle. Check --truth.")
     try:
         if (at := first_excess(np.frombuffer(data, np.uint8), INSTRUCTIONS)) >= 0:
-            raise ValueError(f"byte {at} claims more than the file holds")
+            raise ValueError(f"byte {at} is no plain data, or claims more than the file holds")
         # Without a buffer to peek into, the unpickler makes a call for every instruction.
         return _PlainUnpickler(io.BufferedReader(io.BytesIO(data), 1 << 20), encoding="utf-8", errors="replace").load()
     except _NamesCode as name:

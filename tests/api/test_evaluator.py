@@ -34,7 +34,11 @@ def additions(benchmark, truth, pred):
                 )
                 for row, r in enumerate(csv.DictReader(file))
             ]
-    if benchmark in ("phrasecut", "ref-ytvos", "mevis", "ref-davis17-expressions"):
+    if benchmark == "reasonseg":  # whose case has the void cleared already
+        kinds = zip(tracks.items(), ["short", "long"], strict=True)
+        void = {"void": np.zeros(cases.SHAPE, bool)}
+        return [((video, *masks), {"subsets": kind, "other_masks": void}) for ((video, _), masks), kind in kinds]
+    if benchmark in ("phrasecut", "ref-ytvos", "mevis", "ref-davis17-expressions") or "refcoco" in benchmark:
         return [((video, *masks), {"track": track}) for (video, track), masks in tracks.items()]
     if benchmark == "davis16":
         return [((one.name, arrays(*truth.rglob(one.name)), arrays(one) > 0), {}) for one in sorted(pred.iterdir())]

@@ -34,6 +34,8 @@ def build(benchmark, truth, pred, names=("bear", "kite"), seed=0):
     """Writes both folders. Returns {"<video>/<track>": (true masks, predicted masks)}, of the scored frames."""
     if benchmark in ("ytvos", "revos", "ytvis"):  # their modules import this one
         return importlib.import_module(f"support.{benchmark}").build(truth, pred, names, seed)
+    if module := next((name for name in ("refcoco", "reasonseg") if name in benchmark), None):
+        return importlib.import_module(f"support.{module}").build(benchmark, truth, pred, names, seed)
     rng = np.random.default_rng(seed)
     if benchmark == "phrasecut":
         return _phrases(rng, truth, pred)

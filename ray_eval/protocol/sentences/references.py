@@ -1,9 +1,9 @@
 """The truth: a list of references, each with its sentences, beside COCO's instances.json."""
 
-import reprlib
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 from ray_eval.errors import InputError
 from ray_eval.masks import coco_polygons
@@ -12,13 +12,14 @@ from ray_eval.protocol import index_entries
 from ray_eval.protocol.clips import Clip, Size, Target
 from ray_eval.protocol.truth import folders
 from ray_eval.protocol.truth.catalogue import Catalogue, Images, Labels, ListedVideo
-from ray_eval.storage import Tree, json_stream, text
+from ray_eval.storage import Tree, json_sieve, text
 
 _INSTANCES = "instances.json"
 _DATA_SETS = "refcoco", "refcoco+", "refcocog", "grefcoco", "refclef"  # the folders of a download
 _PHOTOS = "images/mscoco/images/train2014", "COCO_train2014_{video:0>12}.jpg"
 _AGAIN = "Download the data set again."
 
+Value = TypeVar("Value")
 PolygonRule = Callable[[dict[str, Any], str], list[Any]]  # from an annotation and its place, the polygons that count
 
 
@@ -48,12 +49,15 @@ def folder_of(name: str, tree: Tree) -> tuple[Tree, Images]:
     return folder, Images(parent.subtree(_PHOTOS[0]), _PHOTOS[1])
 
 
-def by_split(entries: Iterator[tuple[int, Any]], where: str) -> dict[str, list[tuple[str, Any]]]:
-    """Return a file's entries by their split, each with its place."""
+def by_split(entries: Any, where: str, is_sifted: bool = False) -> dict[str, list[tuple[str, Any]]]:
+    """Return the entries of a file's list by their split, each with its place. Sifting leaves empty ones behind."""
+    if not isinstance(entries, list | tuple):
+        raise InputError(f"{where} holds no list of references. {_AGAIN}")
     splits = defaultdict(list)
-    for number, entry in entries:
-        place = f"{where}, entry {number}"
-        splits[text.field(entry, "split", str, place)].append((place, entry))
+    for number, entry in enumerate(entries, 1):
+        if entry or not is_sifted:
+            place = f"{where}, entry {number}"
+            splits[text.field(entry, "split", str, place)].append((place, entry))
     return splits
 
 
@@ -100,7 +104,7 @@ def _repeated(sentence: str, place: str) -> InputError:
 
 def _polygons_of(one: Reference, sizes: Collection[int], annotations: Mapping[int, Annotation]) -> bytes:
     if one.image not in sizes:
-        raise InputError(f"{one.place}: image {reprlib.repr(one.image)} is not in {_INSTANCES}. {_AGAIN}")
+        raise InputError(f"{one.place}: image {one.image} is not in {_INSTANCES}. {_AGAIN}")
     for key in one.annotations:
         if key not in annotations or annotations[key].image != one.image:
             raise InputError(f"{one.place}: {_INSTANCES} has no annotation {key} on image {one.image}. {_AGAIN}")
@@ -111,25 +115,25 @@ def _read_instances(
     folder: Tree, references: Sequence[Reference], rule: PolygonRule
 ) -> tuple[dict[int, Size], dict[int, Annotation]]:
     """Return the images' sizes and the annotations, by id. Only those that the references name are kept."""
-    wanted = {
-        "images": {one.image for one in references},
-        "annotations": {key for one in references for key in one.annotations},
-    }
-    where, found = folder.where(_INSTANCES), {kind: dict[int, Any]() for kind in wanted}
-    with folder.stream(_INSTANCES) as file:
-        for (kind, *number), entry in json_stream.members(file, where, "{?"):
-            if kind not in wanted or not number:
-                continue
-            key = text.field(entry, "id", int, f"{where}, entry {int(number[0]) + 1} of `{kind}`")
-            if key in wanted[kind]:
-                place = f"{where}, {kind.removesuffix('s')} {key}"
-                value = index_entries.frame_size(entry, place) if kind == "images" else _annotation(entry, place, rule)
-                if found[kind].setdefault(key, value) != value:
-                    raise InputError(f"{place}: two different entries have this id. {_AGAIN}")
-    return found["images"], found["annotations"]
+    images, annotations = {one.image for one in references}, {key for one in references for key in one.annotations}
+    where = folder.where(_INSTANCES)
+    instances = json_sieve.sifted(folder.read(_INSTANCES), where, 3, "id", images | annotations)
+
+    def by_id(kind: str, wanted: set[int], read: Callable[[Any, str], Value]) -> dict[int, Value]:
+        found: dict[int, Value] = {}
+        for number, entry in enumerate(text.field(instances, f"{kind}s", list, where), 1):
+            if entry and (key := text.field(entry, "id", int, f"{where}, entry {number} of `{kind}s`")) in wanted:
+                value = read(entry, f"{where}, {kind} {key}")
+                if found.setdefault(key, value) != value:
+                    raise InputError(f"{where}, {kind} {key}: two different entries have this id. {_AGAIN}")
+        return found
+
+    return by_id("image", images, index_entries.frame_size), by_id(
+        "annotation", annotations, partial(_annotation, rule)
+    )
 
 
-def _annotation(entry: dict[str, Any], place: str, rule: PolygonRule) -> Annotation:
+def _annotation(rule: PolygonRule, entry: dict[str, Any], place: str) -> Annotation:
     try:
         return Annotation(text.field(entry, "image_id", int, place), coco_polygons.record(rule(entry, place)))
     except ValueError as error:
