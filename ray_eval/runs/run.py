@@ -120,16 +120,20 @@ def unofficial_note(run: Run) -> str:
     return f"tolerance {tolerance}: not the official protocol" if tolerance else ""
 
 
+def protocol_note(run: Run, model: str) -> str:
+    """Return the words that say which protocol a model follows; empty where the benchmark has only one."""
+    two_sizes = benchmark_of(run).measure.two_sizes
+    return two_sizes.note(results(run)["models"][model]["protocol"]["size"]) if two_sizes else ""
+
+
 def protocol_notes(run: Run) -> list[str]:
-    """Return the words that say which protocol each model follows, where the benchmark has two."""
-    two_sizes, models = benchmark_of(run).measure.two_sizes, defaultdict(list)
-    if two_sizes is None:
-        return []
-    for model, stored in results(run)["models"].items():
-        models[two_sizes.note(stored["protocol"]["size"])].append(model)
-    if len(models) == 1:
-        return list(models)
-    return [f"{', '.join(names)}: {note}" for note, names in models.items()] + ["the two cannot be compared"]
+    """Return those words for all models, with their names where they differ."""
+    models = defaultdict(list)
+    for model in run.scores:
+        models[protocol_note(run, model)].append(model)
+    if len(models) <= 1:
+        return [note for note in models if note]
+    return [f"{', '.join(names)}: {note}" for note, names in models.items()] + ["the two protocols cannot be compared"]
 
 
 def subsets_by_model(run: Run) -> dict[str, list[Subset]]:

@@ -50,7 +50,7 @@ def first_excess(data: np.ndarray, instructions: np.ndarray) -> int:
         if kind in (LINE, MEMO_LINE):
             while at < len(data) and data[at] != ord("\n"):
                 if kind == MEMO_LINE and ord("0") <= data[at] <= ord("9"):
-                    number = min(10 * number + np.int64(data[at]) - ord("0"), len(data))
+                    number = min(10 * number + int(np.int64(data[at])) - ord("0"), len(data))
                 at += 1
             at += 1
         if number > (len(data) - at if kind in (COUNTED, FRAME) else at):

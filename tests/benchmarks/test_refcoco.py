@@ -54,6 +54,7 @@ def test_at_480_every_image_weighs_the_same(written, score, pred):
     result = score("refcoco")
     has(result["all"], {"mean_IoU": 0.6, "cum_IoU": (8 + 4 + 10) / (10 + 8 + 20)})
     assert "|size:480x480|" in result.run.signatures["model"] and "at 480 x 480" in score_table(result.run)
+    assert "refcoco val: scored at 480 x 480" in comparison_text([result.run])
 
 
 @pytest.mark.parametrize("benchmark", refcoco.NAMES)

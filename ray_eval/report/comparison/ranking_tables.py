@@ -8,6 +8,7 @@ from ray_eval.report.comparison.losses import causes_shown
 from ray_eval.report.comparison.ranking import RankedModel, Ranking
 from ray_eval.report.comparison.tables import Table, signed, words
 from ray_eval.report.score_table import coverage_line, number, percent
+from ray_eval.runs.run import protocol_note
 from ray_eval.scores.causes import CAUSES
 from ray_eval.scores.differences import LEVEL
 from ray_eval.scores.sizes import SIZES
@@ -57,8 +58,14 @@ def _method(ranking: Ranking) -> list[str]:
 
 
 def caveats(contest: Contest) -> list[str]:
-    """Return a line for each failed model, and for each whose scores do not rest on a whole prediction."""
+    """Return a line for each failed model, and for each whose scores do not rest on a whole prediction.
+
+    Where the benchmark has two protocols, a line says which the ranked models follow.
+    """
     lines = [f"{name} failed on {contest.title}: {cause.splitlines()[0]}" for name, cause in contest.failed.items()]
+    for first in contest.entries[:1]:
+        if note := protocol_note(first.run, first.model):
+            lines.append(f"{contest.title}: {note}")
     return lines + [
         f"{entry.name} on {contest.title}: {coverage_line(coverage)}"
         for entry in contest.entries
