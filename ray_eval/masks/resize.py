@@ -29,7 +29,7 @@ def resize_nearest(masks: Masks, sizes: np.ndarray) -> Masks:
     return Masks(runs, copies_before[masks.starts - masks.starts[0]], sizes)
 
 
-@functools.lru_cache(maxsize=256)
+@functools.lru_cache(maxsize=1024)  # photos come in hundreds of sizes
 def _new_positions(length: int, new_length: int) -> np.ndarray:
     """Return, for each old pixel and the end, the first new pixel that is taken from there on.
 
