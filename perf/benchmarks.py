@@ -11,6 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import image_cases
 import instance_cases
 import numpy as np
 from generated import MASKS, SD, encoded, late, rle, save, scene, video, write
@@ -184,6 +185,7 @@ CASES = {
     **instance_cases.CASES,
     "ref-avs": ref_avs,
     "phrasecut": phrasecut,
+    **image_cases.CASES,
     "vos": lambda root: with_ids(root, ""),
 }
 
@@ -234,3 +236,4 @@ if __name__ == "__main__":
     if only != "masks":
         large_indexes()
         instance_cases.large_files()
+        image_cases.large_indexes()

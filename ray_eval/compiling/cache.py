@@ -10,7 +10,7 @@ from pathlib import Path
 _PACKAGE = Path(__file__).parent.parent
 _KERNEL_SOURCES = (
     "compiling/native.py",
-    "storage/archives/*kernel.py",
+    "storage/**/*kernel.py",
     "masks/kernels/*.py",
     "counting/c[op]*.py",
     "scores/*kernel.py",

@@ -13,7 +13,8 @@ from ray_eval.protocol.metrics import Balanced
 
 INTERACTIVE = [name for name in BENCHMARKS if "interactive" in name]
 WITH_OWN_TESTS = "ref-avs", "ytvos", "revos", "phrasecut"
-BY_NAME = [name for name in BENCHMARKS if name != "phrasecut"]  # its videos are numbers
+BY_NUMBER = "phrasecut", *cases.FAMILIES["refcoco"]  # their images are 7 and 8
+BY_NAME = [name for name in BENCHMARKS if name not in BY_NUMBER]
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -73,7 +74,7 @@ def test_loose_predictions_on_s3(benchmark, score, truth, pred, bucket):
 @pytest.mark.parametrize("benchmark", BENCHMARKS)
 def test_videos_and_subsets_choose_the_same_tracks(benchmark, score, truth, pred, tmp_path):
     tracks = cases.build(benchmark, truth, pred)
-    video = "8" if benchmark == "phrasecut" else "kite"
+    video = "8" if benchmark in BY_NUMBER else "kite"
     alone = score(benchmark, videos=datasets.write(tmp_path / "videos.txt", f"{video}\n"))
     tagged = score(benchmark, subsets=datasets.write(tmp_path / "subsets.csv", f"video,subset\n{video},mine\n"))
     assert alone.tracks.keys() == {name for name in tracks if name.startswith(f"{video}/")}

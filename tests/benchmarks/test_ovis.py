@@ -4,7 +4,7 @@ import zipfile
 
 import numpy as np
 import pytest
-from support import datasets, ovis
+from support import cases, datasets, ovis
 from support.ovis import NONE, SEVERE, SLIGHT
 from support.scoring import has
 from support.ytvis import Annotation, Case, Guess
@@ -54,7 +54,7 @@ def test_occlusion_is_the_mean_of_the_upper_half_and_both_ends_count(entries, su
 @pytest.mark.parametrize("seed", range(2))
 def test_scores_follow_the_rules(seed, score, truth, pred):
     names = ["bear", "kite", "pigs"]
-    tracks, result = ovis.build(truth, pred, names, seed), score("ovis")
+    tracks, result = cases.build("ovis", truth, pred, names, seed), score("ovis")
     expected = ovis.scores(*ovis.draw(names, seed))
     assert result.scores == {subset: pytest.approx(row, abs=1e-12) for subset, row in expected.items()}
     assert len({result[subset]["AP"] for subset in ovis.RANGES}) == 3

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 import pytest
-from support import datasets, saco_veval
+from support import cases, datasets, saco_veval
 from support.saco_veval import FILE, Case, f1, mcc
 from support.scoring import has
 from support.ytvis import Annotation, Guess
@@ -80,7 +80,7 @@ def test_four_phrases_score_as_by_hand(scored):
 @pytest.mark.parametrize("seed", range(3))
 def test_scores_follow_the_rules(seed, score, truth, pred):
     names = ["bear", "kite", "pigs"]
-    unions, case = saco_veval.build(truth, pred, names, seed), saco_veval.draw(names, seed)
+    unions, case = cases.build("saco-veval", truth, pred, names, seed), saco_veval.draw(names, seed)
     result = score("saco-veval")
     assert result.scores == {"all": pytest.approx(saco_veval.scores(case), abs=1e-12)}
     assert result.tracks.keys() == unions.keys() and not result.warnings
@@ -185,7 +185,7 @@ def test_predictions_that_find_nothing_get_a_warning(scored):
 
 
 def test_a_split_is_found_in_the_published_layout(score, refused, truth, pred, tmp_path):
-    saco_veval.build(truth, pred)
+    cases.build("saco-veval", truth, pred)
     datasets.write(tmp_path / "data/annotation/saco_veval_yt1b_test.json", (truth / FILE).read_bytes())
     by_split = score("saco-veval", tmp_path / "data", split="yt1b_test")
     by_name = score("saco-veval", tmp_path / "data/annotation/saco_veval_yt1b_test.json")

@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 import pytest
-from support import datasets, ytvis
+from support import cases, datasets, ytvis
 from support.scoring import has
 from support.ytvis import Annotation, Case, Guess
 
@@ -52,7 +52,7 @@ def test_two_tracks_and_three_predictions_score_as_by_hand(scored):
 @pytest.mark.parametrize("seed", range(4))
 def test_scores_follow_the_rules(seed, score, truth, pred):
     names = ["bear", "kite", "pigs"]
-    tracks, case = ytvis.build(truth, pred, names, seed), ytvis.draw(names, seed)
+    tracks, case = cases.build("ytvis", truth, pred, names, seed), ytvis.draw(names, seed)
     result = score("ytvis")
     assert_scores(result.scores, ytvis.scores(case))
     assert result.tracks.keys() == tracks.keys()
@@ -205,7 +205,7 @@ def test_other_spellings_of_the_same_masks_and_other_keys_change_nothing(score, 
 
 
 def test_both_files_may_be_named_themselves_or_by_what_holds_them(score, truth, pred, tmp_path):
-    ytvis.build(truth, pred)
+    cases.build("ytvis", truth, pred)
     expected = score("ytvis", truth / "valid.json", pred / "results.json").scores
     assert score("ytvis", *(datasets.zipped(side, f"{side}.zip") for side in (truth, pred))).scores == expected
     datasets.write(tmp_path / "2021/train/instances.json", (truth / "valid.json").read_bytes())

@@ -16,6 +16,8 @@ FAMILIES = {  # the modules beside this one that make a benchmark's case
     "long_rvos": ("long-rvos",),
     "lvos": ("lvos", "lvos-2023"),
     "ovis": ("ovis",),
+    "reasonseg": ("reasonseg",),
+    "refcoco": ("refcoco", "refcoco+", "refcocog", "grefcoco"),
     "revos": ("revos",),
     "saco_veval": ("saco-veval",),
     "ytvis": ("ytvis",),
@@ -51,9 +53,7 @@ def family_of(benchmark):
 def build(benchmark, truth, pred, names=NAMES, seed=0):
     """Writes both folders. Returns {"<video>/<track>": (true masks, predicted masks)}, of the scored frames."""
     if family := family_of(benchmark):
-        return family.build(
-            *([] if benchmark in ("ytvis", "ovis", "saco-veval") else [benchmark]), truth, pred, names, seed
-        )
+        return family.build(benchmark, truth, pred, names, seed)
     rng = np.random.default_rng(seed)
     if benchmark == "phrasecut":
         return _phrases(rng, truth, pred)

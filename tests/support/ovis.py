@@ -28,7 +28,7 @@ def draw(names=("bear", "kite"), seed=0):
     return case, occlusions
 
 
-def build(truth, pred, names=("bear", "kite"), seed=0):
+def build(benchmark, truth, pred, names, seed):
     """Writes both files. Returns {"<video>/<track>": (true masks, None)}, as no one prediction belongs to a track."""
     case, occlusions = draw(names, seed)
     write(case, occlusions, truth, pred)

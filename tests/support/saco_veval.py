@@ -65,7 +65,7 @@ def draw(names=("bear", "kite"), seed=0):
     return case
 
 
-def build(truth, pred, names=("bear", "kite"), seed=0):
+def build(benchmark, truth, pred, names, seed):
     """Writes both files. Returns {"<video>/<category id>": (true masks, predicted masks)}, each side as its union."""
     case = draw(names, seed)
     case.write(truth, pred)

@@ -109,7 +109,7 @@ def draw(names=("bear", "kite"), seed=0):
     return case
 
 
-def build(truth, pred, names=("bear", "kite"), seed=0):
+def build(benchmark, truth, pred, names, seed):
     """Writes both files. Returns {"<video>/<track>": (true masks, None)}, as no one prediction belongs to a track."""
     case = draw(names, seed)
     case.write(truth, pred)
