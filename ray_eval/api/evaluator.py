@@ -1,46 +1,36 @@
 """Scoring arrays in memory, as during training. They take the same path as files do."""
 
 import logging
+import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
+from ray_eval.api.arrays.clips import VideoInClips
+from ray_eval.api.arrays.video import ArrayVideo, ScoredVideo
 from ray_eval.errors import InputError
 from ray_eval.masks.arrays import Arrays
 from ray_eval.protocol import index_entries
 from ray_eval.protocol.array_rules import Addition, ArrayRules
-from ray_eval.protocol.clips import Clip, Target
 from ray_eval.protocol.frame_names import natural_key
 from ray_eval.protocol.metrics import ModelTracks
-from ray_eval.protocol.predictions.paired import PRESENT, PairedClip, PredictedMasks, Prediction
-from ray_eval.protocol.truth.catalogue import Labels, TruthError
+from ray_eval.protocol.truth.catalogue import Labels
 from ray_eval.runs import arrow
-from ray_eval.runs.settings import Settings, make_settings
-from ray_eval.runs.shard_files import track_rows
-from ray_eval.scores.frames import Columns, joined, rows_of
-from ray_eval.stages.measure.task import measure
-from ray_eval.stages.reduce.shard import join_pieces
-from ray_eval.stages.reduce.tracks import Grouping, model_tracks, reduce_frames
+from ray_eval.runs.settings import make_settings
+from ray_eval.scores.frames import joined, rows_of
+from ray_eval.stages.reduce.tracks import Grouping, model_tracks
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 log = logging.getLogger("ray_eval")
-_MODEL = ""
-
-
-@dataclass(frozen=True)
-class _Scored:
-    added: Addition
-    target: Target
-    tracks: Columns
+_Key = tuple[str, str, int]  # video, track and repeat
 
 
 class Evaluator:
     """Gives the scores that files would, from arrays: with no files, no Ray and no GPU.
 
-    It keeps a few numbers per track and no masks, so it is cheap to pickle and send between processes.
+    Of a whole video it keeps a few numbers per track and no masks, so it is cheap to send between processes.
     """
 
     def __init__(
@@ -59,7 +49,8 @@ class Evaluator:
             raise InputError(
                 f"{benchmark} scores tracks with confidences, not arrays. Write them as JSON, and use score."
             )
-        self._scored: dict[tuple[str, str, int], _Scored] = {}  # by video, track and repeat
+        self._scored: dict[_Key, ScoredVideo] = {}
+        self._in_clips: dict[_Key, VideoInClips] = {}  # each is scored when scores are asked for
 
     def add(
         self,
@@ -73,12 +64,15 @@ class Evaluator:
         row: int | None = None,
         seconds: float | None = None,
         other_masks: Mapping[str, Any] | None = None,
+        start: int | None = None,
     ) -> None:
         """Score one video: all its frames, as NumPy arrays or CPU tensors of (frames, height, width).
 
-        Adding the same `video` and `track` again replaces it. `subsets` are those that it belongs to, and `objects`
-        its ids, where an index lists them. docs/python.md says which of the other arguments each benchmark needs.
+        Adding the same `video` and `track` again replaces it. With `start`, the arrays are one clip of the video, which
+        begins at that frame. `subsets` are those that it belongs to, and `objects` its ids, where an index lists them.
+        docs/python.md says which of the other arguments each benchmark needs.
         """
+        video, track, row, seconds, start = map(_scalar, (video, track, row, seconds, start))
         video, rules = str(video), self._rules
         names = [subsets] if isinstance(subsets, str) else dict.fromkeys(subsets)
         for name in self._settings.benchmark.metrics.subsets.reserved.intersection(names):
@@ -88,22 +82,34 @@ class Evaluator:
         target, others = rules.target(added), other_masks or {}
         if others.keys() != set(rules.other_masks):
             raise InputError(f"{video}: `other_masks` must hold: {', '.join(rules.other_masks) or 'nothing'}.")
-        true = {"truth": truth, **{name: others[name] for name in rules.other_masks}} if target.sources else {}
+        given = {"truth": truth, **{name: others[name] for name in rules.other_masks}} if target.sources else {}
+        true = {name: Arrays.of(masks, f"the {name} of {video}") for name, masks in given.items()}
         predicted = Arrays.of(pred, f"the prediction of {video}", self._settings.threshold if target.track else None)
-        tracks = _measured(self._clip(video, target, true, len(predicted), objects), predicted, self._settings)
+        for masks in (masks for masks in true.values() if len(masks) != len(predicted)):
+            raise InputError(
+                f"{video}: {len(predicted)} predicted frames for {len(masks)} true ones. Give all of both."
+            )
+        if rules.single_frame and (len(predicted) != 1 or start):
+            raise InputError(f"{video}: {self._settings.benchmark_name} takes one image per track, as (height, width).")
+        listed = index_entries.object_ids([*map(_scalar, objects)], video)
+        arrays = ArrayVideo(added, target, true, predicted, listed)
         key = video, target.track or str(target.variant or ""), rules.repeat(added)
-        if tracks is None:
-            self._scored.pop(key, None)
-            log.warning("%s is left out, having no frame or no object to score", video)
+        if start is None:
+            self._take_whole(key, arrays.scored(self._settings))
+        elif isinstance(start, int) and start >= 0:
+            self._take_clips(key, VideoInClips.of(arrays, start))
         else:
-            self._scored[key] = _Scored(added, target, tracks)
+            raise InputError(f"{video}: `start` cannot be {start!r}. Give the clip's first frame, counted from 0.")
 
     def merge(self, *others: "Evaluator") -> Self:
         """Take in what others have scored, such as those of other ranks. A video that both hold counts once."""
         for other in others:
             if other._settings != self._settings:
                 raise InputError("these evaluators differ in their benchmark or settings, and cannot be merged.")
-            self._scored |= other._scored
+            for key, clips in other._in_clips.items():
+                self._take_clips(key, clips)
+            for key in other._scored.keys() - other._in_clips.keys():
+                self._take_whole(key, other._scored[key])
         return self
 
     def scores(self) -> dict[str, dict[str, float | None]]:
@@ -121,55 +127,46 @@ class Evaluator:
         assert self._settings.benchmark.arrays is not None
         return self._settings.benchmark.arrays
 
-    def _clip(self, video: str, target: Target, true: dict[str, Any], frames: int, objects: Sequence[int]) -> Clip:
-        """Return the clip of the scored frames, which are named by their positions in the arrays."""
-        sources = tuple(Arrays.of(masks, f"the {name} of {video}") for name, masks in true.items())
-        for source in (source for source in sources if len(source) != frames):
-            raise InputError(f"{video}: {frames} predicted frames for {len(source)} true ones. Give all of both.")
-        if self._rules.single_frame and frames != 1:
-            raise InputError(f"{video}: {self._settings.benchmark_name} takes one image per track, as (height, width).")
-        listed = index_entries.object_ids(objects, video)
-        clip = Clip(
-            video,
-            "/".join(map(str, range(frames))),
-            sources,
-            "binary" if target.track else "ids",
-            (target,),
-            () if target.track else listed or None,
-            other_masks=tuple((name, (at,)) for at, name in enumerate(self._rules.other_masks, 1)),
-        )
-        truth = self._settings.benchmark.truth
-        try:
-            return truth.scored_frames(truth.settled(clip)) if frames else clip
-        except TruthError as error:
-            raise InputError(f"the truth of {video}: {error.kind}: {error.detail}. {error.advice}") from None
+    def _take_whole(self, key: _Key, video: ScoredVideo) -> None:
+        earlier = self._scored.get(key)
+        if self._in_clips.pop(key, None) or (earlier and earlier.truth_digest != video.truth_digest):
+            _warn_of_replacing(key)
+        self._scored[key] = video
+
+    def _take_clips(self, key: _Key, clips: VideoInClips) -> None:
+        earlier, was_scored = self._in_clips.get(key), self._scored.pop(key, None)
+        if earlier.contradicts(clips) if earlier else was_scored:
+            _warn_of_replacing(key)
+        self._in_clips[key] = earlier.joined(clips) if earlier else clips
 
     def _tracks(self) -> ModelTracks:
-        if not self._scored:
-            raise InputError("this evaluator has nothing to score yet. Add a video first.")
+        for key, clips in self._in_clips.items():
+            if key not in self._scored:
+                self._scored[key] = clips.whole().scored(self._settings)
         # In a fixed order, so that sums do not depend on which process scored what.
         keys = sorted(self._scored, key=lambda key: (self._scored[key].added.row or 0, *map(natural_key, key[:2]), key))
-        scored = [self._scored[key] for key in keys]
+        scored = [(one, one.tracks) for one in map(self._scored.__getitem__, keys) if one.tracks]
+        if not scored:
+            raise InputError("this evaluator has nothing to score yet. Add a video first.")
         tracks, attributes = self._rules.combined(
-            [(one.added, one.target) for one in scored], joined([one.tracks for one in scored])
+            [(one.added, one.target) for one, _ in scored], joined([own for _, own in scored])
         )
-        subsets = (one.added.subsets for one in scored for _ in one.tracks["track"])
+        subsets = (one.added.subsets for one, own in scored for _ in own["track"])
         grouping = Grouping(labels=Labels(dict(zip(rows_of(tracks, "video", "track"), subsets, strict=True))))
         return model_tracks(tracks, {}, attributes, grouping, self._settings.benchmark.metrics.subsets)
 
 
-def _measured(clip: Clip, predicted: Arrays, settings: Settings) -> Columns | None:
-    """Return a row for each of the clip's tracks, or None if it has none."""
-    if not len(clip) or (clip.values == "ids" and clip.objects == ()):
-        return None
-    masks = PredictedMasks(clip.video, predicted.take([*map(int, clip.frames)]), bytes([PRESENT]) * len(clip))
-    paired = PairedClip(clip, {_MODEL: (Prediction(clip.targets[0], (masks,)),)})
-    faults, [counts] = measure([paired], [_MODEL], settings, "cpu")
-    if faults:
-        fault, frame = faults[_MODEL].first()
-        advice = fault.advice.replace("--threshold ", "threshold=").replace("--resize", "resize=True")
-        raise InputError(f"{clip.video}, {frame}: {fault.kind}: {fault.detail}. {advice}")
-    tracks, frames, remarks = join_pieces(counts.values(), settings.benchmark)
-    for warning in remarks.warnings.messages("the arrays") if tracks else ():
-        log.warning("%s", warning)
-    return reduce_frames([(track_rows(tracks), frames)], settings.benchmark)
+def _scalar(value: Any) -> Any:
+    """Return a tensor or a NumPy value of one element as a Python value, as a data loader wraps numbers in those."""
+    if not hasattr(value, "item"):
+        return value
+    if math.prod(value.shape) != 1:
+        raise InputError(f"{value!r:.60} is not one value. Add the videos of a batch one at a time.")
+    return value.item()
+
+
+def _warn_of_replacing(key: _Key) -> None:
+    log.warning(
+        "%s was added before with another truth, which is now dropped. For clips of one video, pass each its `start`.",
+        "/".join(filter(None, key[:2])),
+    )

@@ -1,8 +1,9 @@
 """Arrays and CPU tensors to masks."""
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,6 +11,14 @@ from ray_eval.errors import InputError
 from ray_eval.masks.decoded import LEVELS, Decoded
 from ray_eval.masks.limits import MAX_SIDE
 from ray_eval.masks.runs import Masks, runs_of
+
+
+class PackedMask(NamedTuple):
+    """A decoded frame in a few kilobytes."""
+
+    runs: bytes  # compressed
+    size: tuple[int, int]
+    full_scale: int
 
 
 @dataclass(frozen=True)
@@ -38,6 +47,29 @@ class Arrays:
 
     def decode(self) -> Decoded:
         return _decode([self.video[at] for at in self.positions.tolist()], self.where, self.threshold)
+
+    def packed(self) -> list[PackedMask]:
+        frames = (self.take([at]).decode() for at in range(len(self)))
+        return [
+            PackedMask(
+                zlib.compress(one.masks[0].tobytes(), 1), tuple(one.masks.sizes[0].tolist()), int(one.full_scale[0])
+            )
+            for one in frames
+        ]
+
+
+class PackedArrays(Arrays):
+    """As arrays, from frames that were packed."""
+
+    @classmethod
+    def holding(cls, frames: Sequence[PackedMask], where: str) -> "PackedArrays":
+        return cls(frames, np.arange(len(frames)), where)
+
+    def decode(self) -> Decoded:
+        frames = [self.video[at] for at in self.positions.tolist()]
+        runs = [np.frombuffer(zlib.decompress(frame.runs), np.int32).reshape(-1, 4) for frame in frames]
+        masks, full_scales = Masks.of(runs, [frame.size for frame in frames]), [frame.full_scale for frame in frames]
+        return Decoded(masks, np.full(len(frames), LEVELS), np.array(full_scales), {})
 
 
 def _frames_of(video: Any, where: str) -> Sequence[Any]:

@@ -1,11 +1,12 @@
 """Arrays in memory must score exactly as their files do."""
 
+import pickle
 import subprocess
 import sys
 
 import numpy as np
 import pytest
-from support import cases, datasets
+from support import arrays, cases, datasets
 from support.scoring import strips
 
 from ray_eval import Evaluator, InputError
@@ -20,6 +21,51 @@ def test_a_video_added_again_replaces_its_first_result():
     evaluator.add("bear", TRUTH, TRUTH)
     assert evaluator.scores()["all"]["J"] == 1
     assert len(evaluator.tracks()) == 2
+
+
+def test_replacing_a_video_warns_only_if_its_truth_differs(caplog):
+    evaluator, other_rank = Evaluator("davis17"), Evaluator("davis17")
+    for pred in (PRED, TRUTH):
+        evaluator.add("bear", TRUTH, pred)
+    assert not caplog.text
+    other_rank.add("bear", TRUTH[::-1], PRED)
+    evaluator.merge(other_rank).add("bear", TRUTH, PRED)
+    assert caplog.text.count("bear was added before with another truth") == 2
+
+
+@pytest.mark.parametrize("benchmark", ["davis17", "davis17-unsupervised", "mosev2", "vos", "revos", "ref-avs"])
+def test_clips_in_any_order_and_on_any_rank_score_as_the_whole_video(benchmark, truth, pred, caplog):
+    every = arrays.additions(benchmark, truth, pred, cases.build(benchmark, truth, pred))
+    ranks = Evaluator(benchmark), Evaluator(benchmark)
+    for (video, *sides), options in every:
+        for rank, part in ((0, slice(4, None)), (1, slice(1, 5)), (0, slice(0, 1))):
+            others = {name: masks[part] for name, masks in options.get("other_masks", {}).items()}
+            own = options | {"other_masks": others, "start": part.start}
+            ranks[rank].add(video, *(side[part] for side in sides), **own)
+    merged, whole = ranks[0].merge(pickle.loads(pickle.dumps(ranks[1]))), arrays.evaluated(benchmark, every)
+    assert merged.scores() == whole.scores() and repr(merged.tracks().to_pylist()) == repr(whole.tracks().to_pylist())
+    assert not caplog.text
+
+
+def test_a_video_in_clips_may_grow_after_it_was_scored_and_may_have_no_gap(caplog):
+    evaluator, probabilities = Evaluator("mevis", threshold=0.5), 0.2 + 0.6 * (PRED == 1)
+    evaluator.add("bear", TRUTH[:2] == 1, probabilities[:2], track=0, start=0)
+    assert evaluator.scores()["all"]["J"] == (1 + 0.5) / 2
+    evaluator.add("bear", TRUTH[3:] == 1, probabilities[3:], track=0, start=3)
+    with pytest.raises(InputError, match="bear: no clip holds frame 2"):
+        evaluator.scores()
+    evaluator.add("bear", TRUTH[2] == 1, probabilities[2], track=0, start=2)
+    assert evaluator.scores()["all"]["J"] == 0.75 and not caplog.text
+    evaluator.add("bear", TRUTH[2:] == 1, probabilities[2:], track=0, start=0)
+    assert "bear/0 was added before with another truth" in caplog.text
+
+
+def test_numbers_may_come_as_arrays_of_one_element():
+    evaluator = Evaluator("mevis")
+    evaluator.add(np.array([7]), TRUTH == 1, PRED == 1, track=np.array([3]), start=np.array(0))
+    assert evaluator.tracks().select(["video", "track"]).to_pylist() == [{"video": "7", "track": "3"}]
+    with pytest.raises(InputError, match="one at a time"):
+        evaluator.add("bear", TRUTH == 1, PRED == 1, track=np.array([3, 4]))
 
 
 def test_subsets_hold_the_videos_that_name_them():
@@ -44,8 +90,8 @@ def test_tensors_are_read():
     torch = pytest.importorskip("torch")
     evaluator = Evaluator("mevis", threshold=0.5)
     probabilities = torch.tensor(0.2 + 0.6 * (PRED == 1), dtype=torch.bfloat16, requires_grad=True)
-    evaluator.add("bear", torch.tensor(TRUTH == 1), probabilities, track="0")
-    assert evaluator.scores()["all"]["J"] == 0.75
+    evaluator.add("bear", torch.tensor(TRUTH == 1), probabilities, track=torch.tensor(3))
+    assert evaluator.scores()["all"]["J"] == 0.75 and evaluator.tracks()["track"].to_pylist() == ["3"]
 
 
 def test_probabilities_are_cut_above_the_threshold_and_predictions_resized():
@@ -64,6 +110,7 @@ def test_probabilities_are_cut_above_the_threshold_and_predictions_resized():
         ("davis17", TRUTH, PRED - 1, {}, "values from -1"),
         ("davis17", TRUTH, PRED * np.nan, {}, "values from nan"),
         ("davis17", TRUTH, PRED, {"track": "1"}, "`track` cannot be '1'"),
+        ("davis17", TRUTH, PRED, {"start": -1}, "`start` cannot be -1"),
         ("mevis", TRUTH == 1, PRED == 1, {}, "Give the expression's id"),
         ("mevis", TRUTH == 1, PRED / 3, {"track": "0"}, "pass `threshold`"),
         ("mevis", TRUTH == 1, PRED * 100, {"track": "0"}, "threshold="),

@@ -35,7 +35,7 @@ def test_flags(command, flags):
         (ray_eval.score, "benchmark truth pred", SCORE),
         (ray_eval.load, "uri", ""),
         (ray_eval.Evaluator, "benchmark", "threshold resize all_frames tolerance"),
-        (ray_eval.Evaluator.add, "self video truth pred", "track subsets objects row seconds other_masks"),
+        (ray_eval.Evaluator.add, "self video truth pred", "track subsets objects row seconds other_masks start"),
         (kit.Benchmark, "name", "version extends tracks predictions split metrics headline summary"),
         (kit.Metric, "name", "from_counts from_pixels lower_is_better worst decimals"),
         (kit.Track, "video name folder", "ids frames subsets"),

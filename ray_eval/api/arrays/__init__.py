@@ -1,0 +1,1 @@
+"""What `Evaluator` scores: videos in memory, whole or in clips."""
