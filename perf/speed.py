@@ -79,8 +79,8 @@ def read_and_inflate(paths):
         with open(path, "rb") as file:
             data = file.read()
         start = data.index(b"IDAT") + 4  # these files have one such chunk, of 8-bit pixels
-        size = (int.from_bytes(data[16:20]) + 1) * int.from_bytes(data[20:24])
-        deflate.zlib_decompress(data[start : start + int.from_bytes(data[start - 8 : start - 4])], size)
+        size = (int.from_bytes(data[16:20], "big") + 1) * int.from_bytes(data[20:24], "big")
+        deflate.zlib_decompress(data[start : start + int.from_bytes(data[start - 8 : start - 4], "big")], size)
 
 
 def stages(python, work):

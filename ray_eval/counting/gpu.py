@@ -103,7 +103,8 @@ class _Stream:
 
     def launch(self, kernel: Any, *arguments: Any) -> None:
         with _launching:
-            kernel[(*self._grid, self._stream)](*arguments)
+            launch = (*self._grid, self._stream)
+            kernel[launch](*arguments)
 
 
 def _count_batch(

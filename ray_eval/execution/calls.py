@@ -92,7 +92,8 @@ def execute(pickled: bytes, keeps: bool, inputs: Sequence[Any]) -> tuple[bytes, 
         value, parts = function(*arguments) if keeps else (function(*arguments), [])
         return _dumps((None, value, len(parts))), [_dumps(part) for part in parts]
     except (Exception, SystemExit, Cancelled) as error:
-        return _dumps((_portable(error), None, 0)), []
+        where = "In a task:\n" + "".join(traceback.format_exception(error))
+        return _dumps((_portable(error, where), where, 0)), []
 
 
 def unpack(outcome: bytes) -> tuple[Any, int]:
@@ -101,7 +102,11 @@ def unpack(outcome: bytes) -> tuple[Any, int]:
     if error is None:
         return value, parts
     try:
-        raise RayEvalError(error) if isinstance(error, str) else error
+        if isinstance(error, str):
+            raise RayEvalError(error)
+        if isinstance(error, RayEvalError):
+            raise error
+        raise error from RuntimeError(value)  # a bug, whose traceback in the task stands in place of a value
     finally:
         del error  # its traceback holds this frame, and a cycle would keep the callers' Refs alive
 
@@ -125,11 +130,8 @@ def _dumps(value: Any) -> bytes:
     return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
 
 
-def _portable(error: BaseException) -> BaseException:
-    """The error, or a RuntimeError in its words if it would not survive pickling. A bug keeps its traceback."""
-    where = "In a task:\n" + "".join(traceback.format_exception(error))
-    if not isinstance(error, RayEvalError):
-        error.__notes__ = [*getattr(error, "__notes__", []), where]
+def _portable(error: BaseException, where: str) -> BaseException:
+    """The error, or a RuntimeError with its traceback if it would not survive pickling."""
     try:
         pickle.loads(_dumps(error))
     except Exception:

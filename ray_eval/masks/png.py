@@ -1,7 +1,7 @@
-"""PNG files to masks: the compiled decoder first, and a library for the rare forms that it declines."""
+"""PNG files to masks: the compiled decoder first, and Pillow for the rare forms that it declines."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from ray_eval.masks.runs import Masks, runs_of
 from ray_eval.problems import Problem
 
 _KINDS = np.array([LEVELS, LEVELS, COLOURS, INDICES, LEVELS, LEVELS, COLOURS])  # by PNG colour type
+_INTERLACING = 28  # where in a file its header says whether it is interlaced
 _OTHER_FORMATS = {
     b"\xff\xd8\xff": "a JPEG image",
     b"GIF8": "a GIF image",
@@ -45,8 +46,8 @@ def decode_pngs(files: Sequence[bytes]) -> Decoded:
         try:
             if status != png.DECLINED:
                 raise ValueError(_cause(status, files[index], height, width))
-            bare, is_deep = _essential_chunks(files[index]), depth == 16 and colour != png.GREY
-            pixels = _deep_pixels(bare, colour == png.GREY_ALPHA) if is_deep else _pixels(bare, depth)
+            is_deep = depth == 16 and colour != png.GREY
+            pixels = _deep_pixels(files[index], colour) if is_deep else _pixels(_essential_chunks(files[index]), depth)
         except ValueError as error:
             advice = "Write these files again as PNG, or copy them again."
             faults[index], masks.sizes[index] = Problem("unreadable PNG", str(error), advice), 0
@@ -59,7 +60,9 @@ def decode_pngs(files: Sequence[bytes]) -> Decoded:
 
 def claimed_size(file: bytes) -> tuple[int, int]:
     """Return the height and width that the header states, unverified; 0 x 0 if the file is no PNG."""
-    return (int.from_bytes(file[20:24]), int.from_bytes(file[16:20])) if file.startswith(b"\x89PNG") else (0, 0)
+    if not file.startswith(b"\x89PNG"):
+        return 0, 0
+    return int.from_bytes(file[20:24], "big"), int.from_bytes(file[16:20], "big")
 
 
 def claimed_pixels(file: bytes) -> int:
@@ -88,15 +91,18 @@ def _cause(status: int, file: bytes, height: int, width: int) -> str:
     }[status]
 
 
-def _essential_chunks(file: bytes) -> bytes:
-    """Return a verified file with only the chunks that hold its samples. Libraries warn or fail over some others."""
-    parts, at, name = [file[:8]], 8, b""
+def _chunks(file: bytes) -> Iterator[tuple[bytes, bytes]]:
+    """Yield the name of each chunk of a verified file, and all of that chunk."""
+    at, name = 8, b""
     while name != b"IEND":
-        name, end = file[at + 4 : at + 8], at + 12 + int.from_bytes(file[at : at + 4])
-        if name in (b"IHDR", b"IDAT", b"IEND"):
-            parts.append(file[at:end])
+        name, end = file[at + 4 : at + 8], at + 12 + int.from_bytes(file[at : at + 4], "big")
+        yield name, file[at:end]
         at = end
-    return b"".join(parts)
+
+
+def _essential_chunks(file: bytes) -> bytes:
+    """Return a verified file with only the chunks that hold its samples. Pillow warns or fails over some others."""
+    return file[:8] + b"".join(chunk for name, chunk in _chunks(file) if name in (b"IHDR", b"IDAT", b"IEND"))
 
 
 def _pixels(file: bytes, depth: int) -> np.ndarray:
@@ -118,14 +124,30 @@ def _pixels(file: bytes, depth: int) -> np.ndarray:
     return pixels[..., 0] if mode == "LA" else pixels[..., :3] if mode == "RGBA" else pixels
 
 
-def _deep_pixels(file: bytes, is_grey: bool) -> np.ndarray:
-    """Return 16-bit samples that come with colour or alpha. Pillow keeps only the high byte, erasing small ids."""
-    import cv2
+def _deep_pixels(file: bytes, colour: int) -> np.ndarray:
+    """Return 16-bit samples that come with colour or alpha.
 
-    pixels = cv2.imdecode(np.frombuffer(file, np.uint8), cv2.IMREAD_UNCHANGED)
-    if pixels is None or pixels.ndim != 3 or pixels.dtype != np.uint16:
-        raise ValueError("it is damaged")
-    rgb: np.ndarray = pixels[..., 2::-1]
-    if is_grey or ((rgb == rgb[..., :1]).all() and (rgb % 257).any()):
+    Pillow's images keep only the high byte, erasing small ids. So its decoder is asked for each byte in turn.
+    """
+    from PIL import Image
+
+    from ray_eval.masks.kernels import png
+
+    height, width = claimed_size(file)
+    stream = b"".join(chunk[8:-4] for name, chunk in _chunks(file) if name == b"IDAT")
+
+    def unpacked(mode: str, raw_mode: str) -> np.ndarray:
+        try:
+            return np.asarray(Image.frombytes(mode, (width, height), stream, "zip", raw_mode, file[_INTERLACING]))
+        except ValueError as error:
+            raise ValueError(f"it is damaged ({error})") from None
+
+    if colour == png.GREY_ALPHA:
+        four_bytes = unpacked("RGBA", "RGBA")
+        return four_bytes[..., 0].astype(np.uint16) << 8 | four_bytes[..., 1]
+    mode = "RGB" if colour == png.RGB else "RGBA"
+    high, low = (unpacked(mode, f"{mode};16{order}")[..., :3] for order in "BL")
+    rgb = high.astype(np.uint16) << 8 | low
+    if (rgb == rgb[..., :1]).all() and (high != low).any():  # equal bytes are 8-bit grey, stretched
         return rgb[..., 0]
-    return np.maximum(rgb >> 8, rgb > 0).astype(np.uint8)
+    return np.maximum(high, rgb > 0)

@@ -1,4 +1,4 @@
-"""Polygons to masks, by Pillow: PhraseCut's scores depend on its choice of edge pixels."""
+"""Polygons to masks, by Pillow's rule: PhraseCut's scores depend on its choice of edge pixels."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ray_eval.masks.decoded import INDICES, Decoded
-from ray_eval.masks.runs import NO_RUNS, START, STOP, Masks, Y, runs_of
+from ray_eval.masks.runs import NO_RUNS, Masks, Y, runs_of
 
 _FAR = 1 << 20
-_BAND = 1024  # rows copied out at once: Pillow takes a crop of over 89 million pixels for a decompression bomb
 
 
 @dataclass(frozen=True)
@@ -51,27 +50,27 @@ def record(polygons: Iterable[Sequence[Sequence[float]]]) -> bytes:
 
 def draw(records: Sequence[bytes], height: int, width: int) -> Masks:
     """Return one mask for each record: the union of its polygons."""
-    from PIL import Image, ImageDraw
+    from ray_eval.masks.kernels.pillow_fill import fill
 
-    canvas = Image.new("L", (width, height))
-    pen, masks = ImageDraw.Draw(canvas), []
-    for file in records:
-        numbers, xs, ys, at = np.frombuffer(file, "<i4").tolist(), [], [], 0
-        while at < len(numbers):
-            points = numbers[at + 1 : at + 1 + 2 * numbers[at]]
-            pen.polygon(points, fill=1, outline=1)
-            xs += points[::2]
-            ys += points[1::2]
-            at += 1 + len(points)
-        left, top = max(min(xs, default=width) - 2, 0), max(min(ys, default=height) - 2, 0)
-        right, bottom = min(max(xs, default=0) + 3, width), min(max(ys, default=0) + 3, height)
-        bands = []
-        for row in range(top, bottom if left < right else top, _BAND):
-            box = left, row, right, min(row + _BAND, bottom)
-            runs = runs_of(np.asarray(canvas.crop(box)))
-            runs[:, Y] += row
-            runs[:, START : STOP + 1] += left
-            canvas.paste(0, box)
-            bands.append(runs)
-        masks.append(np.concatenate(bands or [NO_RUNS]))
+    canvas, masks = np.zeros((height, width), np.uint8), []
+    for one in records:
+        polygons = _polygons_of(one)
+        for points in polygons:
+            fill(np.hstack([points, np.roll(points, -1, 0)]), np.empty(2 * len(points), np.float32), canvas)
+        ys = np.concatenate([points[:, 1] for points in polygons] or [[0]])
+        top, bottom = max(int(ys.min()), 0), max(int(ys.max()) + 1, 0)
+        runs = runs_of(canvas[top:bottom]) if top < min(bottom, height) else NO_RUNS.copy()
+        runs[:, Y] += top
+        canvas[top:bottom] = 0
+        masks.append(runs)
     return Masks.of(masks, [(height, width)] * len(records))
+
+
+def _polygons_of(record: bytes) -> list[np.ndarray]:
+    """Return each polygon as rows of x and y."""
+    numbers, polygons, at = np.frombuffer(record, "<i4").astype(np.int64), [], 0
+    while at < len(numbers):
+        end = at + 1 + 2 * numbers[at]
+        polygons.append(numbers[at + 1 : end].reshape(-1, 2))
+        at = end
+    return polygons

@@ -10,12 +10,17 @@ from ray_eval.scores.subsets import Score
 
 
 def percent(value: float | None) -> str:
-    return "-" if value is None else f"{100 * value:z.1f}"
+    return "-" if value is None else _rounded(100 * value, 1)
 
 
 def number(score: Score, value: float | None) -> str:
     """Return the value as papers show it: as percent, unless the score has decimals of its own."""
-    return percent(value) if value is None or score.decimals is None else f"{value:z.{score.decimals}f}"
+    return percent(value) if value is None or score.decimals is None else _rounded(value, score.decimals)
+
+
+def _rounded(value: float, decimals: int) -> str:
+    text = f"{value:.{decimals}f}"
+    return text.removeprefix("-") if float(text) == 0 else text
 
 
 def headline(run: Run, model: str, subset: str, scores: Mapping[str, Score]) -> tuple[str, str, str]:

@@ -5,6 +5,7 @@ import unicodedata
 
 import numpy as np
 import pytest
+from scipy.integrate import trapezoid
 from support import cases, datasets, oracle, s3
 from support.scoring import has
 
@@ -38,7 +39,7 @@ def test_interactive_scores_follow_the_formulas(benchmark, score, truth, pred):
     assert result.tracks.keys() == tracks.keys()
     has(result["round_1"], {"J&F": heights[1], "seconds": times[1]})
     has(result["round_8"], {"J&F": heights[2], "seconds": times[2]})
-    has(result["all"], {"AUC": np.trapezoid(heights, times) / times[-1], "J&F@60s": np.interp(60, times, heights)})
+    has(result["all"], {"AUC": trapezoid(heights, times) / times[-1], "J&F@60s": np.interp(60, times, heights)})
     has(result["all"], {name: second[name] for name in ("J", "F", "J_jitter", "box_IoU")})
     assert not result.warnings
 

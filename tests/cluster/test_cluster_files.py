@@ -4,11 +4,11 @@ import copy
 import json
 import re
 import subprocess
-import tomllib
 from pathlib import Path
 
 import botocore.session
 import pytest
+import tomli
 import yaml
 from botocore.validate import ParamValidator
 from jsonschema import ValidationError
@@ -16,7 +16,7 @@ from packaging.requirements import Requirement
 
 ROOT = Path(__file__).parents[2]
 CLUSTER = yaml.safe_load((ROOT / "cluster.yaml").read_text())
-PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+PROJECT = tomli.loads((ROOT / "pyproject.toml").read_text())["project"]
 MANUAL = (ROOT / "docs/cluster.md").read_text()
 NODE_TYPES = CLUSTER["available_node_types"]
 PINS = dict(re.findall(r"([\w-]+)==([\w.]+)", " ".join(CLUSTER["setup_commands"])))

@@ -40,7 +40,7 @@ def test_values_refs_and_failures_arrive(in_pool, pool):
             try:
                 each(engine, divide, [0])
             except ZeroDivisionError as error:
-                print("in divide" in error.__notes__[0], "ray" in sys.modules)
+                print("in divide" in str(error.__cause__), "ray" in sys.modules)
     """
     assert in_pool(pool, text).output() == f"InputError: a.png is damaged\n{pool}\nTrue False\n"
 

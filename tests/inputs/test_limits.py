@@ -55,7 +55,7 @@ def zeros(header, megabytes):
     packer = zlib.compressobj(1)
     first = packer.compress(bytes(1 << 20)) + packer.flush(zlib.Z_FULL_FLUSH)
     later = packer.compress(bytes(1 << 20)) + packer.flush(zlib.Z_FULL_FLUSH)
-    checksum = ((megabytes << 20) % 65521 << 16 | 1).to_bytes(4)
+    checksum = ((megabytes << 20) % 65521 << 16 | 1).to_bytes(4, "big")
     return png.assemble([header, (b"IDAT", first + later * (megabytes - 1) + b"\3\0" + checksum), (b"IEND", b"")])
 
 

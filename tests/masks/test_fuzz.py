@@ -190,8 +190,7 @@ def main():
             try:
                 outcomes.update(fuzz(rng))
             except Exception as error:
-                error.add_note(f"in {fuzz.__name__} with seed {seed}")
-                raise
+                raise AssertionError(f"in {fuzz.__name__} with seed {seed}") from error
         deadline = deadline or time.monotonic() + SECONDS  # the first round compiles
     print(json.dumps(dict(sorted(outcomes.items()))))
 

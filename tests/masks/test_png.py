@@ -1,5 +1,6 @@
 import io
 import struct
+import sys
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 
@@ -82,7 +83,8 @@ def test_every_form_decodes_to_pillows_pixels(colour, depth, interlaced):
 
 @pytest.mark.parametrize("interlaced", [False, True])
 @pytest.mark.parametrize("colour", [GREY, GREY_ALPHA, RGB, RGBA])
-def test_small_ids_survive_sixteen_bits(colour, interlaced):
+def test_small_ids_survive_sixteen_bits_without_opencv(colour, interlaced, monkeypatch):
+    monkeypatch.setitem(sys.modules, "cv2", None)
     samples = np.dstack([IDS] * writer.CHANNELS[colour])
     assert assert_decodes([write_png(samples, colour, 16, interlaced=interlaced)], [IDS]).kinds[0] == LEVELS
 
@@ -96,10 +98,10 @@ def test_grey_with_alpha_keeps_multiples_of_257(interlaced):
 @pytest.mark.parametrize(("colour", "depth"), [(GREY, 8), (PALETTE, 4), (RGB, 8), (RGB, 16)])
 def test_other_chunks_change_nothing(colour, depth, interlaced, capfd, recwarn):
     samples = np.dstack([IDS + channel for channel in range(writer.CHANNELS[colour])])
-    second_frame = (2).to_bytes(4) + zlib.compress(writer.scanlines(samples[::-1], depth, interlaced=interlaced))
+    second_frame = (2).to_bytes(4, "big") + zlib.compress(writer.scanlines(samples[::-1], depth, interlaced=interlaced))
     animation = (b"acTL", struct.pack(">II", 2, 0)), writer.frame_control(0, 6, 10)
     extras = [
-        ([TEXT, (b"gAMA", (45455).to_bytes(4)), (b"prVt", b"IEND")], [TEXT]),
+        ([TEXT, (b"gAMA", (45455).to_bytes(4, "big")), (b"prVt", b"IEND")], [TEXT]),
         ([(b"tRNS", bytes(6 if colour == RGB else 2))], []),
         ([(b"eXIf", b"MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\x03\0\0\0\0\0\0")], []),  # upside down
         ([(b"iCCP", b"broken\0\0"), (b"zTXt", b"long\0\0" + zlib.compress(bytes(1 << 21)))], []),

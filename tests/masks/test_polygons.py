@@ -1,7 +1,9 @@
 import math
 
 import numpy as np
+import PIL
 import pytest
+from packaging.version import Version
 from PIL import Image, ImageDraw
 
 from ray_eval.masks.polygons import draw, record
@@ -17,6 +19,7 @@ def plain_drawing(polygons, height, width):
     return union
 
 
+@pytest.mark.skipif(Version(PIL.__version__) < Version("11.2"), reason="this Pillow has another rule for corners")
 @pytest.mark.parametrize("spread", [0.6, 3, 25, 300, 100_000])
 @pytest.mark.parametrize("size", [(1, 1), (48, 64), (97, 130)])
 def test_masks_equal_a_plain_drawing(size, spread):
@@ -31,6 +34,17 @@ def test_masks_equal_a_plain_drawing(size, spread):
     assert len(masks.runs)
     for index, polygons in enumerate(shapes):
         np.testing.assert_array_equal(masks.pixels(index), plain_drawing(polygons, *size))
+
+
+def test_a_sharp_tip_is_drawn_as_by_todays_pillow_whichever_is_installed():
+    """Pillow 10 draws one pixel in the last row, and 11.1 in the first too."""
+    pixels = draw([record([[(4, 3), (11, 0), (7, 1)]])], 4, 12).pixels(0)
+    assert ["".join(".#"[value] for value in row) for row in pixels] == [
+        "..........##",
+        ".......###..",
+        "......#.....",
+        "....##......",
+    ]
 
 
 def test_a_rectangle_includes_its_far_edges():

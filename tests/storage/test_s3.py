@@ -6,7 +6,7 @@ import random
 import sys
 import threading
 import zipfile
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta, timezone
 
 import pytest
 from support import s3
@@ -131,7 +131,7 @@ def test_wrong_keys_are_named_as_the_cause_but_not_shown(bucket, monkeypatch):
 
 def test_a_profile_gives_the_endpoint_and_keys_that_are_renewed(bucket, proxy, tmp_path, monkeypatch, work):
     storage.write(join(bucket, "a"), b"1")
-    expiry = (datetime.now(UTC) + timedelta(minutes=5)).isoformat()
+    expiry = (datetime.now(timezone.utc) + timedelta(minutes=5)).isoformat()
     keys = {"Version": 1, "AccessKeyId": s3.KEY, "SecretAccessKey": s3.SECRET, "Expiration": expiry}
     (tmp_path / "keys.py").write_text(f"open({str(tmp_path / 'calls')!r}, 'a').write('x'); print({json.dumps(keys)!r})")
     (tmp_path / "config").write_text(

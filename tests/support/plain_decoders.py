@@ -43,8 +43,8 @@ def _chunks(file):
     """Up to the end chunk; none if one is cut or fails its checksum."""
     chunks, rest = [], file[8:] if file.startswith(png_writer.SIGNATURE) else b""
     while not chunks or chunks[-1][0] != b"IEND":
-        end = 8 + int.from_bytes(rest[:4])
-        if rest[end : end + 4] != zlib.crc32(rest[4:end]).to_bytes(4):
+        end = 8 + int.from_bytes(rest[:4], "big")
+        if rest[end : end + 4] != zlib.crc32(rest[4:end]).to_bytes(4, "big"):
             return []
         chunks.append((rest[4:8], rest[8:end]))
         rest = rest[end + 4 :]

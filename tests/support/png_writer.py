@@ -39,7 +39,9 @@ def data_chunks(stream, split=None):
 
 def assemble(chunks):
     """A file of these (name, body) chunks, with correct checksums."""
-    parts = (len(body).to_bytes(4) + name + body + zlib.crc32(name + body).to_bytes(4) for name, body in chunks)
+    parts = (
+        len(body).to_bytes(4, "big") + name + body + zlib.crc32(name + body).to_bytes(4, "big") for name, body in chunks
+    )
     return SIGNATURE + b"".join(parts)
 
 

@@ -32,7 +32,7 @@ class RayCluster:
         self.environment = private_environment(self.folder) | (environment or {})
         with (self.folder / "owner.log").open("w") as log:
             self._owner = subprocess.Popen(
-                [sys.executable, "-P", __file__],
+                [sys.executable, "-c", f"import runpy; runpy.run_path({__file__!r}, run_name='__main__')"],
                 env=self.environment,
                 cwd=self.folder,
                 stdin=subprocess.PIPE,

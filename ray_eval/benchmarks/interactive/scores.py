@@ -100,7 +100,7 @@ def _curve(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _area(sums: np.ndarray) -> np.ndarray:
     times, scores = _curve(sums)
-    return np.trapezoid(scores, times, axis=0) / times[-1]
+    return (np.diff(times, axis=0) * (scores[1:] + scores[:-1]) / 2).sum(axis=0) / times[-1]
 
 
 def _height_at_60(sums: np.ndarray) -> np.ndarray:

@@ -101,8 +101,9 @@ PHRASECUT = Benchmark(
         "VGPhraseCut: phrases on images, with 43 subsets",
         "`refer_<split>.json`, `image_data_split.json` and `name_att_rel_count.json`. Splits join with `+`.",
         "Binary `<task_id>.png`.",
-        "The truth is the union of a task's polygons as Pillow draws them. The video is the image id, and the track "
-        "and frame are the task id. `Pr@t` counts IoU >= t, as defined; `acc@t` counts IoU > t, as the official code "
+        "The truth is the union of a task's polygons as Pillow 11.2 and later draw them, whichever Pillow is "
+        "installed. The video is the image id, and the track and frame are the task id. "
+        "`Pr@t` counts IoU >= t, as defined; `acc@t` counts IoU > t, as the official code "
         "does. The table shows the subsets by size and category frequency, and scores.json has all. 13 of them need "
         "word lists: `--vocabulary` names a JSON object of those, or your copy of the PhraseCut API's "
         "`utils/subset.py`, which is parsed and never run.",

@@ -26,7 +26,9 @@ NOT_PNG, CUT_SHORT, BAD_CHECKSUM, MALFORMED, TOO_LARGE, TOO_FEW_ROWS, TOO_MANY_R
 GREY, RGB, PALETTE, GREY_ALPHA, RGBA = 0, 2, 3, 4, 6
 
 _SIGNATURE = np.uint64(int.from_bytes(b"\x89PNG\r\n\x1a\n", "little"))
-_IHDR, _IDAT, _IEND, _FCTL, _FDAT = (int.from_bytes(name) for name in (b"IHDR", b"IDAT", b"IEND", b"fcTL", b"fdAT"))
+_IHDR, _IDAT, _IEND, _FCTL, _FDAT = (
+    int.from_bytes(name, "big") for name in (b"IHDR", b"IDAT", b"IEND", b"fcTL", b"fdAT")
+)
 _NONE, _SUB, _UP, _AVERAGE, _PAETH = range(5)
 _MARGIN = 128
 _ADLER_BASE = 65521

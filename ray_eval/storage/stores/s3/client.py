@@ -5,7 +5,7 @@ import os
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta, timezone
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -23,7 +23,7 @@ _KEYS_GOOD_FOR = timedelta(minutes=8)
 
 
 def stamp_of(etag: str) -> int:
-    return int.from_bytes(hashlib.blake2b(etag.strip('"').encode(), digest_size=8).digest()) >> 1
+    return int.from_bytes(hashlib.blake2b(etag.strip('"').encode(), digest_size=8).digest(), "big") >> 1
 
 
 def if_match(etag: str, request: Callable[..., Any]) -> Any:
@@ -73,7 +73,7 @@ class Bucket:
             "access_key_id": keys.access_key,
             "secret_access_key": keys.secret_key,
             "token": keys.token,
-            "expires_at": datetime.now(UTC) + _KEYS_GOOD_FOR,
+            "expires_at": datetime.now(timezone.utc) + _KEYS_GOOD_FOR,
         }
 
 
