@@ -69,10 +69,10 @@ setup_commands:
     echo 'export PATH=$HOME/venv/bin:$PATH AWS_DEFAULT_REGION=us-east-1' >> ~/.bashrc
   # Pinned, so that a worker that starts at four in the morning gets what the head got.
   - >-
-    ~/venv/bin/pip install -q "$HOME/ray-eval$(command -v nvidia-smi > /dev/null && echo '[gpu]')"
+    ~/venv/bin/pip install -q "$HOME/ray-eval[video$(command -v nvidia-smi > /dev/null && echo ,gpu)]"
     boto3==1.45.8 click==8.5.1 cloudpickle==3.1.3 deflate==0.9.0 jinja2==3.1.6 numba==0.68.1 numpy==2.4.6 obstore==0.12.1
     opencv-python-headless==5.1.0.95 pillow==13.0.0 pyarrow==27.0.0 pyyaml==6.0.5 ray==2.61.0 rich==15.0.0
-    scipy==1.17.1
+    scipy==1.17.1 typing-extensions==4.16.0
 head_setup_commands: []
 worker_setup_commands: []
 

@@ -1,10 +1,11 @@
-# A sweep on a Ray cluster that lives only as long as the job. See "Kubernetes" in docs/cluster.md.
+# A sweep on a Ray cluster that lives only as long as the job, for KubeRay 1.5.1 or later.
+# See "Kubernetes" in docs/cluster.md.
 apiVersion: ray.io/v1
 kind: RayJob
 metadata:
   name: ray-eval-sweep
 spec:
-  entrypoint: ray-eval run s3://my-bucket/jobs/sweep.yaml
+  entrypoint: run-sweep s3://my-bucket/jobs/sweep.yaml # `ray-eval run`, but a bad checkpoint does not fail the job
   shutdownAfterJobFinishes: true
   ttlSecondsAfterFinished: 600 # time to read the log
   activeDeadlineSeconds: 43200
