@@ -17,12 +17,14 @@ address_of() { getent ahostsv4 "$1" | awk 'NR == 1 { print $1 }'; }
 head=$(address_of "$SLURMD_NODENAME")
 
 ray start --head --node-ip-address="$head" --port=6379 --include-dashboard=false --disable-usage-stats > /dev/null
+# The other nodes go first: one that loses its head lingers until Slurm kills it.
+trap 'jobs -p | xargs --no-run-if-empty kill; wait' EXIT
 for node in $(scontrol show hostnames "$SLURM_JOB_NODELIST"); do
     if [[ $node != "$SLURMD_NODENAME" ]]; then
-        srun --nodes=1 --ntasks=1 --nodelist="$node" --cpu-bind=none \
+        srun --quiet --nodes=1 --ntasks=1 --nodelist="$node" --cpu-bind=none \
             ray start --block --address="$head:6379" --node-ip-address="$(address_of "$node")" > /dev/null &
     fi
 done
 
-# The other nodes take tasks as they join. When this ends, Slurm ends Ray on all of them.
+# The other nodes take tasks as they join. Slurm ends the head with the job.
 ray-eval run "$@" --engine ray --address "$head:6379"

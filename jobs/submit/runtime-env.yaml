@@ -13,7 +13,7 @@ pip:
   - numpy>=1.26,<3
   - obstore>=0.11,<1
   - pillow>=10,<14
-  - pyarrow>=15,<28
+  - pyarrow>=17,<28
   - pyyaml>=6,<7
   - rich>=13,<16
   - scipy>=1.11,<2

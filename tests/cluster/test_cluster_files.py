@@ -17,6 +17,7 @@ from packaging.requirements import Requirement
 ROOT = Path(__file__).parents[2]
 CLUSTER = yaml.safe_load((ROOT / "cluster.yaml").read_text())
 PROJECT = tomli.loads((ROOT / "pyproject.toml").read_text())["project"]
+EXTRAS = PROJECT["optional-dependencies"]
 MANUAL = (ROOT / "docs/cluster.md").read_text()
 NODE_TYPES = CLUSTER["available_node_types"]
 PINS = dict(re.findall(r"([\w-]+)==([\w.]+)", " ".join(CLUSTER["setup_commands"])))
@@ -60,9 +61,14 @@ def test_the_head_counts_nothing_and_spot_workers_scale_from_zero_to_a_cap():
 
 
 def test_every_dependency_is_pinned_within_its_range():
-    requirements = [Requirement(line) for line in PROJECT["dependencies"]]
+    requirements = [Requirement(line) for line in PROJECT["dependencies"] + EXTRAS["video"]]
     assert set(PINS) == {requirement.name for requirement in requirements}
     assert [str(wanted) for wanted in requirements if PINS[wanted.name] not in wanted.specifier] == []
+
+
+def test_the_runtime_environment_has_every_dependency_but_ray():
+    shipped = yaml.safe_load((ROOT / "jobs/submit/runtime-env.yaml").read_text())["pip"]
+    assert shipped == [line for line in PROJECT["dependencies"] if Requirement(line).name != "ray"]
 
 
 def test_nodes_get_what_the_package_is_built_from():
@@ -73,7 +79,8 @@ def test_nodes_get_what_the_package_is_built_from():
 
 def test_the_commands_are_valid_shell_and_name_the_clusters_region():
     commands = [command for key in CLUSTER if key.endswith("_commands") for command in CLUSTER[key]]
-    for script in commands + re.findall(r"(?s)```sh\n(.*?)```", MANUAL):
+    recipes = [recipe.read_text() for recipe in ROOT.glob("jobs/slurm/*")]
+    for script in commands + recipes + re.findall(r"(?s)```sh\n(.*?)```", MANUAL):
         subprocess.run(["bash", "-n", "-c", script], check=True)
     assert re.findall(r"AWS_DEFAULT_REGION=([\w-]+)", " ".join(commands)) == [CLUSTER["provider"]["region"]]
 

@@ -27,12 +27,14 @@ BUSY_TITLE = r"ray::([a-z]|RayEvalGpu\.run)"
 class RayCluster:
     """The head has `head_cpus` CPUs. Nodes and `environment` get the given variables on top of this process's."""
 
-    def __init__(self, head_cpus=0, environment=None, dashboard=False):
+    def __init__(self, head_cpus=0, environment=None, dashboard=False, python=sys.executable):
         self.folder = Path(tempfile.mkdtemp(prefix="ray-", dir="/tmp"))  # short, for the sockets in it
         self.environment = private_environment(self.folder) | (environment or {})
+        # Run as a script, this file would let its neighbours shadow other modules.
+        program = f"import runpy; runpy.run_path({__file__!r}, run_name='__main__')"
         with (self.folder / "owner.log").open("w") as log:
             self._owner = subprocess.Popen(
-                [sys.executable, "-c", f"import runpy; runpy.run_path({__file__!r}, run_name='__main__')"],
+                [python, "-c", program],
                 env=self.environment,
                 cwd=self.folder,
                 stdin=subprocess.PIPE,
