@@ -44,13 +44,14 @@ class RayCluster:
                 start_new_session=True,
             )
         head = {"num_cpus": head_cpus, "include_dashboard": dashboard, "no_monitor": True}
-        head["include_log_monitor"] = False
+        head |= {"include_log_monitor": False, "dashboard_agent_listen_port": 0}
         head["_system_config"] = {"health_check_initial_delay_ms": 0, "health_check_period_ms": 200}
         if dashboard:
-            head["dashboard_port"] = free_port()
+            # An old Ray looks for a job's log at the agent's port as given, even if that is 0.
+            head |= {"dashboard_port": free_port(), "dashboard_agent_listen_port": free_port()}
             self.dashboard_url = f"http://127.0.0.1:{head['dashboard_port']}"
         try:
-            self.address = self._ask("add", dashboard_agent_listen_port=0, **head)["address"]
+            self.address = self._ask("add", **head)["address"]
         except BaseException:
             self.close()
             raise
