@@ -2,8 +2,15 @@ import pytest
 
 pytest_plugins = ["support.s3"]
 
-# These lose nodes and freeze drivers, which takes minutes. `pytest -m faults` runs them.
-FAULTS = {"test_faults", "test_stale_driver", "test_joined_cluster", "test_lost_nodes", "test_autoscaler"}
+# These lose nodes, freeze drivers or build environments, which takes minutes. `pytest -m faults` runs them.
+FAULTS = {
+    "test_autoscaler",
+    "test_faults",
+    "test_joined_cluster",
+    "test_lost_nodes",
+    "test_shipping",
+    "test_stale_driver",
+}
 START_RAY = {
     *FAULTS,
     "test_autoscaled_run",

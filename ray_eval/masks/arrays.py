@@ -57,7 +57,7 @@ def _decode(frames: Sequence[Any], where: str, threshold: float | None) -> Decod
         if pixels.dtype.kind == "f" and threshold is not None:
             if not 0 <= pixels.min() <= pixels.max() <= 1:
                 raise InputError(f"{where} has values outside 0 to 1. Give probabilities, not logits.")
-            pixels = pixels > np.float64(threshold)
+            pixels = pixels > np.array([threshold])  # NumPy 1 would round a scalar to the pixels' type
         is_one_bit = pixels.dtype == bool or (pixels.dtype.kind == "f" and pixels.max() <= 1)
         full_scales.append(1 if is_one_bit else 65535 if pixels.dtype == np.uint16 else 255)
         runs.append(runs_of(_whole_numbers(pixels, where)))

@@ -105,6 +105,14 @@ def test_tensors_are_read():
     assert evaluator.scores()["all"]["J"] == 0.75
 
 
+@pytest.mark.parametrize("dtype", [np.float16, np.float32])
+def test_the_threshold_is_not_rounded_to_the_probabilities_type(dtype):
+    """In both types the number nearest to 0.3 lies above it."""
+    evaluator = Evaluator("mevis", threshold=0.3)
+    evaluator.add("bear", TRUTH == 1, np.where(PRED == 1, 0.3, 0).astype(dtype), track="0")
+    assert evaluator.scores()["all"]["J"] == 0.75
+
+
 def test_probabilities_are_cut_above_the_threshold_and_predictions_resized():
     evaluator = Evaluator("mevis", threshold=0.5, resize=True)
     evaluator.add("bear", TRUTH == 1, np.where(PRED == 1, 0.5001, 0.5).repeat(2, 1).repeat(2, 2), track=0)
