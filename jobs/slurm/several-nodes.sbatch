@@ -21,8 +21,9 @@ ray start --head --node-ip-address="$head" --port=6379 --include-dashboard=false
 trap 'jobs -p | xargs --no-run-if-empty kill; wait' EXIT
 for node in $(scontrol show hostnames "$SLURM_JOB_NODELIST"); do
     if [[ $node != "$SLURMD_NODENAME" ]]; then
-        srun --quiet --nodes=1 --ntasks=1 --nodelist="$node" --cpu-bind=none \
-            ray start --block --address="$head:6379" --node-ip-address="$(address_of "$node")" > /dev/null &
+        srun --nodes=1 --ntasks=1 --nodelist="$node" --cpu-bind=none \
+            ray start --block --address="$head:6379" --node-ip-address="$(address_of "$node")" \
+            &> "slurm-$SLURM_JOB_ID-$node.out" &
     fi
 done
 
