@@ -4,7 +4,9 @@ import logging
 import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
+
+from typing_extensions import Self
 
 from ray_eval.api.arrays.clips import VideoInClips
 from ray_eval.api.arrays.video import ArrayVideo, ScoredVideo
