@@ -1,6 +1,6 @@
 import pytest
 
-pytest_plugins = ["support.s3"]
+pytest_plugins = ["support.s3", "support.clouds"]
 
 # These lose nodes and freeze drivers, which takes minutes. `pytest -m faults` runs them.
 FAULTS = {"test_faults", "test_stale_driver", "test_joined_cluster", "test_lost_nodes", "test_autoscaler"}
@@ -12,6 +12,7 @@ START_RAY = {
     "test_example",
     "test_job_submit",
     "test_manual",
+    "test_mixed_stores",
 }
 
 

@@ -27,7 +27,7 @@ models = click.option("--model", "models", multiple=True, metavar="NAME", help="
 def compare(runs: tuple[str, ...], form: str, **choices: Any) -> None:
     """Rank models, and say which gaps are real and why.
 
-    A RUN is a run's folder, on disk or on S3. A job's folder gives one table of models by benchmarks.
+    A RUN is a run's folder, on disk or in a bucket. A job's folder gives one table of models by benchmarks.
     """
     from ray_eval.report import comparison
     from ray_eval.report.comparison.sources import open_sources

@@ -13,7 +13,7 @@ from ray_eval.cli.compare import models, runs
 def report(runs: tuple[str, ...], out: str | None, models: tuple[str, ...]) -> None:
     """Write report.html: one file that needs no network.
 
-    A RUN is a run's folder or a job's, on disk or on S3.
+    A RUN is a run's folder or a job's, on disk or in a bucket.
     """
     from ray_eval.report.comparison.sources import open_sources
     from ray_eval.report.page import write_page

@@ -37,7 +37,8 @@ from ray_eval.cli import console, options
 def score(**given: Any) -> None:
     """Score models on a benchmark: a built-in one, an installed plug-in, or a FILE.py of your own.
 
-    A URI is a path or s3://bucket/prefix, to a folder or an archive. Running the same command again resumes it.
+    A URI is a path, or starts with s3://, gs:// or az://. It names a folder or an archive. Running the same command
+    again resumes it.
     """
     from ray_eval.api.request import make_request
     from ray_eval.api.score import score_request

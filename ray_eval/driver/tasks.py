@@ -1,11 +1,13 @@
 """The stages that tasks are named after, and the way a run starts them."""
 
+import asyncio
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from ray_eval import storage
+from ray_eval.errors import InputError
 from ray_eval.execution import Engine, Ref, SharedPath, Stage
 
 Result = TypeVar("Result")
@@ -25,6 +27,13 @@ MEASURE = Stage("measure", 3, counts=True)
 STORE = Stage("store", 4)
 REDUCE = Stage("reduce", 5)
 PUBLISH = Stage("publish", 6)
+
+CREDENTIALS_PAUSES_SECONDS = (
+    0.6,
+    2,
+    4,
+    8,
+)  # the first outlasts the half second for which a process keeps a missed look-up
 
 
 @dataclass(frozen=True)
@@ -51,9 +60,29 @@ class Tasks:
         await self.engine.require_shared(self.shared)
 
     async def run(self, stage: Stage, function: Callable[..., Result], *args: Any) -> Result:
-        return await self.engine.run(stage, function, *args, shared=self.shared)
+        return await _despite_missed_credentials(lambda: self.engine.run(stage, function, *args, shared=self.shared))
 
     async def run_keeping(
         self, stage: Stage, function: Callable[..., tuple[Result, Sequence[Part]]], *args: Any
     ) -> tuple[Result, list[Ref[Part]]]:
-        return await self.engine.run_keeping(stage, function, *args, shared=self.shared)
+        return await _despite_missed_credentials(
+            lambda: self.engine.run_keeping(stage, function, *args, shared=self.shared)
+        )
+
+
+async def _despite_missed_credentials(run: Callable[[], Awaitable[Result]]) -> Result:
+    """Return a task's result. Start it again if its worker found no credentials, unless the driver finds none either.
+
+    A cloud's metadata service turns away some of the workers that ask it at the same moment.
+    """
+    for pause in CREDENTIALS_PAUSES_SECONDS:
+        try:
+            return await run()
+        except storage.MissingCredentials as missing:
+            await asyncio.sleep(pause)
+            try:
+                storage.backend(missing.uri).stat(missing.uri)
+            except InputError as error:
+                if isinstance(error, storage.CredentialsError):  # any other, such as a denial, took credentials to get
+                    raise
+    return await run()

@@ -127,7 +127,7 @@ def _execute_into(folder: str, task: tuple[Any, ...]) -> Path:
 
 
 def _can_fork() -> bool:
-    """A copy would inherit other threads' locks without the threads, and S3's clients run threads of their own."""
+    """A copy would inherit other threads' locks without the threads, and stores' clients run threads of their own."""
     return (
         sys.platform == "linux" and threading.active_count() == 1 and not {"botocore", "obstore"} & sys.modules.keys()
     )

@@ -22,5 +22,5 @@ def require_visible(shared: SharedPath) -> None:
     if not os.path.exists(shared.proof):
         raise SetupError(
             f"the node {socket.gethostname()} does not see the driver's {shared.path}. "
-            "On a cluster, use s3:// or a mount that every node shares at the same path."
+            "On a cluster, use s3://, gs://, az:// or a mount that every node shares at the same path."
         )

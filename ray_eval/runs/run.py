@@ -83,7 +83,7 @@ class Run:
 
 
 def load(uri: str | os.PathLike[str]) -> Run:
-    """Opens a finished run's folder, on disk or on S3."""
+    """Opens a finished run's folder, on disk or in a bucket."""
     uri = storage.absolute(uri)
     scores = storage.join(uri, paths.SCORES)
     if storage.stat(scores) is None:

@@ -1,6 +1,6 @@
-"""Listing, reading and writing bytes: on disk, on S3 and inside archives. A URI is a path or s3://bucket/key."""
+"""Listing, reading and writing bytes: on disk, in buckets and inside archives. A URI is a path or a bucket's key."""
 
-from ray_eval.storage.failures import CredentialsError, Refused, raise_unless_separate
+from ray_eval.storage.failures import CredentialsError, MissingCredentials, Refused, raise_unless_separate
 from ray_eval.storage.files import Files, Listing, Source, Stat
 from ray_eval.storage.locks import hold
 from ray_eval.storage.locks.fence import Fence
@@ -18,6 +18,7 @@ __all__ = [
     "Fence",
     "Files",
     "Listing",
+    "MissingCredentials",
     "Refused",
     "Sighting",
     "Source",

@@ -13,6 +13,14 @@ class Refused(InputError):
     """The store denies access, or has no such bucket. One dump may be at fault, or the credentials."""
 
 
+class MissingCredentials(CredentialsError, Refused):
+    """No credentials were to be had for `uri`, which is not public. A second look-up may find some."""
+
+    def __init__(self, message: str, uri: str = "") -> None:
+        super().__init__(message)
+        self.uri = uri
+
+
 def raise_unless_separate(outcomes: Collection[object]) -> None:
     """Given each model's result or error, raise one that is no model's own: bad credentials, or a refusal of all."""
     refused = all(isinstance(outcome, Refused) for outcome in outcomes)

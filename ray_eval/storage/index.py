@@ -1,4 +1,4 @@
-"""Sorting a flat list of paths, as archives and S3 give it, into folders."""
+"""Sorting a flat list of paths, as archives and buckets give it, into folders."""
 
 import posixpath
 from collections.abc import Iterable, Sequence

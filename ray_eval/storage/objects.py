@@ -71,7 +71,7 @@ def read_each(uris: Sequence[str]) -> Iterator[bytes | None]:
 
 
 def stream(uri: str) -> AbstractContextManager[BinaryIO]:
-    """Return a file to read from start to end. On S3 a broken body is resumed where it broke."""
+    """Return a file to read from start to end. From a bucket, a broken body is resumed where it broke."""
     if is_witnessed():
         stat(uri)
     return backend(uri).stream(uri)
@@ -100,7 +100,6 @@ def remove(uris: Iterable[str], check: Callable[[], None] = lambda: None) -> Non
     local.remove(checked_paths())
     if remote := [uri for uri in uris if is_remote(uri)]:
         check()  # Or else every thread might read the lock for itself.
-        # One request each: deleting in bulk needs a checksum that stores disagree about.
         for_each(partial(backend(remote[0]).remove_one, check=check), remote)
 
 

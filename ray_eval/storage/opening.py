@@ -14,7 +14,7 @@ from ray_eval.storage.tree import Tree, archive_tree
 
 
 def open_tree(uri: str, work: str) -> Tree:
-    """Return the tree of a folder, an S3 prefix, a zip or a tar. A tar needs a working copy under `work`."""
+    """Return the tree of a folder, a bucket's prefix, a zip or a tar. A tar needs a working copy under `work`."""
     store = backend(uri)
     try:
         found = stat(uri)
@@ -23,7 +23,7 @@ def open_tree(uri: str, work: str) -> Tree:
         if not store.is_folder(uri):
             raise
         found = None
-    if found is None or found.size == 0:  # Some tools mark a folder on S3 with an empty object.
+    if found is None or found.size == 0:  # Some tools mark a folder in a bucket with an empty object.
         if store.is_folder(uri):
             return Tree(Source("loose", uri, uri))
         raise absent(uri) if found is None else InputError(f"{uri} is an empty file. Pack or copy it again.")

@@ -4,7 +4,7 @@ import re
 
 from ray_eval.errors import InputError
 from ray_eval.storage.stores.dispatch import backend, for_each
-from ray_eval.storage.uris import absolute, is_litter
+from ray_eval.storage.uris import absolute, is_litter, is_remote
 
 _FIELD = "{model}"
 
@@ -14,7 +14,7 @@ def expand(pattern: str) -> dict[str, str]:
     pattern = absolute(pattern)
     before, field, after = pattern.partition(_FIELD)
     parent, _, prefix = before.rpartition("/")
-    if not field or parent == "s3:/":
+    if not field or (is_remote(pattern) and not is_remote(parent)):
         raise InputError(f"{pattern} needs {_FIELD} in the name of a file or folder, as in s3://runs/{_FIELD}/a.zip.")
     suffix, deeper, _ = after.partition("/")
     step = re.compile(re.escape(prefix) + "(.+)" + r"(?:\1)".join(map(re.escape, suffix.split(_FIELD))), re.DOTALL)

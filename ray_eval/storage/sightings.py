@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from typing import Any, Literal, NamedTuple, TypeVar
 
 Result = TypeVar("Result")
-Question = Literal["stat", "names", "scan", "scan_below"]  # a function of `local` or `s3`
+Question = Literal["stat", "names", "scan", "scan_below"]  # a function of `local` or `remote`
 Look = tuple[Question, str]  # and the URI that it was asked about
 
 

@@ -2,10 +2,10 @@
 
 import io
 from collections.abc import Generator, Iterator
-from typing import Any, BinaryIO
+from typing import IO, Any
 
 
-def read_chunks(file: BinaryIO, size: int, chunk_size: int) -> Iterator[bytes]:
+def read_chunks(file: IO[bytes], size: int, chunk_size: int) -> Iterator[bytes]:
     """Yield the next `size` bytes of a file."""
     for position in range(0, size, chunk_size):
         yield file.read(min(chunk_size, size - position))

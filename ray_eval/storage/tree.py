@@ -1,4 +1,4 @@
-"""One view of a folder, an S3 prefix or an archive."""
+"""One view of a folder, a bucket's prefix or an archive."""
 
 from __future__ import annotations
 

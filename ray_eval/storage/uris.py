@@ -7,31 +7,36 @@ from ray_eval.errors import InputError
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")
 _BUCKET = re.compile(r"[A-Za-z0-9._{}-]+")
+_REMOTE = "s3://", "gs://", "az://"
+_FORMS = "a path, s3://bucket/key, gs://bucket/key or az://container/key"
 _LITTER = "__MACOSX", "Thumbs.db"
 
 
 def is_remote(uri: str) -> bool:
-    return uri.startswith("s3://")
+    return uri.startswith(_REMOTE)
 
 
 def absolute(uri: str | os.PathLike[str]) -> str:
     """Return the one spelling of a URI: `~` expanded, paths absolute, no trailing slash."""
     text = os.fspath(uri)
     if not text or "\0" in text:
-        raise InputError(f"{text!r} is not a path. Give a path or s3://bucket/key.")
+        raise InputError(f"{text!r} is not a path. Give {_FORMS}.")
     scheme = _SCHEME.match(text)
     if scheme is None:
         return os.path.abspath(os.path.expanduser(text))
     # Neither message repeats the URI, which may hold a password or a signed query.
-    if scheme[1].lower() != "s3":
+    start = scheme[0].lower()
+    if start not in _REMOTE:
         raise InputError(
-            f"{scheme[0]} addresses are not supported. Give a path or s3://bucket/key; "
+            f"{scheme[0]} addresses are not supported. Give {_FORMS}; "
             "for an S3-compatible store, also set AWS_ENDPOINT_URL."
         )
     rest = text[scheme.end() :].rstrip("/")
     if not _BUCKET.fullmatch(rest.partition("/")[0]):
-        raise InputError("an s3:// address has no valid bucket name. Write it as s3://bucket/key, without credentials.")
-    return "s3://" + rest
+        raise InputError(
+            f"the {start} address has no valid bucket name. Write it as {start}bucket/key, without credentials."
+        )
+    return start + rest
 
 
 def join(uri: str, *parts: str) -> str:
@@ -43,7 +48,7 @@ def join(uri: str, *parts: str) -> str:
 
 
 def bucket_and_key(uri: str) -> tuple[str, str]:
-    bucket, _, key = uri.removeprefix("s3://").partition("/")
+    bucket, _, key = uri.partition("://")[2].partition("/")
     return bucket, key
 
 

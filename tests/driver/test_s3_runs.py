@@ -6,7 +6,7 @@ import time
 import numpy as np
 import pytest
 from support import datasets, s3
-from support.flaky_proxy import DENY, FlakyProxy
+from support.flaky_proxy import DENY, FlakyProxy, refuse_strangers
 from support.sweeps import Sweep, command, contents, draw, files, scores_json
 
 from ray_eval import load, storage
@@ -23,7 +23,7 @@ def sweep(tmp_path, monkeypatch):
 
 @pytest.fixture
 def proxy(bucket, s3_endpoint, monkeypatch):
-    with FlakyProxy(s3_endpoint) as proxy:
+    with FlakyProxy(s3_endpoint, refuse_strangers) as proxy:
         monkeypatch.setenv("AWS_ENDPOINT_URL", proxy.url)
         yield proxy
 
@@ -118,7 +118,7 @@ def test_a_bucket_that_can_be_listed_but_not_read_says_so_once(sweep, bucket, pr
     assert ended.status == 2 and ended.stderr.count("was denied") == 1
 
 
-def test_missing_credentials_end_a_job_before_it_changes_anything(sweep, bucket, tmp_path, monkeypatch):
+def test_missing_credentials_end_a_job_before_it_changes_anything(sweep, bucket, proxy, tmp_path, monkeypatch):
     run = f"benchmark: davis17, truth: {sweep.truth}, pred: '{upload(sweep.a, bucket)}'"
     job = datasets.write(tmp_path / "job.yaml", f"out: {sweep.out}\nruns: [{{{run}}}, {{{run}, name: two}}]")
     assert command("run", job).status == 0

@@ -1,11 +1,17 @@
+import os
+from urllib.parse import urlsplit
+
 import pytest
+from support import clouds
 from support.flaky_proxy import FlakyProxy
 
 
-@pytest.fixture(params=["disk", "s3"])
+@pytest.fixture(params=["disk", *clouds.FIXTURES])
 def place(request, tmp_path):
-    """An empty folder, on disk and then in a bucket."""
-    return str(tmp_path / "place") if request.param == "disk" else request.getfixturevalue("bucket") + "/place"
+    """An empty folder, on disk and then in a bucket of each cloud."""
+    if request.param == "disk":
+        return str(tmp_path / "place")
+    return request.getfixturevalue(clouds.FIXTURES[request.param]) + "/place"
 
 
 @pytest.fixture
@@ -14,10 +20,21 @@ def work(tmp_path):
 
 
 @pytest.fixture
-def proxy(request, monkeypatch):
+def cloud():
+    """Where `bucket` is, unless the test is marked `every_cloud`."""
+    return "s3"
+
+
+@pytest.fixture
+def bucket(request, cloud):
+    return request.getfixturevalue(clouds.FIXTURES[cloud])
+
+
+@pytest.fixture
+def proxy(bucket, cloud, monkeypatch):
     """A proxy before the bucket, with the pauses between retries cut short."""
-    request.getfixturevalue("bucket")
-    monkeypatch.setattr("ray_eval.storage.stores.s3.retry.FIRST_PAUSE_SECONDS", 0.0005)
-    with FlakyProxy(request.getfixturevalue("s3_endpoint"), stall_seconds=0.05) as server:
-        monkeypatch.setenv("AWS_ENDPOINT_URL", server.url)
+    monkeypatch.setattr("ray_eval.storage.stores.remote.retry.FIRST_PAUSE_SECONDS", 0.0005)
+    endpoint = os.environ[clouds.ENDPOINTS[cloud]]
+    with FlakyProxy(endpoint, stall_seconds=0.05) as server:
+        monkeypatch.setenv(clouds.ENDPOINTS[cloud], server.url + urlsplit(endpoint).path)
         yield server

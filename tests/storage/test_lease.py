@@ -1,4 +1,4 @@
-"""A lease on S3. A `Lease` used by hand renews only when told to, so it stands in for a frozen driver."""
+"""A lease in a bucket. A `Lease` used by hand renews only when told to, so it stands in for a frozen driver."""
 
 import os
 import pickle
@@ -10,6 +10,7 @@ from unittest import mock
 
 import pytest
 from support import s3
+from support.clouds import every_cloud
 from support.flaky_proxy import CUT, DENY, HOLD, REFUSE, THROTTLE, in_turn
 from support.s3 import sizes
 
@@ -114,6 +115,7 @@ def test_what_a_fence_costs(bucket, silent, proxy, monkeypatch):
 
 
 @pytest.mark.parametrize("comes_back", [False, True])
+@every_cloud
 def test_a_lease_about_to_lapse_is_waited_for(bucket, lock, silent, monkeypatch, comes_back):
     found, pauses = look(lock), []
     looks = iter([lambda uri: replace(found, read=found.written + 40), look])
@@ -125,6 +127,7 @@ def test_a_lease_about_to_lapse_is_waited_for(bucket, lock, silent, monkeypatch,
     assert pauses == [s3_lease.LAPSE_SECONDS - 40]
 
 
+@every_cloud
 def test_of_two_who_saw_a_free_folder_one_wins(bucket, lock, proxy):
     winner = s3_lease.Lease(bucket, lock)
     with frozen(proxy, s3_lease.Lease(bucket, lock).acquire, is_put) as late:
@@ -134,6 +137,7 @@ def test_of_two_who_saw_a_free_folder_one_wins(bucket, lock, proxy):
 
 
 @pytest.mark.parametrize("content", [b'{"holder": "5f", "write": 3}', b"\xff{", b"[]", b""])
+@every_cloud
 def test_a_lease_that_cannot_be_read_holds_until_it_lapses(bucket, lock, content):
     storage.write(lock, content)
     with pytest.raises(InputError, match=r"is busy.*unnamed"), storage.hold(bucket):
@@ -143,6 +147,7 @@ def test_a_lease_that_cannot_be_read_holds_until_it_lapses(bucket, lock, content
     assert storage.walk(bucket) == {}
 
 
+@every_cloud
 def test_an_old_holder_leaves_a_rivals_lease_alone(bucket, silent):
     with taken_over(bucket) as fence:
         assert not silent.renew()
@@ -209,6 +214,7 @@ def test_an_outage_longer_than_the_lease_is_survived_if_no_rival_came(short, buc
         assert time.monotonic() > over
 
 
+@every_cloud
 def test_lost_answers_do_no_harm(bucket, lock, proxy):
     lease = s3_lease.Lease(bucket, lock)
     for step in lease.acquire, lease.renew, *(lambda: lease.fence.write(join(bucket, "a"), b"rows"),) * 2:

@@ -25,13 +25,16 @@ def test_a_uri_has_one_spelling(tmp_path, monkeypatch):
     assert storage.absolute(tmp_path) == str(tmp_path)
     assert storage.absolute("~/x") == "/home/someone/x"
     assert storage.absolute("S3://runs/a b/") == "s3://runs/a b"
+    assert [storage.absolute(uri) for uri in ("GS://runs/a/", "az://runs/")] == ["gs://runs/a", "az://runs"]
     assert join("s3://runs", "", "a", "b/c") == "s3://runs/a/b/c"
     assert join("/", "a") == "/a"
 
 
-@pytest.mark.parametrize("uri", ["gs://runs/a", "https://me:hunter2@host/a", "s3://me:hunter2@runs/a", "s3://", ""])
+@pytest.mark.parametrize(
+    "uri", ["gcs://runs/a", "https://me:hunter2@host/a", "s3://me:hunter2@runs/a", "az://me:hunter2@runs", "gs://", ""]
+)
 def test_other_addresses_are_refused_without_repeating_secrets(uri):
-    with pytest.raises(InputError, match="s3://bucket/key") as refusal:
+    with pytest.raises(InputError, match="://bucket/key") as refusal:
         storage.absolute(uri)
     assert "hunter2" not in str(refusal.value)
 
@@ -84,7 +87,7 @@ def test_zipfile_and_pyarrow_can_write(place):
 def test_a_large_object_goes_up_in_parts(bucket, monkeypatch):
     from support.s3 import client
 
-    monkeypatch.setattr("ray_eval.storage.stores.s3.upload.PART_BYTES", 5 << 20)
+    monkeypatch.setattr("ray_eval.storage.stores.remote.upload.PART_BYTES", 5 << 20)
     data = random.Random(0).randbytes(6 << 20)
     storage.write(join(bucket, "large"), data)
     assert storage.read(join(bucket, "large")) == data
@@ -126,5 +129,7 @@ def test_patterns_match_files_and_folders_in_natural_order(place):
     assert list(storage.expand(root + "/ck-{model}.zip").items()) == [(n, f"{root}/ck-{n}.zip") for n in ("9", "10")]
     assert list(storage.expand(root + "/{model}/d.zip")) == ["m2", "m10"]
     assert storage.expand(root + "/{model}/{model}.zip") == {"m2": root + "/m2/m2.zip"}
+    with pytest.raises(InputError, match="in the name of a file or folder"):
+        storage.expand("gs://{model}/a.zip")
     with pytest.raises(InputError, match="nothing matches"):
         storage.expand(root + "/{model}/absent")

@@ -1,4 +1,4 @@
-"""A proxy on loopback that stands before a test's S3 server and misbehaves on demand.
+"""A proxy on loopback that stands before a test's store and misbehaves on demand.
 
 with FlakyProxy(s3_endpoint, at_random(0.1)) as proxy:
     monkeypatch.setenv("AWS_ENDPOINT_URL", proxy.url)
@@ -19,8 +19,18 @@ CUT = "cut"  # Pass the request on, and hang up halfway through the answer's bod
 DENY = "deny"  # Answer 403 AccessDenied.
 REFUSE = "refuse"  # Answer 412 PreconditionFailed.
 HOLD = "hold"  # Pass the request on only once the proxy's `let_go` is set, as if its sender had been frozen until then.
+UNCHECKED = "unchecked"  # Answer as S3 does to a write without a checksum, in a bucket with Object Lock.
 
-_ERRORS = {THROTTLE: (503, "SlowDown"), DENY: (403, "AccessDenied"), REFUSE: (412, "PreconditionFailed")}
+_ERRORS = {
+    THROTTLE: (503, "SlowDown", ""),
+    DENY: (403, "AccessDenied", ""),
+    REFUSE: (412, "PreconditionFailed", ""),
+    UNCHECKED: (
+        400,
+        "InvalidRequest",
+        "Content-MD5 OR x-amz-checksum- HTTP header is required for Put Object requests",
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -40,6 +50,11 @@ def in_turn(*faults, method=None):
     """Return a rule that gives the next requests, or the next of one method, these faults, and later ones none."""
     left = iter(faults)
     return lambda request: next(left, None) if method in (None, request.method) else None
+
+
+def refuse_strangers(request):
+    """The rule of a private bucket. moto lets anyone do most things."""
+    return None if "Authorization" in request.headers else DENY
 
 
 class FlakyProxy(ThreadingHTTPServer):
@@ -96,8 +111,8 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.closing.wait(self.server.stall_seconds)
             self.close_connection = True
         elif fault in _ERRORS:
-            status, code = _ERRORS[fault]
-            error = f"<Error><Code>{code}</Code></Error>".encode()
+            status, code, message = _ERRORS[fault]
+            error = f"<Error><Code>{code}</Code><Message>{message}</Message></Error>".encode()
             self.answer(status, [("Content-Length", len(error))], b"" if self.command == "HEAD" else error)
         else:
             status, headers, content = self.forward(body)

@@ -1,6 +1,7 @@
 """An S3 server on loopback: moto, or the real MinIO whose binary RAY_EVAL_TEST_MINIO names."""
 
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -40,39 +41,42 @@ def running_server(minio=MINIO):
     """Start a server and yield its endpoint."""
     port = free_port()
     endpoint = f"http://127.0.0.1:{port}"
+    if minio:
+        command = [minio, "server", "data", "--address", f"127.0.0.1:{port}", "--quiet"]
+        probe = f"{endpoint}/minio/health/cluster"
+    else:
+        command, probe = [sys.executable, "-c", _MOTO, str(port)], endpoint
+    settings = {"MINIO_ROOT_USER": KEY, "MINIO_ROOT_PASSWORD": SECRET, "MINIO_UPDATE": "off", "MINIO_BROWSER": "off"}
+    with serving(command, settings, probe):
+        yield endpoint
+
+
+@contextmanager
+def serving(command, settings, probe, ready=200):
+    """Run a server in a folder of its own, from when the URL `probe` answers with the status `ready`."""
     with tempfile.TemporaryDirectory() as home:
-        if minio:
-            command = [minio, "server", f"{home}/data", "--address", f"127.0.0.1:{port}", "--quiet"]
-            probe = f"{endpoint}/minio/health/cluster"
-        else:
-            command, probe = [sys.executable, "-c", _MOTO, str(port)], endpoint
-        settings = {
-            "MINIO_ROOT_USER": KEY,
-            "MINIO_ROOT_PASSWORD": SECRET,
-            "MINIO_UPDATE": "off",
-            "MINIO_BROWSER": "off",
-        }
-        log = Path(home, "log")
+        log, variables = Path(home, "log"), os.environ | settings | {"HOME": home}
+        program = os.path.abspath(shutil.which(command[0]))
         with log.open("wb") as output:
-            server = subprocess.Popen(command, env=os.environ | settings | {"HOME": home}, stdout=output, stderr=output)
+            server = subprocess.Popen([program, *command[1:]], cwd=home, env=variables, stdout=output, stderr=output)
         try:
             deadline = time.monotonic() + 90
-            while not _answers(probe):
+            while _status(probe) != ready:
                 if server.poll() is not None or time.monotonic() > deadline:
-                    raise RuntimeError(f"the S3 server did not start:\n{log.read_text()}")
+                    raise RuntimeError(f"{command[0]} did not start:\n{log.read_text()}")
                 time.sleep(0.1)
-            yield endpoint
+            yield
         finally:
             server.kill()
             server.wait()
 
 
-def _answers(url):
+def _status(url):
     try:
-        urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, timeout=30).close()
-    except OSError:
-        return False
-    return True
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, timeout=30) as answer:
+            return answer.status
+    except OSError as error:
+        return getattr(error, "code", None)
 
 
 def environment(endpoint):
@@ -127,7 +131,7 @@ def s3_endpoint():
 
 
 @pytest.fixture
-def bucket(s3_endpoint, monkeypatch):
+def s3_bucket(s3_endpoint, monkeypatch):
     """Return a fresh, empty `s3://name`, with the environment set to reach it."""
     for variable in [variable for variable in os.environ if variable.startswith("AWS_")]:
         monkeypatch.delenv(variable)
@@ -136,3 +140,8 @@ def bucket(s3_endpoint, monkeypatch):
     name = f"test-{uuid.uuid4().hex[:12]}"
     client().create_bucket(Bucket=name)
     return f"s3://{name}"
+
+
+@pytest.fixture
+def bucket(s3_bucket):
+    return s3_bucket

@@ -23,7 +23,7 @@ async def pack_run(name: str, request: Request, session: Session) -> tuple[dict[
     A faulty model loses its older archive, which could be sent by mistake.
     """
     out, marker = request.out, storage.join(request.out, _MARKER)
-    if storage.stat(marker) is None and (others := [path for path in storage.walk(out) if path != paths.LOCK]):
+    if not storage.stat(marker) and (others := [path for path in storage.walk(out) if not path.startswith(paths.LOCK)]):
         raise InputError(f"{out} holds other files, such as {min(others)}. Give the run another `name`.")
     archives = {model: storage.join(out, f"{paths.file_name(model)}.zip") for model in request.dumps}
 

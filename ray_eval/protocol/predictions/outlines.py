@@ -61,5 +61,5 @@ def outline_of(clips: Sequence[Clip]) -> VideoOutline:
 
 
 def folders_to_list(video: str, targets: Iterable[Target]) -> list[str]:
-    """Return the targets' folders; or the video's own for those below it, since on S3 each costs a request."""
+    """Return the targets' folders; or the video's own for those below it, as in a bucket each costs a request."""
     return list(dict.fromkeys(video if one.folder.startswith(f"{video}/") else one.folder for one in targets))

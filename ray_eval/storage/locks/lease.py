@@ -14,9 +14,11 @@ from functools import partial
 
 from ray_eval.errors import RayEvalError
 from ray_eval.storage.locks.holder import Holder
-from ray_eval.storage.locks.lease_fence import LeaseFence, Reading, clock, look, read_once
-from ray_eval.storage.stores.s3.client import connect, if_match
-from ray_eval.storage.stores.s3.retry import Declined, retrying
+from ray_eval.storage.locks.lease_fence import LeaseFence, Reading, look, read_once
+from ray_eval.storage.locks.store_clock import clock
+from ray_eval.storage.stores.remote import connect
+from ray_eval.storage.stores.remote.bucket import if_unchanged
+from ray_eval.storage.stores.remote.retry import Declined, retrying
 
 RENEW_SECONDS = 10.0
 LAPSE_SECONDS = 45.0
@@ -37,7 +39,7 @@ class Lease:
     def acquire(self) -> None:
         """Take the lease if it is free or has lapsed. Raise InputError if somebody else has it."""
         before = look(self._uri)
-        put = partial(self._put, self._holder)
+        put = partial(self._bucket.put, self._key, self._holder.encode())
         if before:
             # A killed job's leases lapse up to one renewal apart. Without the wait, its rerun could get the job's
             # folder and then fail the very run that was interrupted.
@@ -45,11 +47,11 @@ class Lease:
                 raise self._busy(before)
             time.sleep(max(0, LAPSE_SECONDS - before.age))
             with suppress(Declined):
-                retrying(self._uri, partial(if_match, before.etag, put), expect=(404, 412))
+                retrying(self._uri, partial(if_unchanged, before.version, put), expect=(404, 412))
         with suppress(Declined):  # Also for a lease that was released during the wait.
-            retrying(self._uri, partial(put, IfNoneMatch="*"), expect=(412,))
+            retrying(self._uri, partial(put, "create"), expect=(412,))
         after = look(self._uri)  # A refusal proves nothing: an earlier attempt may have landed.
-        if before and after and before.etag == after.etag:
+        if before and after and before.version["e_tag"] == after.version["e_tag"]:
             raise RayEvalError(f"the store refused to replace the lapsed lease {self._uri}. Remove it, and run again.")
         if after is None or not after.entitles(self._holder.token):
             raise self._busy(after)
@@ -73,31 +75,24 @@ class Lease:
         self.fence.forget()
 
     def _renew_once(self) -> bool:
-        found = read_once(self._bucket, self._key)
+        found = read_once(self._uri)
         if not found.entitles(self._holder.token):
             return False
-        earliest_takeover = max(found.read, found.written + LAPSE_SECONDS)
+        earliest_takeover = max(int(found.read), found.written + LAPSE_SECONDS)
         # The number gives a new ETag, which is what defeats a rival who saw the old one. The second is for rounding.
         renewal = replace(
             self._holder, renewal=found.holder.renewal + 1, deadline=earliest_takeover + TENURE_SECONDS - 1
         )
-        if_match(found.etag, partial(self._put, renewal))
+        if_unchanged(found.version, partial(self._bucket.put, self._key, renewal.encode()))
         return True
 
     def _release_once(self) -> None:
-        found = read_once(self._bucket, self._key)
+        found = read_once(self._uri)
         if clock() >= self.fence.safe_until(found) and self._renew_once():
-            found = read_once(self._bucket, self._key)
-
-        def delete(**condition: str) -> None:
-            # Some stores ignore the condition, so there must be no chance of a takeover on the way.
-            if found.holder.token == self._holder.token and clock() < self.fence.safe_until(found):
-                self._bucket.client.delete_object(Bucket=self._bucket.name, Key=self._key, **condition)
-
-        if_match(found.etag, delete)
-
-    def _put(self, holder: Holder, **condition: str) -> None:
-        self._bucket.client.put_object(Bucket=self._bucket.name, Key=self._key, Body=holder.encode(), **condition)
+            found = read_once(self._uri)
+        # obstore cannot put a condition on deleting, so there must be no chance of a takeover on the way.
+        if found.holder.token == self._holder.token and clock() < self.fence.safe_until(found):
+            self._bucket.delete(self._key)
 
     def _busy(self, found: Reading | None) -> RayEvalError:
         advice = f"The hold of a run that was killed lapses after {LAPSE_SECONDS:.0f} seconds."

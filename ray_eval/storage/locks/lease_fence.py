@@ -6,14 +6,16 @@ measured on the store's clock alone, and the time since a reading on the reader'
 
 import time
 from dataclasses import dataclass
-from email.utils import parsedate_to_datetime
 from functools import partial
+from typing import Any
 
 from ray_eval.errors import InputError, RayEvalError
+from ray_eval.storage.failures import MissingCredentials
 from ray_eval.storage.locks.fence import Fence
 from ray_eval.storage.locks.holder import Holder
-from ray_eval.storage.stores.s3.client import Bucket, connect
-from ray_eval.storage.stores.s3.retry import Declined, retrying
+from ray_eval.storage.locks.store_clock import clock, store_time
+from ray_eval.storage.stores.remote import connect
+from ray_eval.storage.stores.remote.retry import Declined, retrying
 
 _LOOKS_WHILE_OVERDUE = 45
 
@@ -21,17 +23,15 @@ _LOOKS_WHILE_OVERDUE = 45
 _vouched_until: dict[str, float] = {}
 
 
-def clock() -> float:
-    """Return seconds that, unlike those of `time.monotonic`, go on while the machine sleeps, on Linux and macOS."""
-    return time.clock_gettime(getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC))
-
-
 @dataclass(frozen=True)
 class Reading:
-    """A lease as it was found. `written` and `read` are the store's whole seconds; `asked` is by our `clock`."""
+    """A lease as it was found. By the store's clock, it was `written` in that whole second, and `read` then or later.
+
+    When our `clock` showed `asked`, the store's was less than a second past `read`.
+    """
 
     holder: Holder
-    etag: str
+    version: Any
     written: float
     read: float
     asked: float
@@ -45,20 +45,22 @@ class Reading:
         return self.holder.token == token and (self.holder.deadline is None or self.written < self.holder.deadline)
 
 
-def read_once(bucket: Bucket, key: str) -> Reading:
-    """Return the lease, read at one attempt: botocore's errors are left to the caller."""
+def read_once(uri: str) -> Reading:
+    """Return the lease, read at one attempt: a Failure is left to the caller."""
+    bucket, key = connect(uri)
     asked = clock()
-    response = bucket.client.get_object(Bucket=bucket.name, Key=key)
-    holder = Holder.decode(response["Body"].read())
-    # A server and its front end may each add a date, which arrive joined.
-    date = parsedate_to_datetime(response["ResponseMetadata"]["HTTPHeaders"]["date"].partition("GMT")[0] + "GMT")
-    return Reading(holder, response["ETag"], response["LastModified"].timestamp(), date.timestamp(), asked)
+    with bucket.attempt(key) as client:
+        result = client.get(key, options={})
+        version, holder = result.meta, Holder.decode(b"".join(result.stream(1 << 16)))
+    shown, earliest, latest = store_time(uri)
+    since = asked - latest
+    return Reading(holder, version, version["last_modified"].timestamp(), shown + since, earliest + since)
 
 
 def look(uri: str) -> Reading | None:
     """Return the lease, or None if there is none."""
     try:
-        return retrying(uri, partial(read_once, *connect(uri)), expect=(404,))
+        return retrying(uri, partial(read_once, uri), expect=(404,))
     except Declined:
         return None
 
@@ -96,6 +98,8 @@ class LeaseFence(Fence):
     def _read_ours(self) -> Reading:
         try:
             found = look(self.lock)
+        except MissingCredentials:  # The driver may start the task again.
+            raise
         except InputError as error:  # In mid-run this is no fault of one model's input.
             raise RayEvalError(str(error)) from None
         if found is None or not found.entitles(self.token):

@@ -1,5 +1,5 @@
 """The places where files lie. Each is a module, and `dispatch` picks one by URI.
 
-Every store has `stat`, `is_folder`, `names`, `scan`, `walk`, `stream`, `read_range`, `create` and `write_fenced`, as
-`local` describes them. A remote one also has `connect`, `reader`, `scan_below` and `remove_one`, as `s3` does.
+Both have `stat`, `is_folder`, `names`, `scan`, `walk`, `stream`, `read_range`, `create` and `write_fenced`, as
+`local` describes them. `remote` also has `connect`, `reader`, `scan_below` and `remove_one`.
 """

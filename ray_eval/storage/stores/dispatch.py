@@ -14,12 +14,12 @@ Result = TypeVar("Result")
 
 
 def backend(uri: str) -> ModuleType:
-    """Return the module that serves this URI. S3's is imported on first use, as its libraries take half a second."""
+    """Return the module that serves this URI. That for buckets is imported on first use, with its libraries."""
     if not is_remote(uri):
         return local
-    from ray_eval.storage.stores import s3
+    from ray_eval.storage.stores import remote
 
-    return s3
+    return remote
 
 
 def for_each(function: Callable[[Item], Result], items: Sequence[Item], place: str | None = None) -> list[Result]:

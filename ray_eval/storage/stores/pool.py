@@ -18,7 +18,7 @@ abandonment = ContextVar("abandonment", default=_NEVER)
 def request_pool() -> Iterator[ThreadPoolExecutor]:
     """Yield a pool. Leaving the block drops its queued requests and stops the others' retries, without waiting."""
     abandoned = threading.Event()
-    pool = ThreadPoolExecutor(CONCURRENCY, "ray-eval-s3", abandonment.set, (abandoned,))
+    pool = ThreadPoolExecutor(CONCURRENCY, "ray-eval-store", abandonment.set, (abandoned,))
     try:
         yield pool
     finally:
