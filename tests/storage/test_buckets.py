@@ -3,6 +3,7 @@
 import io
 import json
 import random
+import subprocess
 import sys
 import threading
 import time
@@ -229,6 +230,23 @@ def test_a_long_listing_outlasts_throttling(bucket, proxy, work):
         storage.write(join(bucket, "v", name), b"")
     proxy.rule = in_turn(*[THROTTLE, None] * 20)
     assert sorted(storage.walk(join(bucket, "v"))) == names
+
+
+@pytest.mark.parametrize(("cloud", "answer"), [("s3", "b'1'"), ("gs", "spawn or forkserver")], ids=["s3", "gs"])
+def test_a_forked_process_does_not_crash_its_parent(bucket, answer):
+    storage.write(join(bucket, "a"), b"1")
+    script = f"""
+import os
+from ray_eval import storage
+storage.read("{bucket}/a")
+if os.fork():
+    os.wait()
+    storage.read("{bucket}/a")
+else:
+    print(storage.read("{bucket}/a"))
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60)
+    assert done.returncode == 0 and answer in done.stdout + done.stderr
 
 
 def test_a_key_with_a_control_character_spares_its_folder(bucket, work):

@@ -16,7 +16,8 @@ from obstore.store import S3Store
 from urllib3.exceptions import HTTPError
 
 from ray_eval.storage.failures import CredentialsError, MissingCredentials
-from ray_eval.storage.stores.remote.aws_odd_keys import OddKeyClient
+from ray_eval.storage.stores.pool import CONCURRENCY
+from ray_eval.storage.stores.remote.aws_spare import SpareClient
 from ray_eval.storage.stores.remote.bucket import SILENCE_SECONDS, Bucket
 from ray_eval.storage.stores.remote.retry import UNSIGNED_PATIENCE_SECONDS, Failure, no_credentials, retrying
 
@@ -66,14 +67,14 @@ class S3Bucket(Bucket):
             retry_config=retry_config,
         )
 
-    def client(self, key: str, retries: int, slowness: int) -> Any:
+    def client(self, key: str, retries: int = 0, slowness: int = 1) -> Any:
         if not self.unsigned:
             self._keys()  # A failure to renew them would come out of obstore as mere text.
         return super().client(key, retries, slowness)
 
     def failure_of(self, uri: str, error: Exception) -> Exception:
         if re.search("Content-?MD5", str(error), re.IGNORECASE):
-            self._sends_checksums = self.odd_key_client.sends_checksums = True
+            self._sends_checksums = self.spare_client.sends_checksums = True
             self.store.cache_clear()
             return Failure(0, "a checksum is required")
         if isinstance(error, boto.ClientError):
@@ -112,12 +113,13 @@ class S3Bucket(Bucket):
             signature_version=UNSIGNED if self.unsigned else None,
             connect_timeout=5,
             read_timeout=SILENCE_SECONDS,
+            max_pool_connections=2 * CONCURRENCY,
             retries={"mode": "standard", "total_max_attempts": 1},
             request_checksum_calculation="when_required",
             response_checksum_validation="when_required",
         )
         self._botocore = self._session.create_client("s3", region_name=region, config=config)
-        self.odd_key_client = OddKeyClient(self._botocore, self.name)
+        self.spare_client = SpareClient(self._botocore, self.name)
 
     def _find_region(self) -> str | None:
         """Return the bucket's region, which comes in a header that obstore does not show."""

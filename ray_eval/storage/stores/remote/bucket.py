@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import os
 import re
 import time
 from abc import ABC, abstractmethod
@@ -51,6 +52,12 @@ def if_unchanged(found: Any, put: Callable[[Any], str]) -> str:
     return put({"e_tag": etag.strip('"'), "version": generation})
 
 
+@cache
+def _first_process() -> int:
+    """Return the process that obstore's threads belong to. A request from a fork of it would crash that process."""
+    return os.getpid()
+
+
 class Bucket(ABC):
     """A bucket's clients. Where no credentials are found it is `unsigned`, which is enough if it is public."""
 
@@ -58,7 +65,7 @@ class Bucket(ABC):
         self.uri, self.name, self.settings = uri, uri.partition("://")[2], settings
         self.unsigned = False
         self.good_until = math.inf
-        self.odd_key_client: Any = None
+        self.spare_client: Any = None  # for what obstore cannot do
         self.store = cache(self._new_store)
 
     @abstractmethod
@@ -69,12 +76,19 @@ class Bucket(ABC):
     def make_store(self, client_options: Any, retry_config: Any) -> Any:
         """Return a new obstore client."""
 
-    def client(self, key: str, retries: int, slowness: int) -> Any:
-        if not ODD_KEY.search(key):
+    def client(self, key: str, retries: int = 0, slowness: int = 1) -> Any:
+        """Return obstore's client, or the spare one where that cannot serve."""
+        is_forked = _first_process() != os.getpid()
+        if not is_forked and not ODD_KEY.search(key):
             return self.store(retries, slowness)
-        if not self.odd_key_client:
-            raise self._odd(key)
-        return self.odd_key_client
+        if self.spare_client:
+            return self.spare_client
+        if is_forked:
+            raise RayEvalError(
+                f"cannot reach {self.uri} from a process that was forked after its parent had used a bucket. "
+                "Start processes with the method spawn or forkserver."
+            )
+        raise self._odd(key)
 
     @contextmanager
     def attempt(self, key: str, *, retries: int = 0, slowness: int = 1) -> Iterator[Any]:

@@ -45,13 +45,13 @@ def read_range(uri: str, start: int, stop: int, stamp: int | None) -> bytes:
 def reader(folder: str) -> Callable[[str, int, int], bytes | None]:
     """Return a function that makes one try at a small object, by name, size and stamp. It gives None on failure."""
     bucket, prefix = connect(folder)
-    store = bucket.store(0, 1)
 
     def read_listed(name: str, size: int, stamp: int) -> bytes | None:
         with suppress(Exception):  # Whatever this meets, `stream` retries it or explains it.
-            result = store.get(join(prefix, name))
+            key = join(prefix, name)
+            result = bucket.client(key).get(key, options={})
             if (result.meta["size"], stamp_of(result.meta["e_tag"])) == (size, stamp):
-                return bytes(result.bytes())
+                return b"".join(result.stream(_CHUNK))
         return None
 
     return read_listed

@@ -84,9 +84,9 @@ def _list(uri: str, *, recursive: bool) -> _Keys:
     try:
         keys = retrying(uri, request)
     except OddKey:
-        if not bucket.odd_key_client:
+        if not bucket.spare_client:
             raise
-        keys = retrying(uri, partial(request, bucket.odd_key_client))
+        keys = retrying(uri, partial(request, bucket.spare_client))
     if recursive:
         _restore_markers(uri, keys)
     return keys

@@ -1,4 +1,4 @@
-"""The keys on S3 that obstore can neither name nor list: macOS's `Icon\\r`, and those with a doubled slash."""
+"""What obstore cannot do on S3: work in a forked process, or name and list keys such as `a//b` and `Icon\\r`."""
 
 import os
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from types import SimpleNamespace
 from typing import Any
 
 
-class OddKeyClient:
+class SpareClient:
     """botocore behind the few methods of obstore's that are in use. It takes eight times the CPU time."""
 
     def __init__(self, client: Any, bucket: str) -> None:
