@@ -95,7 +95,8 @@ def test_a_large_object_goes_up_in_parts(bucket, monkeypatch):
     with pytest.raises(KeyError), storage.create(join(bucket, "dropped")) as file:
         file.write(data)
         raise KeyError
-    assert not client().list_multipart_uploads(Bucket=bucket[5:]).get("Uploads")
+    assert not client().list_multipart_uploads(Bucket=bucket[5:], Prefix="dropped").get("Uploads")
+    assert list(sizes(bucket)) == ["large"]
 
 
 def test_output_that_cannot_be_written_is_no_fault_of_the_input(tmp_path):
