@@ -1,6 +1,6 @@
 import pytest
 
-pytest_plugins = ["support.s3"]
+pytest_plugins = ["support.s3", "support.clouds"]
 
 # These lose nodes, freeze drivers or build environments, which takes minutes. `pytest -m faults` runs them.
 FAULTS = {
@@ -19,6 +19,7 @@ START_RAY = {
     "test_example",
     "test_job_submit",
     "test_manual",
+    "test_mixed_stores",
 }
 
 

@@ -60,7 +60,7 @@ def draw(records: Sequence[bytes], height: int, width: int) -> Masks:
         polygons = _polygons_of(one)
         for points in polygons:
             fill(np.hstack([points, np.roll(points, -1, 0)]), np.empty(2 * len(points), np.float32), canvas)
-        ys = np.concatenate([points[:, 1] for points in polygons] or [[0]])
+        ys = np.concatenate([points[:, 1] for points in polygons] or [np.zeros(1, np.int64)])
         top, bottom = max(int(ys.min()), 0), max(int(ys.max()) + 1, 0)
         runs = runs_of(canvas[top:bottom]) if top < min(bottom, height) else NO_RUNS.copy()
         runs[:, Y] += top

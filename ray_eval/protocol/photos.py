@@ -16,7 +16,8 @@ def upright_size(file: BinaryIO) -> Size:
     from PIL import Image
 
     # Pillow warns of damaged EXIF, and of sizes that would be costly to decode.
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
         try:
             image = Image.open(file, formats=["JPEG", "PNG"])
         except Image.DecompressionBombError:
