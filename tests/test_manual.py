@@ -50,9 +50,8 @@ def test_the_demo_keeps_out_of_a_folder_that_is_not_its_own(tmp_path):
 def test_the_python_and_sql_examples_run(demo, monkeypatch, capsys):
     monkeypatch.chdir(demo[0])
     monkeypatch.delenv("RAY_ADDRESS", raising=False)
-    for code in examples("python"):
-        exec(code, {})
-    assert "0.6" in capsys.readouterr().out.splitlines()
+    exec("\n".join(examples("python")), {})
+    assert capsys.readouterr().out.splitlines().count("0.6") == 2
     assert [len(duckdb.sql(query).fetchall()) > 0 for query in examples("sql")] == [True] * 3
 
 

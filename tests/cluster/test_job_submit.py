@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[2]
 
 def test_a_submitted_sweep_is_scored(job, activated):
     pages = [(ROOT / page).read_text() for page in ("jobs/README.md", "docs/cluster.md")]
-    [line] = {re.search(r"(?m)^ray job submit .*$", page)[0] for page in pages}
+    [line] = {re.search(r"(?m)^ray job submit .* -- .*$", page)[0] for page in pages}
     with RayCluster(dashboard=True) as cluster:
         cluster.add_node(cpus=1)
         command = shlex.split(line.replace("http://127.0.0.1:8265", cluster.dashboard_url))
