@@ -5,7 +5,7 @@ A problem that costs a model its scores is called a fault. One that does not is 
 
 import heapq
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ray_eval.storage import join
@@ -68,6 +68,11 @@ class Problems:
         for problem, folder in self.whole_folders:
             merged.add(problem, folder)
         return sorted(merged.groups.items())
+
+    def advised(self, more: Mapping[str, str]) -> "Problems":
+        """Return the problems with further advice, which is given by their kind."""
+        groups = self._all_groups()
+        return Problems({(kind, f"{more.get(kind, '')}\n{advice}".strip()): group for (kind, advice), group in groups})
 
     def to_json(self) -> list:
         return [[*key, group.count, group.examples] for key, group in self._all_groups()]

@@ -43,9 +43,10 @@ class Evaluator:
         resize: bool = False,
         all_frames: bool = False,
         tolerance: str | float | None = None,
+        void: int | None = None,
     ) -> None:
         self._settings = make_settings(
-            benchmark, threshold=threshold, resize=resize, tolerance=tolerance, all_frames=all_frames
+            benchmark, threshold=threshold, resize=resize, tolerance=tolerance, void=void, all_frames=all_frames
         )
         if self._settings.benchmark.arrays is None:
             raise InputError(

@@ -21,12 +21,13 @@ def score(
     split: str | None = None,
     videos: URI | None = None,
     subsets: URI | None = None,
-    missing: Literal["error", "zero", "skip"] = "error",
+    missing: Literal["error", "zero", "empty", "skip"] = "error",
     threshold: float | None = None,
     resize: bool = False,
     all_frames: bool = False,
     vocabulary: URI | None = None,
     tolerance: str | float | None = None,
+    void: int | None = None,
     engine: Literal["auto", "local", "ray"] = "auto",
     address: str | None = None,
     workers: int | None = None,
@@ -52,6 +53,7 @@ def score(
         all_frames=all_frames,
         vocabulary=vocabulary,
         tolerance=tolerance,
+        void=void,
     )
     with Engine(Compute(engine, address, workers, device)) as running:
         run = score_request(request, running)

@@ -17,7 +17,7 @@ from ray_eval.protocol.predictions.layout import Dump, Layout
 from ray_eval.protocol.predictions.outlines import TruthOutline
 from ray_eval.protocol.predictions.pairing import Pairer
 from ray_eval.protocol.truth import folders
-from ray_eval.protocol.truth.catalogue import Catalogue, Labels, Selection
+from ray_eval.protocol.truth.catalogue import NotInTruth, Catalogue, Labels, Selection
 from ray_eval.protocol.truth.part import Truth
 from ray_eval.protocol.truth.png_folders import listed_frames, true_frames
 from ray_eval.scores import in_fours, j_and_f
@@ -58,7 +58,7 @@ def read(tree: Tree, selection: Selection, setting: str, columns: dict[str, int]
     index = f"{setting}_meta_data.csv"
     root = folders.find_root(tree, {index})
     if root is None:
-        raise InputError(f"{tree.uri} has no {index}. Give --truth the folder that holds it and {setting}_data/.")
+        raise NotInTruth(f"{tree.uri} has no {index}. Give --truth the folder that holds it and {setting}_data/.")
     rows = list(text.csv_rows(root.read(index), root.where(index), ["split"], by_position=columns))
     if selection.split not in (known := {row["split"].lower() for _, row in rows}):
         raise folders.unknown_split(selection.split, known, root.where(index))
@@ -85,7 +85,7 @@ class EitherNumbering(Pairer):
         numbers = {int(ending) for ending in endings if ending.isascii() and ending.isdigit()}
         from_0, from_1 = 0 in numbers, _FRAMES[-1] in numbers
         # With neither end there, a frame is missing either way. Only scoring the others needs to know which.
-        is_open = self.missing == "zero" and not (from_0 or from_1) and not numbers.isdisjoint(_FRAMES)
+        is_open = self.missing in ("zero", "empty") and not (from_0 or from_1) and not numbers.isdisjoint(_FRAMES)
         if is_open or (from_0 and from_1):
             self.pairs.faults.add(_UNCLEAR_NUMBERING, path)
         return [f"{clip.video}_{int(frame[-1]) - 1}" for frame in clip.frames] if from_0 else clip.frames

@@ -6,7 +6,7 @@ from functools import partial
 
 from ray_eval.counting import Disk
 from ray_eval.errors import InputError
-from ray_eval.protocol import index_entries
+from ray_eval.protocol import faults, index_entries
 from ray_eval.protocol.array_rules import ArrayRules
 from ray_eval.protocol.benchmark import Benchmark, Manual, SubsetScores
 from ray_eval.protocol.clips import Target, White
@@ -57,12 +57,13 @@ def find_videos(
     jpegs: str = "JPEGImages/480p",
 ) -> tuple[Catalogue, dict[str, str]]:
     """Return a catalogue without its videos; and their names, each with its frames if the split's list has them."""
-    root = folders.find_root(tree, ROOT_MARKERS)
+    own = [f"{folder}/{part}.txt" for folder in list_folders for part in (split or "").split("+")]
+    root = folders.find_root(tree, ROOT_MARKERS, own)
+    masks = folders.folder_of_videos(root.subtree(annotations) if root else tree)
     if root is None:
-        masks = folders.folder_of_videos(tree)
-        return Catalogue(masks, [], None), dict.fromkeys(folders.every_video(masks), "")
-    masks = folders.folder_of_videos(root.subtree(annotations))
-    images = Images(root.subtree(jpegs))
+        masks, names = folders.videos_in(masks)
+        return Catalogue(masks, [], None), dict.fromkeys(names, "")
+    found = Catalogue(masks, [], split, images=Images(root.subtree(jpegs)), advice=_other_sizes(root, annotations))
     lists = {
         name.removesuffix(".txt"): f"{folder}/{name}"
         for folder in reversed(list_folders)
@@ -70,7 +71,9 @@ def find_videos(
         if name.endswith(".txt")
     }
     if not lists:
-        return Catalogue(masks, [], None, images=images), dict.fromkeys(folders.every_video(masks), "")
+        folders.refuse_export(folders.names_in(root)[0], root.uri)
+        masks, names = folders.videos_in(masks)
+        return replace(found, tree=masks, split=None), dict.fromkeys(names, "")
     frames: dict[str, dict[str, None]] = {}
     for part in folders.split_parts(split, lists, root.uri):
         where = root.where(lists[part])
@@ -81,7 +84,19 @@ def find_videos(
             # The 2016 release lists frames: an image's path, then its mask's.
             *_, video, frame = line.split()[-1].split("/") if "/" in line else (line, "")
             frames.setdefault(index_entries.plain_name(video, where), {})[frame.rpartition(".")[0]] = None
-    return Catalogue(masks, [], split, images=images), {name: "/".join(stems) for name, stems in frames.items()}
+    return found, {name: "/".join(stems) for name, stems in frames.items()}
+
+
+def _other_sizes(root: Tree, annotations: str) -> dict[str, str]:
+    """Return advice for predictions of another size, where the download has its masks in several."""
+    sizes = folders.names_in(root, annotations)[0]
+    if "480p" not in sizes or len(sizes) == 1:
+        return {}
+    others = " or ".join(root.where(f"{annotations}/{size}") for size in sizes if size != "480p")
+    return {
+        faults.WRONG_SIZE: f"The official scores are at 480p. To score at another size, give --truth {others}, and "
+        "--videos the split's list in ImageSets/."
+    }
 
 
 def official_files(tracks: Columns, scores: SubsetScores, split: str, subset: str = ALL) -> dict[str, bytes]:

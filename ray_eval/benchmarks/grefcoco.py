@@ -173,7 +173,7 @@ GREFCOCO = Benchmark(
         ("mean_IoU", "cum_IoU", "N_acc", "T_acc", "Pr@0.7", "Pr@0.8", "Pr@0.9", "count"),
         (mean_of("IoU"),),
     ),
-    SentenceLayout(takes_flags=True),
+    SentenceLayout(takes_flags=True, unread_columns=("no_target",)),
     EachFrame(),
     _ArraysWithFlags(".+", "the sent_id", single_frame=True, may_decline=True),
     official=_official_files,

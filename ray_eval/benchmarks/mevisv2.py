@@ -14,7 +14,7 @@ from ray_eval.scores.frames import Columns, ratio, select
 from ray_eval.scores.subsets import SummedScore
 from ray_eval.storage import Tree
 
-_INDEXES = ("meta_expressions_v2.json", "meta_expressions.json")
+_INDEXES = (*referring.LATER_INDEXES, "meta_expressions.json")
 _SUBSETS = _TARGET, _NO_TARGET = "target", "no_target"
 
 

@@ -38,7 +38,7 @@ _OFFICIAL_NAMES = {
 
 def read(tree: Tree, selection: Selection) -> Catalogue:
     split = selection.split or ""
-    root = folders.find_root(tree, {split, "train", "valid", "Annotations"}) or tree
+    root = folders.find_root(tree, {split, "train", "valid", "Annotations"}, [f"meta_{split}.json"]) or tree
     known = folders.folders_holding(root, {"Annotations"})
     if known and split not in known:
         raise folders.unknown_split(split, known, root.uri)
@@ -46,8 +46,8 @@ def read(tree: Tree, selection: Selection) -> Catalogue:
     masks, images = folders.folder_of_videos(base), Images(base.subtree("JPEGImages"))
     meta = folders.first_file(root, [f"meta_{split}.json", f"{split}/meta.json" if known else "meta.json"])
     if meta is None:
-        videos = [video_of_ids(name) for name in folders.every_video(masks)]
-        return Catalogue(masks, videos, split if known else None, images=images)
+        masks, names = folders.videos_in(masks)
+        return Catalogue(masks, [*map(video_of_ids, names)], split if known else None, images=images)
     where = root.where(meta)
     entries = text.field(text.json_value(root.read(meta), where), "videos", dict, where)
     videos = [

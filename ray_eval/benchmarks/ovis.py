@@ -11,7 +11,7 @@ from ray_eval.protocol import rle_files
 from ray_eval.protocol.benchmark import Manual
 from ray_eval.protocol.instances.annotations import read_annotations
 from ray_eval.protocol.truth import folders
-from ray_eval.protocol.truth.catalogue import Catalogue, Images, Selection
+from ray_eval.protocol.truth.catalogue import NotInTruth, Catalogue, Images, Selection
 from ray_eval.storage import Tree, text
 
 _WORTH = {"no_occlusion": 0, "slight_occlusion": 0.25, "severe_occlusion": 0.75}
@@ -27,7 +27,7 @@ def read(tree: Tree, selection: Selection) -> Catalogue:
     split, path = selection.split or "", f"annotations_{selection.split}.json"
     root = folders.find_root(tree, {path, *(f"annotations_{name}.json" for name in ("train", "valid", "test"))})
     if root is None:
-        raise InputError(f"{tree.uri} has no {path}. Give --truth that file.")
+        raise NotInTruth(f"{tree.uri} has no {path}. Give --truth that file.")
     splits = [found[1] for name in folders.names_in(root)[1] if (found := _FILE.fullmatch(name))]
     if split not in splits:
         raise folders.unknown_split(split, splits, root.uri)

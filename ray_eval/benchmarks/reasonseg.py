@@ -18,7 +18,7 @@ from ray_eval.protocol.measure import AlignedMasks, Measure
 from ray_eval.protocol.metrics import Metrics
 from ray_eval.protocol.true_masks import TrueBatch
 from ray_eval.protocol.truth import folders
-from ray_eval.protocol.truth.catalogue import RESTORE, Catalogue, Images, Labels, Selection, TruthError
+from ray_eval.protocol.truth.catalogue import NotInTruth, RESTORE, Catalogue, Images, Labels, Selection, TruthError
 from ray_eval.protocol.truth.part import Truth
 from ray_eval.scores import images
 from ray_eval.scores.frames import region_j
@@ -81,7 +81,7 @@ def _annotation_files(folder: Tree) -> Files:
     names = listing.files.names if listing else []
     jpegs, jsons = ({name.removesuffix(end) for name in names if name.endswith(end)} for end in (".jpg", ".json"))
     if not (listing and jsons):
-        raise InputError(
+        raise NotInTruth(
             f"{folder.uri} has no <name>.json files. Give --truth the folder that holds ReasonSeg's splits."
         )
     if lacking := sorted([*(f"{name}.json" for name in jpegs - jsons), *(f"{name}.jpg" for name in jsons - jpegs)]):

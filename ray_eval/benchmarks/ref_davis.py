@@ -1,5 +1,6 @@
 """Ref-DAVIS17, under the two protocols that papers use. Each object has four expressions."""
 
+import contextlib
 import re
 from collections import defaultdict
 from dataclasses import dataclass, replace
@@ -12,15 +13,17 @@ from ray_eval.protocol.benchmark import Benchmark, Manual, SubsetScores
 from ray_eval.protocol.clips import Clip, Target, White
 from ray_eval.protocol.match import ByAssignment
 from ray_eval.protocol.metrics import J_AND_F, SubsetRules
-from ray_eval.protocol.predictions.layout import Layout
+from ray_eval.protocol.predictions.layout import Dump, Layout
+from ray_eval.protocol.predictions.outlines import ShardOutline, TruthOutline
+from ray_eval.protocol.predictions.roots import NoMasksFound
 from ray_eval.protocol.truth import folders
-from ray_eval.protocol.truth.catalogue import Catalogue, Images, Selection
+from ray_eval.protocol.truth.catalogue import Catalogue, Images, NotInTruth, Selection
 from ray_eval.protocol.truth.expressions import Expression, ReferredVideo
 from ray_eval.protocol.truth.objects import in_first_frame
 from ray_eval.protocol.truth.part import Truth
 from ray_eval.protocol.truth.png_folders import PngVideo, video_of_ids
 from ray_eval.scores.frames import Columns
-from ray_eval.storage import Tree, text
+from ray_eval.storage import Tree, join, text
 
 _SUBSETS = tuple(f"anno_{k}" for k in range(4))
 _TEXT_FOLDER = "davis_text_annotations"
@@ -49,6 +52,32 @@ class AnnotatorArrays(ArrayRules):
         return replace(super().target(added), track=None, variant=added.track)
 
 
+class ByTextFileDump(Dump):
+    """Its four folders are named after the files of expressions."""
+
+    def targets(self, clip: Clip) -> tuple[Target, ...]:
+        return tuple(replace(target, folder=_by_text_file(target.folder)) for target in clip.targets)
+
+    def folders(self, shard: ShardOutline) -> list[str]:
+        return [*map(_by_text_file, shard.folders)]
+
+
+class AnnotatorLayout(Layout):
+    def locate(self, tree: Tree, truth: TruthOutline, work: str) -> Dump:
+        try:
+            return super().locate(tree, truth, work)
+        except NoMasksFound:
+            with contextlib.suppress(NoMasksFound):
+                search = replace(self.search(truth), expected=[*map(_by_text_file, _SUBSETS)])
+                return ByTextFileDump(search.root_in(tree, work))
+            raise
+
+
+def _by_text_file(folder: str) -> str:
+    annotator, _, video = folder.partition("/")
+    return join(_TEXT_FILES[_SUBSETS.index(annotator)].removesuffix(".txt"), video)
+
+
 def read_merged(tree: Tree, selection: Selection) -> Catalogue:
     found, names = davis.find_videos(tree, selection.split, "Annotations_unsupervised")
     videos = [PngVideo(name, name, tuple(Target(f"{k}/{name}", variant=k) for k in _SUBSETS)) for name in names]
@@ -56,12 +85,13 @@ def read_merged(tree: Tree, selection: Selection) -> Catalogue:
 
 
 def read_expressions(tree: Tree, selection: Selection) -> Catalogue:
-    root = folders.find_root(tree, {*davis.ROOT_MARKERS, _TEXT_FOLDER, "meta_expressions", "meta_expressions.json"})
+    root = folders.find_root(tree, {*davis.ROOT_MARKERS, _TEXT_FOLDER, "meta_expressions", "meta_expressions.json"}, [_TEXT_FOLDER])
     if root is None:
         found, names = davis.find_videos(tree, selection.split, "Annotations")
         return replace(found, videos=[*map(UndescribedVideo, names)], subsets=_SUBSETS)
     present, _ = folders.names_in(root)
-    if _TEXT_FOLDER not in present:
+    is_prepared = "meta_expressions" in present and "Annotations" not in present  # as ReferFormer leaves the folder
+    if _TEXT_FOLDER not in present or is_prepared:
         return _read_converted(root, selection.split or "", "Annotations" in present)
     found, names = davis.find_videos(root, selection.split, "Annotations")
     expressions = _read_text_files(root.subtree(_TEXT_FOLDER))
@@ -102,11 +132,11 @@ def _read_converted(root: Tree, split: str, davis_layout: bool) -> Catalogue:
     """Read meta_expressions.json as ReferFormer's conversion writes it, which calls the validation split `valid`."""
     splits = [split, "valid"] if split == "val" else [split]
     places = [prefix + name for name in splits for prefix in ("", "meta_expressions/")]
-    index = folders.first_file(root, [*(f"{at}/meta_expressions.json" for at in places), "meta_expressions.json"])
+    index = folders.first_file(root, [join(at, name) for name in referring.INDEXES[1:] for at in (*places, "")])
     if index is None:
         if known := referring.indexed_splits(root):
             raise folders.unknown_split(split, known, root.uri)
-        raise InputError(
+        raise NotInTruth(
             f"{root.uri} has neither {_TEXT_FOLDER}/ nor a meta_expressions.json. "
             "Give --truth the data set's root, with the expressions unpacked there."
         )
@@ -142,7 +172,8 @@ REF_DAVIS17 = Benchmark(
     Manual(
         "Ref-DAVIS17 with merged masks, as ReferFormer and SAMWISE score it",
         "As davis17-unsupervised.",
-        "`anno_<k>/<video>/<frame>.png` with object ids, for k from 0 to 3.",
+        "`anno_<k>/<video>/<frame>.png` with object ids, for k from 0 to 3. The four folders may also be named after the files of "
+        "expressions: `Davis17_annot1`, `Davis17_annot1_full_video`, `Davis17_annot2`, `Davis17_annot2_full_video`.",
         "Each folder is scored as davis17-unsupervised, so swapping two objects costs nothing. The subsets are "
         "`anno_0` to `anno_3`, and `all` is their mean (its `cum_IoU` pools all four). Merged masks scored without "
         "matching, as in SynthRef and RefVOS, are plain davis17.",
@@ -151,6 +182,7 @@ REF_DAVIS17 = Benchmark(
     Truth(read_merged, "val", in_first_frame, white=White.VOID),
     davis.MEASURE,
     replace(J_AND_F, subsets=SubsetRules(derived=_by_annotator)),
+    AnnotatorLayout(),
     match=ByAssignment(scores=("J", "F")),
     arrays=AnnotatorArrays("anno_[0-3]", "the annotator, anno_0 to anno_3"),
     official=_official_files,

@@ -19,7 +19,7 @@ from ray_eval.protocol.measure import Measure, area_of
 from ray_eval.protocol.metrics import J_AND_F, Balanced, Metrics
 from ray_eval.protocol.predictions.layout import Layout
 from ray_eval.protocol.truth import folders
-from ray_eval.protocol.truth.catalogue import RESTORE, Catalogue, Images, Labels, Selection
+from ray_eval.protocol.truth.catalogue import NotInTruth, RESTORE, Catalogue, Images, Labels, Selection
 from ray_eval.protocol.truth.expressions import ReferredVideo, listed_video
 from ray_eval.protocol.truth.part import Truth
 from ray_eval.scores import j_and_f
@@ -56,7 +56,7 @@ class VideoWithForeground:
 def read(tree: Tree, selection: Selection) -> Catalogue:
     root = folders.find_root(tree, {_MASKS, _FOREGROUND})
     if root is None:
-        raise InputError(f"{tree.uri} has no {_MASKS}. Give --truth the folder that holds ReVOS's JSON files.")
+        raise NotInTruth(f"{tree.uri} has no {_MASKS}. Give --truth the folder that holds ReVOS's JSON files.")
     indexes = {found[1]: name for name in folders.names_in(root)[1] if (found := _INDEX.fullmatch(name))}
     if selection.split not in indexes:
         raise folders.unknown_split(selection.split, indexes, root.uri)

@@ -19,7 +19,7 @@ from ray_eval.protocol.instances.results import ResultsLayout
 from ray_eval.protocol.measure import Measure
 from ray_eval.protocol.metrics import ALL, Metrics
 from ray_eval.protocol.truth import folders
-from ray_eval.protocol.truth.catalogue import Catalogue, Images, Labels, ListedVideo, Selection
+from ray_eval.protocol.truth.catalogue import NotInTruth, Catalogue, Images, Labels, ListedVideo, Selection
 from ray_eval.protocol.truth.part import Truth
 from ray_eval.scores.subsets import mean_of
 from ray_eval.storage import Tree, text
@@ -36,9 +36,9 @@ def read(tree: Tree, selection: Selection) -> Catalogue:
     if rle_files.is_json_file(tree):
         return catalogue_of(read_annotations(tree, "", selection.work), list(SIZES), sizes_of)
     split = selection.split or ""
-    root = folders.find_root(tree, {f"{split}.json", "train.json", "valid.json", split, "train", "valid", _INSTANCES})
+    root = folders.find_root(tree, {f"{split}.json", "train.json", "valid.json", split, "train", "valid", _INSTANCES}, [f"{split}.json", f"{split}/{_INSTANCES}"])
     if root is None:
-        raise InputError(f"{tree.uri} has no {split}.json or {split}/{_INSTANCES}. Give --truth that file.")
+        raise NotInTruth(f"{tree.uri} has no {split}.json or {split}/{_INSTANCES}. Give --truth that file.")
     path = folders.first_file(root, [f"{split}.json", f"{split}/{_INSTANCES}", _INSTANCES])
     if path is None:
         named = [name.removesuffix(".json") for name in folders.names_in(root)[1] if name.endswith(".json")]
@@ -61,7 +61,7 @@ def catalogue_of(file: AnnotationFile, subsets: Sequence[str], tags_of: Tagger) 
             raise InputError(f"{place}: category {category} is not listed in the file. Correct the entry.")
         track = file.clips[annotation["video_id"]].video, str(annotation["id"])
         tags[track] = (*tags_of(annotation, place), categories[category])
-    videos, names = [ListedVideo(clip) for clip in file.clips.values()], [*subsets, *categories.values()]
+    videos, names = [ListedVideo([clip]) for clip in file.clips.values()], [*subsets, *categories.values()]
     return Catalogue(file.tree, videos, None, names, Labels(tags), known=file.known, warnings=file.warnings)
 
 
@@ -94,7 +94,7 @@ YTVIS = Benchmark(
         "frames are those against that best prediction, whose place in the list is its `proposal`. Tracks of the "
         "wrong length or size are refused. In a subset of your own, only the predictions in its videos count.",
     ),
-    Truth(read, "valid", open=rle_files.open_json_or_tree),
+    Truth(read, "valid", open=rle_files.open_file_or_tree),
     Measure(),
     Metrics(
         ranking.frame_scores,

@@ -14,6 +14,12 @@ from ray_eval.errors import InputError
 @options.truth
 @click.option("--pred", required=True, metavar="URI", help="The dump or submission to check.")
 @options.reading
+@click.option(
+    "--missing",
+    type=click.Choice(["error", "empty"]),
+    default="error",
+    help="Missing frames are faults (the default), or empty masks, which --pack then writes.",
+)
 @click.option("--pack", metavar="OUT.zip", help="If there is no fault, write a clean archive to upload.")
 def check(pack: str | None, **given: Any) -> None:
     """Find every fault in a dump or a submission, without scoring.

@@ -23,14 +23,17 @@ from ray_eval.cli import console, options
 @click.option("--subsets", metavar="FILE", help="Also score these subsets: a CSV of video, track and subset.")
 @click.option(
     "--missing",
-    type=click.Choice(["error", "zero", "skip"]),
+    type=click.Choice(["error", "zero", "empty", "skip"]),
     default="error",
-    help="Refuse missing frames (the default), score them as failures, or leave their videos out.",
+    help="Refuse missing frames (the default), score them as failures or as empty masks, or leave their videos out.",
 )
 @click.option(
     "--tolerance",
     metavar="T",
     help="How near boundaries must be to match: a share of the diagonal (0.004) or pixels (3px). Not official.",
+)
+@click.option(
+    "--void", type=int, metavar="ID", help="This true id marks pixels to clear from both masks. Not official."
 )
 @options.files
 @options.compute

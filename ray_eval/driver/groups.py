@@ -1,8 +1,9 @@
 """A group of models on its way through the stages that they share: locate, pair, measure and store."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from ray_eval.driver.dumps import Opened, Result, search_dump
 from ray_eval.driver.request import Request
 from ray_eval.driver.session import Progress
 from ray_eval.driver.tasks import LOCATE, MEASURE, OPEN, PAIR, STORE, Tasks
@@ -86,7 +87,7 @@ class ModelGroup:
             progress.add(done=len(self._finished) * sum(shard.masks for shard in self._truth.shards))
         for name, member in list(self.members.items()):
             if member.faults:
-                self._fail(name, InputError(member.faults.message(member.root.uri)))
+                self._fail(name, InputError(member.faults.advised(self._truth.index.advice).message(member.root.uri)))
 
     def _fail(self, name: str, error: InputError) -> None:
         self.members.pop(name, None)
@@ -98,15 +99,23 @@ class ModelGroup:
             return self._fail(name, opened)
         sightings, tree = opened or ([], request.dumps[name])
         try:
-            root, parts = await self._tasks.run_keeping(
-                LOCATE, locate_dump, tree, outline, request.settings, request.work
+            converted, (root, parts) = await self._search(
+                lambda dump: self._tasks.run_keeping(
+                    LOCATE, locate_dump, dump, outline, request.settings, request.work
+                ),
+                tree,
             )
         except SetupError:
             raise
         except InputError as error:
             return self._fail(name, error)
-        self.members[name] = GroupMember(root, parts, [*sightings, *root.sightings])
+        self.members[name] = GroupMember(root, parts, [*sightings, *converted, *root.sightings])
         return None
+
+    async def _search(
+        self, search: Callable[[Opened], Awaitable[Result]], dump: Opened
+    ) -> tuple[list[Sighting], Result]:
+        return await search_dump(search, dump, self._truth, self._request.settings, self._tasks, self._request.work)
 
     async def _pair(self, index: int, masks_per_piece: int) -> tuple[dict[str, PairedShard | InputError], Pieces]:
         dumps = {name: one.dump_parts[min(index, len(one.dump_parts) - 1)] for name, one in self.members.items()}
@@ -123,11 +132,14 @@ class ModelGroup:
                 return self._fail(name, shard)
             member.paired.append(shard)
             faults.update(shard.faults)
-        messages, member.dump_parts = faults.messages(member.root.uri), []
+        messages, member.dump_parts = faults.advised(self._truth.index.advice).messages(member.root.uri), []
         if not any(shard.any_match for shard in member.paired):
             request, truth = self._request, self._truth
-            arguments = request.dumps[name], truth.outline, truth.videos, request.settings, request.work
-            messages.insert(0, await self._tasks.run(LOCATE, explain_no_match, *arguments))
+            arguments = truth.outline, truth.videos, request.settings, request.work
+            _, explanation = await self._search(
+                lambda dump: self._tasks.run(LOCATE, explain_no_match, dump, *arguments), request.dumps[name]
+            )
+            messages.insert(0, explanation)
         return self._fail(name, InputError("\n".join(messages))) if messages else None
 
     async def _count(self, index: int, pieces: Pieces, folder: RunFolder, progress: Progress) -> None:

@@ -36,7 +36,7 @@ class ModelScorer:
         self._grouping = Grouping(truth.index.subsets, truth.labels, users)  # type: ignore[arg-type]  # a task gets their value
         self._settings = replace(request.settings, split=truth.index.split)
         self._common_inputs = key_of(
-            code_digest(), self._settings, truth.index.subsets, truth.index.labels_digest, users
+            code_digest(), self._settings, truth.index.subsets, truth.index.labels_digest, truth.videos_chosen, users
         )
         self._saved = time.monotonic()
         self.errors: dict[str, InputError] = {}
@@ -125,9 +125,8 @@ class ModelScorer:
         else:
             folder.withdraw_results()
             slim = replace(record, sightings=[], files={})
-            reduced = await self._tasks.run(
-                REDUCE, reduce_model, name, slim, shards, self._grouping, self._settings, folder.uri, folder.fence
-            )
+            common = self._grouping, self._truth.videos_chosen, self._settings, folder.uri, folder.fence
+            reduced = await self._tasks.run(REDUCE, reduce_model, name, slim, shards, *common)
             if reduced.lost:
                 return reduced.lost
             if reduced.refusal:

@@ -15,12 +15,13 @@ from ray_eval.problems import samples
 from ray_eval.protocol.accents import composed
 from ray_eval.protocol.clips import Clip
 from ray_eval.protocol.predictions.outlines import TruthOutline
-from ray_eval.protocol.truth.catalogue import Images, Labels
+from ray_eval.protocol.truth.catalogue import Images, Labels, NotInTruth
 from ray_eval.runs.digests import key_of
 from ray_eval.runs.settings import Settings
 from ray_eval.stages.index import catalogue
 from ray_eval.stages.index.catalogue import IndexRequest, TruthIndex, VideoChunk
 from ray_eval.stages.index.survey import Survey, VideoClips, clips_in, survey_videos
+from ray_eval.stages.unread import unread_files, with_unread
 from ray_eval.storage import Sighting, Tree
 
 Result = TypeVar("Result")
@@ -35,6 +36,7 @@ class Truth:
     labels: Ref[Labels]
     known: Ref[Any]  # what predictions are checked against
     shards: list[Shard]
+    videos_chosen: int  # also those that have nothing to score
     has_binary_targets: bool
     layout_digest: str  # of the videos, tracks and frames, in whatever order
     objects_digest: str  # of which objects count, and which of them each expression means
@@ -81,9 +83,20 @@ class Truths:
         return asyncio.shield(self._begun[key])
 
     async def _survey(self, request: Request, asked: IndexRequest, for_scoring: bool) -> Truth:
-        settings, tasks = asked.settings, self._tasks.reading([request.truth, *dict(request.files).values()])
-        opening = settings.benchmark.truth.open, request.truth, self._work
+        tasks = self._tasks.reading([request.truth, *dict(request.files).values()])
+        opening = asked.settings.benchmark.truth.open, request.truth, self._work
         sightings, [tree] = await self._once(opening, lambda: tasks.run_keeping(OPEN, catalogue.open_truth, *opening))
+        try:
+            truth = await self._survey_tree(tree, request, asked, for_scoring, tasks)
+        except NotInTruth as error:
+            unread = await tasks.run(INDEX, unread_files, tree, self._work)
+            raise InputError(with_unread(str(error), unread)) from None
+        return replace(truth, sightings=[*sightings, *truth.sightings])
+
+    async def _survey_tree(
+        self, tree: Ref[Tree], request: Request, asked: IndexRequest, for_scoring: bool, tasks: Tasks
+    ) -> Truth:
+        settings = asked.settings
 
         async def read_index() -> tuple[TruthIndex, list[Ref[Any]]]:
             async with self._indexing[request.truth]:  # so that the second to need a converted file finds it
@@ -100,16 +113,16 @@ class Truths:
             found.sightings += [sighting for seen, _ in listings for sighting in seen]
             return found, clips
 
-        chosen = zip(chunks, _chosen_videos(index, request), strict=True)
+        chosen = list(zip(chunks, _chosen_videos(index, request), strict=True))
         surveys = await gather(*(survey_chunk(chunk, videos) for chunk, videos in chosen if videos))
-        whole = Survey(sightings=[*sightings, *index.sightings])
+        whole = Survey(sightings=[*index.sightings])
         for found, _ in surveys:
             whole.update(found)
         if whole.faults:
             message = whole.faults.message(index.where)
             if not whole.public and not whole.withheld:
                 held = await tasks.run(INDEX, catalogue.folders_found, tree, asked)
-                message += f"\nIt holds {held}."
+                raise NotInTruth(f"{message}\nIt holds {held}.")
             raise InputError(message)
         if for_scoring:
             _refuse_withheld(whole, settings, index.where)
@@ -124,7 +137,8 @@ class Truths:
         shards = cut_shards([(clips, found.videos) for found, clips in surveys])
         digests = key_of(whole.layout_digest), key_of(whole.objects_digest), key_of(whole.files_digest)
         seen = list(dict.fromkeys(whole.sightings))
-        return Truth(tree, asked, index, labels, known, shards, whole.has_binary_targets, *digests, seen, warnings)
+        count, is_binary = sum(len(videos) for _, videos in chosen), whole.has_binary_targets
+        return Truth(tree, asked, index, labels, known, shards, count, is_binary, *digests, seen, warnings)
 
     async def _listed(
         self, tasks: Tasks, index: TruthIndex, chunk: Ref[VideoChunk], videos: list[str]
@@ -157,10 +171,12 @@ def _chosen_videos(index: TruthIndex, request: Request) -> Sequence[list[str]]:
 
 
 def _refuse_withheld(survey: Survey, settings: Settings, where: str) -> None:
-    if survey.withheld and not survey.public:
+    # Where a list says that they have more frames, a few public videos show that the others' masks are lost.
+    if survey.withheld and (not survey.public or len(survey.withheld) - len(survey.lacking) > len(survey.public)):
         other = "choose another --split" if settings.split == "train" else "score the training split with --split train"
-        raise InputError(
-            f"{where} has first frames only, or no annotations at all: this split is scored by a server.\n"
+        other = other if settings.split else "for single images, pass --all-frames"
+        raise NotInTruth(
+            f"{where} has objects' first frames only, or no annotations at all: this split is scored by a server.\n"
             f"Prepare an upload with `ray-eval check {settings.benchmark_name} --pack OUT.zip`, or {other}."
         )
     if survey.lacking:

@@ -70,6 +70,15 @@ def claimed_pixels(file: bytes) -> int:
     return height * width
 
 
+def form_of(file: bytes) -> str:
+    """Return the file's format in words, such as "8-bit palette PNG", going by its header alone."""
+    if not file.startswith(b"\x89PNG") or len(file) <= _INTERLACING:
+        return "not PNG"
+    colours = {0: "grey", 2: "RGB", 3: "palette", 4: "grey and alpha", 6: "RGBA"}.get(file[25], "unknown")
+    form = f"{file[24]}-bit {colours}"
+    return f"{form}, interlaced PNG" if file[_INTERLACING] else f"{form} PNG"
+
+
 def _cause(status: int, file: bytes, height: int, width: int) -> str:
     from ray_eval.masks.kernels import png
 

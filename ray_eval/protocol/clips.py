@@ -2,7 +2,7 @@
 
 import enum
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -34,6 +34,18 @@ class FilesWithGaps:
 
 
 MaskSource = Files | FilesWithGaps | Polygons | Arrays  # one mask per frame
+
+
+class Numbering(NamedTuple):
+    """The numbers in the names of some frames."""
+
+    first: int
+    last: int
+    frames: int
+
+    @property
+    def has_gaps(self) -> bool:
+        return self.last - self.first >= self.frames
 
 
 class White(enum.Enum):
@@ -78,17 +90,30 @@ class Clip:
     objects: tuple[int, ...] | None = ()  # None: no index lists them, so they are found in the masks
     end_ids: tuple[int, ...] = ()  # with `objects` None: those of the first and last frames, where they count too
     white: White = White.BACKGROUND
+    void: int = 0  # an id that the user has marked as cut out of both masks
     white_is_object: bool = False  # the only object is drawn as 255
     own_frames: tuple[tuple[int, str], ...] = ()  # each object's joined frames, where those are not all
     other_masks: tuple[tuple[str, tuple[int, ...]], ...] = ()  # by name, the sources that are no target's truth
     ends: tuple[str, str] = "", ""  # the first and the last frame, where it was cut off as not scored
-    withheld: bool = False  # the truth is not public: `sources` has at most the first frame
+    with_unscored: str = ""  # all its joined frames, where others than the `ends` were cut off
+    filmed: Numbering | None = None  # of the video's JPEG frames, where only some have true masks
+    withheld: bool = False  # the truth is not public: `sources` has at most each object's first mask
     size: Size | None = None  # of its frames, where that is known without their masks
     details: Any = None  # what else the benchmark's match needs to know
 
     @property
     def frames(self) -> list[str]:
         return self.joined_frames.split("/") if self.joined_frames else []
+
+    @property
+    def joined_whole(self) -> str:
+        """The names of all its true frames, scored or not."""
+        return self.with_unscored or "/".join(filter(None, [self.ends[0], self.joined_frames, self.ends[1]]))
+
+    @property
+    def lacks_masks(self) -> bool:
+        """Whether a withheld clip is known to have more frames than masks. If not, it may merely be short."""
+        return not self.sources or not isinstance(self.sources[0], Files) or len(self.sources[0]) != len(self)
 
     def __len__(self) -> int:
         return self.joined_frames.count("/") + 1 if self.joined_frames else 0

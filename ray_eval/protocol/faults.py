@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from ray_eval.problems import Problem
 
+MISSING, WRONG_SIZE = "missing predicted frames", "masks of the wrong size"  # two kinds that a truth may explain
+
 TWO_FILES = Problem("files that share a frame", "", "Keep one file per frame.")
 TWO_FOLDERS = Problem("folders that share an object id", "", "Keep one folder per object.")
 TWO_LAYOUTS = Problem("videos with both masks of ids and a folder per object", "", "Keep one of the two.")
@@ -13,22 +15,35 @@ SHIFTED = Problem(
     "",
     "Each frame would be scored against its neighbour. Number the files as the truth does.",
 )
+BY_POSITION = Problem(
+    "videos whose files are counted off, while the true frames' numbers have gaps",
+    "",
+    "Each would be scored against another frame. Name each file after its frame.",
+)
+MAYBE_BY_POSITION = Problem(
+    "videos whose masks may be counted off, while the true frames' numbers have gaps",
+    "",
+    "If so, the score is wrong: name each mask after its frame.",
+)
+TWO_MASK_FOLDERS = Problem("videos with several folders of masks", "", "Keep one, or name them by their objects' ids.")
 WHITE_AND_ONE = Problem("videos whose one object is 255 on one side and an id on the other, read as the same")
 
 
 def missing(policy: str, whole_folder: bool = False) -> Problem:
     advice = {
-        "error": "Add them; or pass --missing zero to score them as failures, or --missing skip to drop their videos.",
+        "error": "Add them; or pass --missing zero to score them as failures, --missing empty if the model writes "
+        "nothing where it sees nothing, or --missing skip to drop their videos.",
+        "empty": "They count as empty masks, as --missing empty asks.",
         "zero": "They take the worst score, as --missing zero asks.",
         "skip": "Their videos are left out, as --missing skip asks, so the result is partial.",
     }
     detail = "there are no masks in this folder" if whole_folder else ""
-    return Problem("missing predicted frames", detail, advice[policy])
+    return Problem(MISSING, detail, advice[policy])
 
 
 def wrong_size(found: Sequence[int], wanted: Sequence[int]) -> Problem:
     return Problem(
-        "masks of the wrong size",
+        WRONG_SIZE,
         f"{found[1]} x {found[0]}, but the truth is {wanted[1]} x {wanted[0]}",
         "Save them at the truth's size, or pass --resize to scale them by nearest neighbour.",
     )

@@ -1,7 +1,7 @@
 """The measure part: from masks to the numbers of each frame. It reads nothing and writes nothing."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,8 @@ from ray_eval.masks.runs import Masks, without
 from ray_eval.protocol.clips import Size, Target
 from ray_eval.protocol.frame_rows import HAS_TRUTH, HEIGHT, ROW, WIDTH
 from ray_eval.protocol.true_masks import TrueBatch
+from ray_eval.problems import Problem
+from ray_eval.protocol.truth.soundness import with_smoothed_edges
 from ray_eval.protocol.two_sizes import PROTOCOL_COLUMN, TwoSizes
 from ray_eval.scores.frames import Columns
 
@@ -64,6 +66,11 @@ class Measure:
     def other_size(self) -> Size | None:
         """A size that a prediction may have instead of the truth's. The truth is then resized to it."""
         return None
+
+    def doubts(self, decoded: Decoded) -> dict[int, Problem]:
+        """Return warnings about binary true masks, by position."""
+        advice = "By the benchmark's rule every level above 0 is the object, which makes it larger."
+        return {at: replace(one, advice=advice) for at, one in with_smoothed_edges(decoded.masks).items()}
 
     def binary_truth(self, decoded: Decoded) -> Masks:
         return values.as_binary_truth(decoded)
@@ -115,6 +122,9 @@ class AtNetworkSize(Measure):
     @property
     def other_size(self) -> Size:
         return self.side, self.side
+
+    def doubts(self, decoded: Decoded) -> dict[int, Problem]:
+        return {}
 
     def binary_truth(self, decoded: Decoded) -> Masks:
         return values.as_levels(decoded)

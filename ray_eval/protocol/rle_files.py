@@ -1,6 +1,7 @@
 """JSON files of RLE, streamed once into an indexed file that looks like folders of masks."""
 
 import contextlib
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -10,18 +11,21 @@ from ray_eval.masks import rle
 from ray_eval.protocol import index_entries
 from ray_eval.storage import Source, Tree, json_stream, text
 
+DATA_FILE = re.compile(r"\.(json|jsonl|ndjson|jsonl?\.gz|parquet|pq|npy|npz)$", re.IGNORECASE)
+
 Member = tuple[str, bytes]  # a path in the converted tree, and its content
 
 
-def open_json_or_tree(uri: str, work: str) -> Tree:
-    """Return the tree of a folder or an archive; or for a JSON file, one whose root is that file."""
-    if uri.lower().endswith(".json") and storage.stat(uri):
-        return Tree(Source("loose", uri, uri))
+def open_file_or_tree(uri: str, work: str) -> Tree:
+    """Return the tree of a folder or an archive; or for JSON, a table or an array, one whose root is that file."""
+    # Spark names a folder of parts as it would a file, and some tools mark a folder with an empty object.
+    if DATA_FILE.search(uri) and (found := storage.stat(uri)) and (found.size or not storage.is_remote(uri)):
+        return Tree(Source("loose", uri, uri), is_file=True)
     return storage.open_tree(uri, work)
 
 
 def is_json_file(tree: Tree) -> bool:
-    return tree.uri.lower().endswith(".json") and tree.stat("") is not None
+    return tree.is_file and tree.uri.lower().endswith(".json")
 
 
 def converted(

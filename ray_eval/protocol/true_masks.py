@@ -29,14 +29,14 @@ class TrueBatch:
         sizes = np.where(sizes, sizes, clip.size or 0)
         if len(sources) > 1 and any(((one.sizes != sizes) & (one.sizes > 0)).any() for one in sources):
             raise InputError(f"the true masks of {clip.video} differ in size within a frame. Copy the data set again.")
-        void = None
+        void = _void_in(sources[0], clip) if sources and clip.values == "ids" else None
+        if void and clip.void:
+            sources[0] = sources[0].keep(sources[0].runs[:, VALUE] != clip.void)
         if clip.values == "instances":
             for number, source in enumerate(sources, 1):
                 source.runs[:, VALUE] = number
         elif clip.white_is_object and clip.objects:
             sources[0].runs[:, VALUE] = clip.objects[0]
-        elif clip.white is White.VOID and sources and (is_void := sources[0].runs[:, VALUE] == WHITE).any():
-            void = sources[0].keep(is_void)
         return cls(clip, sources, sizes, void, part)
 
     def masks_for(self, target: Target) -> Masks:
@@ -61,3 +61,12 @@ class TrueBatch:
             masks = masks.keep(np.isin(masks.runs[:, VALUE], ids))
             masks.runs[:, VALUE] = ids[0]
         return masks
+
+
+def _void_in(masks: Masks, clip: Clip) -> Masks | None:
+    """Return the pixels that are cut out of both masks, if there are any."""
+    is_white_void = clip.white is White.VOID and not clip.white_is_object
+    if not (clip.void or is_white_void):
+        return None
+    is_void = np.isin(masks.runs[:, VALUE], [clip.void, WHITE] if is_white_void else clip.void)
+    return masks.keep(is_void) if is_void.any() else None

@@ -41,7 +41,14 @@ class TwoSizes:
     def name_for(self, tracks: Columns, where: str) -> str:
         """Return the name of the protocol that a model's tracks follow. Raises InputError if they follow both."""
         protocols, firsts = np.unique(tracks[PROTOCOL_COLUMN], return_index=True)
-        return self.name_of(dict(zip(protocols.tolist(), tracks["track"][firsts], strict=True)), where)
+        name = self.name_of(dict(zip(protocols.tolist(), tracks["track"][firsts], strict=True)), where)
+        unsized = (tracks["pixels"] != self.side**2) & (tracks["truth_area"] > 0) & (tracks["missing_frames"] == 0)
+        if SQUARE in protocols and unsized.any():
+            raise InputError(
+                f"{where}: the predictions are {self.side} x {self.side}, but some empty ones have no size, such as "
+                f"{tracks['track'][unsized][0]}, so their truth was not resized. Write them out at that size."
+            )
+        return name
 
     def note(self, name: str) -> str:
         """Return the words that tell a reader which protocol this is."""

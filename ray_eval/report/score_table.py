@@ -67,4 +67,6 @@ def coverage_line(coverage: dict[str, Any]) -> str:
     parts = [f"{coverage[name]['scored']} of {coverage[name]['of']} {name}" for name in ("videos", "tracks", "frames")]
     if coverage["missing_frames"]:
         parts.append(f"{coverage['missing_frames']} missing frames scored as failures")
+    if coverage.get("taken_as_empty"):
+        parts.append(f"{coverage['taken_as_empty']} missing masks taken as empty")
     return ", ".join(parts) + ("; a partial result" if coverage["partial"] else "")

@@ -116,8 +116,9 @@ def benchmark_of(run: Run) -> Benchmark:
 
 def unofficial_note(run: Run) -> str:
     """Return the words that mark scores of a changed protocol; empty for others."""
-    tolerance = results(run)["settings"].get("tolerance")
-    return f"tolerance {tolerance}: not the official protocol" if tolerance else ""
+    settings = results(run)["settings"]
+    changes = [f"{name} {settings[name]}" for name in ("tolerance", "void") if settings.get(name)]
+    return f"{' and '.join(changes)}: not the official protocol" if changes else ""
 
 
 def protocol_note(run: Run, model: str) -> str:

@@ -16,7 +16,7 @@ from ray_eval.plugins.plugin import Plugin
 from ray_eval.protocol.benchmark import Benchmark
 from ray_eval.runs.digests import short_digest
 
-MISSING = ("error", "zero", "skip")
+MISSING = ("error", "zero", "empty", "skip")
 
 
 @dataclass(frozen=True)
@@ -33,16 +33,21 @@ class Settings:
     tolerance: str | None = None  # None for the benchmark's own
     version: str | None = None  # of a plug-in and its source, or of a corrected benchmark
     plugin: Plugin | None = field(default=None, compare=False, repr=False)  # None also where read from a folder
+    void: int | None = None  # a true id whose pixels are cleared from both masks
+
+    @property
+    def is_unofficial(self) -> bool:
+        return bool(self.tolerance or self.void)
 
     @property
     def benchmark(self) -> Benchmark:
         """The benchmark under these settings."""
-        return _configured(self.plugin or self.benchmark_name, self.switches, self.tolerance)
+        return _configured(self.plugin or self.benchmark_name, self.switches, self.tolerance, self.void)
 
     def to_json(self) -> dict[str, Any]:
         common = {key: getattr(self, key) for key in ("split", "videos", "missing", "threshold", "resize")}
         switches = {switch.name: switch.name in self.switches for switch in SWITCHES}
-        rare = {key: value for key in ("tolerance", "version") if (value := getattr(self, key))}
+        rare = {key: value for key in ("tolerance", "void", "version") if (value := getattr(self, key))}
         return {"benchmark": self.benchmark_name, **common, **switches, **rare}
 
     @classmethod
@@ -60,6 +65,7 @@ class Settings:
             "resize": "nearest" if self.resize else None,
             **dict(switch.signature for switch in SWITCHES if switch.name in self.switches),
             "tolerance": self.tolerance,
+            "void": None if self.void is None else str(self.void),
         }
         return {name: value for name, value in changed.items() if value is not None}
 
@@ -76,6 +82,7 @@ def make_settings(
     resize: bool = False,
     videos: Iterable[str] | None = None,
     tolerance: str | float | None = None,
+    void: int | None = None,
     **options: object,
 ) -> Settings:
     """Return the settings, having checked them. `options` are those that only some benchmarks take."""
@@ -92,6 +99,8 @@ def make_settings(
         raise InputError(f"--threshold cannot be {threshold}. Give a fraction of full scale, from 0 to below 1.")
     if tolerance is not None and found.measure.disk is Disk.NONE:
         raise InputError(f"{found.name} does not take --tolerance: none of its scores rests on boundaries. Drop it.")
+    if void is not None and (isinstance(void, bool) or void not in range(1, 1 << 16)):
+        raise InputError(f"--void cannot be {void!r}. Give the id, from 1 to 65535, that marks what is to be ignored.")
     chosen = found.measure.tolerance if tolerance is None else parse_tolerance(tolerance)
     return Settings(
         found.name,
@@ -104,6 +113,7 @@ def make_settings(
         None if chosen == found.measure.tolerance else str(chosen),
         "/".join(filter(None, [plugin.version if plugin else None, found.version])) or None,
         plugin,
+        None if void is None else int(void),
     )
 
 
@@ -123,10 +133,14 @@ def _plugin_named(name: str) -> Plugin | None:
 
 
 @functools.lru_cache(maxsize=64)
-def _configured(source: Plugin | str, switches: tuple[str, ...] = (), tolerance: str | None = None) -> Benchmark:
+def _configured(
+    source: Plugin | str, switches: tuple[str, ...] = (), tolerance: str | None = None, void: int | None = None
+) -> Benchmark:
     benchmark = source.benchmark() if isinstance(source, Plugin) else BENCHMARKS[source]
     benchmark = benchmark.configured(dict.fromkeys(switches, True))
-    if tolerance is None:
-        return benchmark
+    if tolerance:
+        benchmark = replace(benchmark, measure=replace(benchmark.measure, tolerance=parse_tolerance(tolerance)))
+    if void:
+        benchmark = replace(benchmark, truth=replace(benchmark.truth, void=void))
     # Files in the official evaluator's form would pass for its numbers.
-    return replace(benchmark, measure=replace(benchmark.measure, tolerance=parse_tolerance(tolerance)), official=None)
+    return replace(benchmark, official=None) if tolerance or void else benchmark

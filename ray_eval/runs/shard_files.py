@@ -26,10 +26,14 @@ class ShardRemarks:
     permuted: dict[str, bool] = field(default_factory=dict)  # by video of several objects
     truth_digest: int = 0  # a sum over frames
     details: dict[str, Any] = field(default_factory=dict)  # by video, where the benchmark's match keeps any
+    taken_as_empty: int = 0  # missing masks
+    truth_warnings: Problems = field(default_factory=Problems)
 
     def update(self, more: "ShardRemarks") -> None:
         self.warnings.update(more.warnings)
+        self.truth_warnings.update(more.truth_warnings)
         self.skipped += more.skipped
+        self.taken_as_empty += more.taken_as_empty
         self.permuted |= more.permuted
         self.details |= more.details
         self.truth_digest = (self.truth_digest + more.truth_digest) % 2**64
@@ -52,6 +56,7 @@ def encode(model: str, tracks: list[Track], frames: Columns, remarks: ShardRemar
         **{name: column for name, column in frames.items() if name not in unused},
     }
     metadata = vars(remarks) | {_WARNINGS: remarks.warnings.to_json(), "tracks": track_rows(tracks)}
+    metadata["truth_warnings"] = remarks.truth_warnings.to_json()
     del metadata["warnings"]
     return arrow.parquet_bytes(arrow.table(columns), _NAMES, json.dumps(metadata))
 
@@ -61,4 +66,5 @@ def decode(data: bytes) -> tuple[list[TrackRows], Columns, ShardRemarks]:
     table, metadata = arrow.read_intact(data, without=_NAMES)
     remarks = json.loads(metadata)
     tracks, warnings = remarks.pop("tracks"), Problems.from_json(remarks.pop(_WARNINGS))
+    remarks["truth_warnings"] = Problems.from_json(remarks.get("truth_warnings", []))
     return tracks, arrow.columns(table), ShardRemarks(warnings, **remarks)

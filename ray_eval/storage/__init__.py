@@ -2,12 +2,14 @@
 
 from ray_eval.storage.failures import CredentialsError, MissingCredentials, Refused, raise_unless_separate
 from ray_eval.storage.files import Files, Listing, Source, Stat
+from ray_eval.storage.gathering import gathered
 from ray_eval.storage.locks import hold
 from ray_eval.storage.locks.fence import Fence
 from ray_eval.storage.objects import create, read, read_each, remove, stat, still_true, stream, walk, write
 from ray_eval.storage.opening import convert, open_tree
 from ray_eval.storage.patterns import expand
 from ray_eval.storage.read_ahead import fetch
+from ray_eval.storage.seeking import listed, open_listed, open_seekable
 from ray_eval.storage.sightings import Sighting, with_sightings, witnessed
 from ray_eval.storage.stores.dispatch import backend, for_each
 from ray_eval.storage.tree import Tree
@@ -31,9 +33,13 @@ __all__ = [
     "expand",
     "fetch",
     "for_each",
+    "gathered",
     "hold",
     "is_remote",
     "join",
+    "listed",
+    "open_listed",
+    "open_seekable",
     "open_tree",
     "raise_unless_separate",
     "read",

@@ -22,6 +22,7 @@ Content = bytes | InputError
 SIZE, STAMP, OFFSET, SPAN, PACKED, METHOD = range(6)
 LOOSE_COLUMNS, MEMBER_COLUMNS = 2, 6
 STORED, DEFLATED, ENCRYPTED = 0, 8, -1
+COPY_SPAN = 1 << 44  # Where a source has several copies, the offsets of each start this much later.
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,11 @@ class Source:
     uri: str
     origin: str
     stamp: int | None = None
+    copies: tuple[str, ...] = ()  # the files that a converted source lies in, if it was converted in parts
+
+    def holder_of(self, offset: int) -> tuple[str, int]:
+        """Return the file that holds the member at this offset, and the offset at which that file starts."""
+        return (self.copies[offset // COPY_SPAN], offset // COPY_SPAN * COPY_SPAN) if self.copies else (self.uri, 0)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

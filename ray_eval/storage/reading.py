@@ -3,12 +3,12 @@
 import numpy as np
 
 from ray_eval.errors import InputError
-from ray_eval.storage.archives.members import open_member, ranges, read_members
+from ray_eval.storage.archives.members import ranges, read_members
 from ray_eval.storage.failures import CredentialsError, Refused, changed
-from ray_eval.storage.files import PACKED, SIZE, STAMP, Content, Files, Table
+from ray_eval.storage.files import PACKED, SIZE, Content, Files, Table
 from ray_eval.storage.limits import HEAD_BYTES, SMALL_BYTES, size_refusal
+from ray_eval.storage.seeking import open_listed
 from ray_eval.storage.stores import local
-from ray_eval.storage.stores.dispatch import backend
 from ray_eval.storage.uris import join
 
 
@@ -37,14 +37,9 @@ def read_local(files: Files) -> list[Content]:
 
 def read_carefully(files: Files, index: int) -> Content:
     """Return one file of any size or kind, or the error that says why it cannot be had."""
-    source, row, where = files.source, files.table[index].tolist(), files.where(index)
-    size = row[SIZE]
+    size, where = int(files.sizes[index]), files.where(index)
     try:
-        if source.kind == "loose":
-            opened = backend(where).stream(where, stamp=row[STAMP])
-        else:
-            opened = open_member(source, row, where)
-        with opened as file:
+        with open_listed(files, index) as file:
             head = file.read(HEAD_BYTES)
             if size > SMALL_BYTES and (refusal := size_refusal(where, head, size)):
                 return refusal

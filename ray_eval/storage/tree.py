@@ -30,6 +30,7 @@ class Tree:
     root: str = ""
     index: Index = field(default_factory=dict, repr=False)
     indexed: frozenset[str] = field(default=frozenset(), repr=False)
+    is_file: bool = False  # its root is no folder, but a file that was named by itself
 
     @property
     def uri(self) -> str:
@@ -64,6 +65,14 @@ class Tree:
 
     def subtree(self, folder: str) -> Tree:
         return replace(self, root=join(self.root, folder))
+
+    def parent(self) -> Tree | None:
+        """Return the folder above, which may lie outside what was given; None at the top of an archive or a bucket."""
+        if self.root:
+            return replace(self, root=self.root.rpartition("/")[0])
+        above = self.source.uri.rpartition("/")[0]
+        has_above = self.source.kind == "loose" and above and not above.endswith("/")
+        return Tree(Source("loose", above, above)) if has_above else None
 
     def only(self, folders: Iterable[str]) -> Tree:
         """Return a tree that is small to send, for questions about these folders and those below them."""

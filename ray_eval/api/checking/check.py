@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from ray_eval import storage
 from ray_eval.api.checking.inspection import MODEL, Findings, Inspection, inspect
 from ray_eval.api.checking.withheld import complete, known_objects
+from ray_eval.driver.dumps import whole_dump
 from ray_eval.driver.request import Request
 from ray_eval.driver.tasks import INSPECT, LOCATE, PAIR, Tasks
 from ray_eval.driver.truths import Truths, clips_and_images
@@ -19,7 +20,6 @@ from ray_eval.problems import samples
 from ray_eval.protocol.clips import Clip
 from ray_eval.protocol.predictions.paired import ABSENT, PRESENT, PairedClip, Pairs
 from ray_eval.runs.settings import Settings
-from ray_eval.stages.pair.dumps import find_dump
 from ray_eval.stages.pair.pieces import cut
 from ray_eval.storage import Fence, Sighting
 
@@ -51,14 +51,14 @@ async def check(
         raise InputError(f"{pack} would be written over or into an input. Choose another place for the archive.")
     truth = await truths.survey(request, for_scoring=False)
     clips, images = await clips_and_images(truth, tasks)
-    sightings = list(truth.sightings)
+    sightings, dump = await whole_dump(uri, truth, settings, tasks, request.work)
+    sightings += truth.sightings
 
     async def witnessed(stage: Stage, function: Callable[..., Result], *args: Any) -> Result:
         seen, result = await tasks.run(stage, storage.with_sightings, function, *args)
         sightings.extend(seen)
         return result
 
-    dump = await witnessed(LOCATE, find_dump, uri, truth.outline, settings, request.work)
     clips, guessed = await witnessed(LOCATE, complete, clips, images, dump)
     if not (clips := [clip for clip in clips if len(clip) and clip.targets]):
         raise InputError(
@@ -97,6 +97,7 @@ async def check(
             packed = len(names) if benchmark.predictions.upload_folder is not None else masks[0]
         if fence:
             fence.check(afresh=True)
+    findings.faults = findings.faults.advised(truth.index.advice)
     warnings = [*truth.warnings, *findings.warnings.messages(dump.tree.uri), *_unchecked(clips, guessed, findings)]
     every = sum(len(clip) * len(some) for clip, some in zip(clips, pairs.predictions, strict=True))
     if unscored and 0 < packed < every:

@@ -17,6 +17,9 @@ from ray_eval.storage import join
 
 MODEL = ""
 _OVERLAP = Problem("frames whose objects overlap, where the archive keeps the highest id")
+_UNSIZED = Problem(
+    "empty masks of unknown size", "", "Add the data set's JPEGImages, or write those masks with a size."
+)
 
 
 @dataclass(frozen=True)
@@ -63,17 +66,21 @@ def inspect(task: Inspection) -> Findings:
                     followed = two_sizes.followed(batch.truth.sizes, masks.sizes).tolist()
                     found.protocols.update(zip(followed, batch.frames, strict=True))
                 if task.packs and not reader.faults and benchmark.predictions.upload_folder is not None:
-                    _pack(reading, batch, benchmark.predictions.upload_folder, found)
+                    _pack(reading, batch, benchmark.predictions.upload_folder, task.settings.missing == "empty", found)
                 if task.optional:
                     reader.faults = Problems()
     return Findings(packed=found.packed) if task.optional else found
 
 
-def _pack(reading: Reading, batch: Batch, upload_folder: str, found: Findings) -> None:
+def _pack(reading: Reading, batch: Batch, upload_folder: str, fills_gaps: bool, found: Findings) -> None:
     target, layers, masks = reading.prediction.target, reading.prediction.layers, reading.masks
-    masks = Masks(masks.runs, masks.starts, np.where(masks.sizes, masks.sizes, batch.truth.sizes))  # a null has none
+    sizes = np.where(masks.sizes, masks.sizes, batch.truth.sizes)  # a null has none
+    masks = Masks(masks.runs, masks.starts, np.where(sizes, sizes, sizes.max(0)))
     for index, frame in enumerate(batch.frames):
-        if not masks.sizes[index].all() or any(layer.presence[index] == ABSENT for layer in layers):
+        if not fills_gaps and any(layer.presence[index] == ABSENT for layer in layers):
+            continue
+        if not masks.sizes[index].all():
+            found.faults.add(_UNSIZED, target.folder, [f"{frame}.png"])
             continue
         pixels, overlaps = png_writer.flatten(masks, index, len(layers) > 1)
         if overlaps:

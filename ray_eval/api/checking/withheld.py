@@ -14,6 +14,7 @@ from ray_eval.protocol.clips import Clip, Size
 from ray_eval.protocol.frame_names import frame_numbers, masks_among, natural_key
 from ray_eval.protocol.predictions.layout import Dump
 from ray_eval.protocol.truth.catalogue import Images
+from ray_eval.protocol.truth.filmed import jpegs_of
 from ray_eval.storage import Files, Tree
 
 
@@ -22,25 +23,21 @@ def complete(clips: Sequence[Clip], images: Images | None, dump: Dump) -> tuple[
     completed, guessed = [], []
     for clip in clips:
         if clip.withheld and not clip.size:
-            jpegs = _jpegs_of(clip.video, images.tree) if images else []
+            jpegs = jpegs_of(clip.video, images.tree) if images else []
             size = _mask_size(clip.sources[0]) if clip.sources and isinstance(clip.sources[0], Files) else None
             if size is None and images and jpegs:
                 size = _image_size(images.tree.read(f"{clip.video}/{jpegs[0]}"))
             frames = clip.frames
-            if len(frames) <= 1 and jpegs:
+            is_unlisted = len(frames) <= 1 or not clip.lacks_masks
+            if is_unlisted and jpegs:
                 frames = [name.rpartition(".")[0] for name in jpegs]
-            elif len(frames) == 1 and clip.sources:
+            elif is_unlisted and clip.sources:
                 frames = _from_dump(frames[0], dump.tree, dump.targets(clip)[0].folder)
                 guessed.append(clip.video)
             clip = replace(clip, joined_frames="/".join(frames), sources=(), size=size)
             clip = replace(clip, objects=known_objects(clip), white_is_object=False)
         completed.append(clip)
     return completed, guessed
-
-
-def _jpegs_of(video: str, images: Tree) -> list[str]:
-    [(_, names)] = images.names_many([video])
-    return sorted((name for name in names if name.lower().endswith((".jpg", ".jpeg"))), key=natural_key)
 
 
 def known_objects(clip: Clip) -> tuple[int, ...]:

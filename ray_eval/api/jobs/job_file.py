@@ -71,7 +71,7 @@ def _runs(value: Any) -> list[Any]:
 
 
 _COMPUTE_KEYS = {"engine": _text, "address": _text, "workers": _number(int), "device": _text}
-_SETTINGS = "split", "missing", "threshold", "resize", "tolerance"
+_SETTINGS = "split", "missing", "threshold", "resize", "tolerance", "void"
 _JOB_KEYS = {"out": _text, "runs": _runs, **_COMPUTE_KEYS}
 _RUN_KEYS = {
     **dict.fromkeys(("benchmark", "truth", "name", "split", "videos", "subsets", "missing", "tolerance"), _text),
@@ -80,6 +80,7 @@ _RUN_KEYS = {
     **{option.name: _flag for option in SWITCHES},
     "pred": _pred,
     "threshold": _number(float),
+    "void": _number(int),
     **_COMPUTE_KEYS,
 }
 
@@ -117,9 +118,11 @@ def _run(options: dict[str, Any], out: str) -> JobRun:
         default_name = make_settings(options["benchmark"], **chosen).folder_name()
     except PluginError:  # which fails this run alone, once the job starts
         default_name = re.sub(r"\W", "_", os.path.basename(options["benchmark"]))
-    for_scores = "missing", "subsets", "tolerance", *(option.name for option in FILE_OPTIONS)
+    for_scores = "subsets", "tolerance", "void", *(option.name for option in FILE_OPTIONS)
     if pack and (unused := [key for key in for_scores if key in options]):
         raise InputError(f"a run with `pack: true` scores nothing, so it does not take `{unused[0]}`. Drop it.")
+    if pack and options.get("missing") in ("zero", "skip"):
+        raise InputError("a run with `pack: true` scores nothing, so its `missing` can only be error or empty.")
     name = name or default_name
     if re.search(r"^\.|[/\\]", name) or not name.isprintable() or len(name.encode()) > 200 or name.lower() == SUMMARY:
         raise InputError(

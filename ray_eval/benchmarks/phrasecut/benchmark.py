@@ -20,7 +20,7 @@ from ray_eval.protocol.match import EachFrame
 from ray_eval.protocol.measure import Measure
 from ray_eval.protocol.metrics import Metrics, SubsetRules
 from ray_eval.protocol.truth import folders
-from ray_eval.protocol.truth.catalogue import Catalogue, Images, Labels, ListedVideo, Selection
+from ray_eval.protocol.truth.catalogue import NotInTruth, Catalogue, Images, Labels, ListedVideo, Selection
 from ray_eval.protocol.truth.part import Truth
 from ray_eval.scores import images as image_scores
 from ray_eval.scores.frames import Columns
@@ -35,7 +35,7 @@ _COUNTS_FILE = "name_att_rel_count.json"
 def read(tree: Tree, selection: Selection, vocabulary: str | None = None) -> Catalogue:
     root = folders.find_root(tree, {*_IMAGE_FILES, _COUNTS_FILE})
     if root is None:
-        raise InputError(f"{tree.uri} has no {_IMAGE_FILES[0]}. Give --truth the folder that holds PhraseCut's JSON.")
+        raise NotInTruth(f"{tree.uri} has no {_IMAGE_FILES[0]}. Give --truth the folder that holds PhraseCut's JSON.")
     known = [name[6:-5] for name in folders.names_in(root)[1] if name.startswith("refer_") and name.endswith(".json")]
     parts = folders.split_parts(selection.split, [name for name in known if not name.startswith("input_")], root.uri)
     images = _read_images(root)
@@ -60,13 +60,13 @@ def read(tree: Tree, selection: Selection, vocabulary: str | None = None) -> Cat
                 tags[image, name] = tagger.tags(task, images[image].get("coco_id") is not None, place)
     videos = [_image(name, tasks, images[name], root.uri) for name, tasks in records.items()]
     photos = Images(root.subtree("images"), "{video}.jpg")
-    return Catalogue(root.only([]), videos, selection.split, tagger.subsets, Labels(tags), photos)
+    return Catalogue(root.only([]), videos, "+".join(parts), tagger.subsets, Labels(tags), photos)
 
 
 def _image(name: str, tasks: dict[str, bytes], entry: dict[str, Any], where: str) -> ListedVideo:
     size = index_entries.frame_size(entry, f"{where}/{_IMAGE_FILES[0]}, image {name}")
     truth = polygons.Polygons(*size, tuple(tasks.values()))
-    return ListedVideo(Clip(name, "/".join(tasks), (truth,), "binary", (Target("", ""),), size=size))
+    return ListedVideo([Clip(name, "/".join(tasks), (truth,), "binary", (Target("", ""),), size=size)])
 
 
 def _read_images(root: Tree) -> dict[str, dict[str, Any]]:
@@ -102,7 +102,7 @@ PHRASECUT = Benchmark(
     "phrasecut",
     Manual(
         "VGPhraseCut: phrases on images, with 43 subsets",
-        "`refer_<split>.json`, `image_data_split.json` and `name_att_rel_count.json`. Splits join with `+`.",
+        "`refer_<split>.json`, `image_data_split.json` and `name_att_rel_count.json`. Splits join with `+` or `_`.",
         "Binary `<task_id>.png`.",
         "The truth is the union of a task's polygons as Pillow 11.2 and later draw them, whichever Pillow is "
         "installed. The video is the image id, and the track and frame are the task id. "

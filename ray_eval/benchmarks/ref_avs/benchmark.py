@@ -16,7 +16,7 @@ from ray_eval.protocol.clips import Clip, Target, TrackKey
 from ray_eval.protocol.measure import AtNetworkSize
 from ray_eval.protocol.metrics import J_AND_F, Members, Metrics, ModelTracks, SubsetRules
 from ray_eval.protocol.truth import folders
-from ray_eval.protocol.truth.catalogue import Catalogue, Labels, Selection
+from ray_eval.protocol.truth.catalogue import NotInTruth, Catalogue, Labels, Selection
 from ray_eval.protocol.truth.part import Truth
 from ray_eval.protocol.truth.png_folders import listed_frames, true_frames
 from ray_eval.scores.frames import select
@@ -49,7 +49,7 @@ class SoundingVideo:
 def read(tree: Tree, selection: Selection) -> Catalogue:
     root = folders.find_root(tree, {_INDEX})
     if root is None:
-        raise InputError(f"{tree.uri} has no {_INDEX}. Give --truth the folder that holds it and gt_mask/.")
+        raise NotInTruth(f"{tree.uri} has no {_INDEX}. Give --truth the folder that holds it and gt_mask/.")
     rows = list(text.csv_rows(root.read(_INDEX), root.where(_INDEX), ("vid", "uid", "split", "fid")))
     splits = _splits(selection.split, {row["split"].lower() for _, row in rows}, root.where(_INDEX))
     targets: dict[str, dict[str, list[Target]]] = defaultdict(lambda: defaultdict(list))

@@ -15,7 +15,7 @@ from ray_eval.protocol.instances.annotations import read_annotations
 from ray_eval.protocol.instances.results import ResultsLayout
 from ray_eval.protocol.metrics import ALL, Metrics
 from ray_eval.protocol.truth import folders
-from ray_eval.protocol.truth.catalogue import Catalogue, Images, ListedVideo, Selection
+from ray_eval.protocol.truth.catalogue import NotInTruth, Catalogue, Images, ListedVideo, Selection
 from ray_eval.protocol.truth.part import Truth
 from ray_eval.scores.frames import Columns, rows_of
 from ray_eval.scores.subsets import mean_of
@@ -58,7 +58,7 @@ def read(tree: Tree, selection: Selection) -> Catalogue:
         root, path = _file_of(split, tree)
         images = Images(root.subtree(_FRAMES.get(split.partition("_")[0], "media")))
     file = read_annotations(root, path, selection.work)
-    videos = [ListedVideo(clip) for clip in clips_with_phrases(file)]
+    videos = [ListedVideo([clip]) for clip in clips_with_phrases(file)]
     return Catalogue(file.tree, videos, split, images=images, known=file.known, warnings=file.warnings)
 
 
@@ -68,7 +68,7 @@ def _file_of(split: str, tree: Tree) -> tuple[Tree, str]:
     published = (f"saco_veval_{source}_{part}.json" for source in _FRAMES for part in ("val", "test"))
     root = folders.find_root(tree, {name, _FOLDER, *published})
     if root is None:
-        raise InputError(f"{tree.uri} has no {name}. Give --truth that file.")
+        raise NotInTruth(f"{tree.uri} has no {name}. Give --truth that file.")
     folder = _FOLDER if _FOLDER in folders.names_in(root)[0] else ""
     splits = [found[1] for file in folders.names_in(root, folder)[1] if (found := _FILE.fullmatch(file))]
     if split not in splits:
@@ -126,7 +126,7 @@ SACO_VEVAL = Benchmark(
         f"warning. Tracks of the wrong length or size are refused, as are more than {MOST_TRACKS} for one phrase in "
         "one video.",
     ),
-    Truth(read, "sav_val", open=rle_files.open_json_or_tree),
+    Truth(read, "sav_val", open=rle_files.open_file_or_tree),
     WithUnions(),
     Metrics(
         ranking.frame_scores,

@@ -55,14 +55,15 @@ class _Video(NamedTuple):
     size: Size
 
 
-def read_annotations(tree: Tree, path: str, work: str) -> AnnotationFile:
+def read_annotations(tree: Tree, path: str, work: str, needs_categories: bool = True) -> AnnotationFile:
     """Return the file, checked. It is streamed once, into a copy under `work` that serves every benchmark."""
     where, masks = tree.where(path), rle_files.converted(tree, path, work, "{?", _members)
     index = json.loads(masks.read(_INDEX))
     videos, by_video, seen = _videos(index, where), defaultdict(list), set()
     for annotation in index[_ANNOTATIONS]:
         place = f"{where}, annotation {annotation['id']}"
-        video, category = (text.field(annotation, key, int, place) for key in ("video_id", "category_id"))
+        video = text.field(annotation, "video_id", int, place)
+        category = text.field(annotation, "category_id", int, place) if needs_categories else 0
         if annotation["id"] in seen:
             raise InputError(f"{place}: two annotations have this id. Give each its own.")
         if video not in videos:
@@ -72,7 +73,7 @@ def read_annotations(tree: Tree, path: str, work: str) -> AnnotationFile:
         is_crowd = bool(annotation.get("iscrowd"))
         by_video[video].append(Instance(annotation["id"], category, is_crowd, annotation["present"]))
     clips = {id_: _clip(masks, id_, video, by_video[id_], withheld=not seen) for id_, video in videos.items()}
-    known = KnownIds(frozenset(videos), _categories(index, where))
+    known = KnownIds(frozenset(videos), _categories(index, where) if needs_categories else {})
     warning = f"{where} has an annotation with the id 0. The official AP never counts a match with it; nor does this."
     return AnnotationFile(where, masks.only([]), index, clips, known, [warning] if 0 in seen else [])
 

@@ -90,7 +90,9 @@ class ResultsLayout(Layout):
     dump: type[ResultsDump] = ResultsDump
 
     def locate(self, tree: Tree, truth: TruthOutline, work: str) -> Dump:
-        path = "" if rle_files.is_json_file(tree) else _results_in(tree)
+        if tree.is_file and not rle_files.is_json_file(tree):
+            raise InputError(f"{tree.uri}: {truth.benchmark} takes a JSON list of tracks. Give --pred that file.")
+        path = "" if tree.is_file else _results_in(tree)
         masks, where = rle_files.converted(tree, path, work, "[", _members), tree.where(path)
         entries = defaultdict(list)
         for entry in map(Entry._make, json.loads(masks.read(_INDEX))):

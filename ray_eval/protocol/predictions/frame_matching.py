@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from ray_eval.protocol.accents import composed
+from ray_eval.protocol.clips import Numbering
 from ray_eval.protocol.frame_names import frame_numbers
 
 Places = dict[str | int | None, list[int]]  # positions in a folder, by name or number
@@ -48,3 +49,18 @@ def _shifted(numbers: list[int], present: Places) -> list[int]:
     if last not in present and first - 1 in present and dense:
         return present[first - 1]
     return []
+
+
+def is_one_off(predicted: Numbering, filmed: Numbering | None) -> bool:
+    """Whether the predictions span the JPEG frames but for a shift by one, or start just before them and end early."""
+    if filmed is None:
+        return False
+    shift = predicted.first - filmed.first
+    return abs(shift) == 1 and (predicted.last - filmed.last == shift or (shift < 0 and predicted.last < filmed.last))
+
+
+def is_counted_off(predicted: Numbering, true: Numbering, filmed: Numbering | None) -> bool:
+    """Whether there is a file for each true frame, or each JPEG frame, numbered 0, 1, 2 where those are not."""
+    if predicted.has_gaps or predicted.first > 1 or predicted.frames < 2 or predicted.last >= true.last:
+        return False
+    return any(some and some.has_gaps and some.frames == predicted.frames for some in (true, filmed))

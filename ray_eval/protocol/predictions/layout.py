@@ -7,16 +7,19 @@ from typing import Any, ClassVar
 
 from typing_extensions import Self
 
-from ray_eval.errors import InputError
+from ray_eval import storage
 from ray_eval.protocol import rle_files
 from ray_eval.protocol.accents import composed, spellings
 from ray_eval.protocol.clips import Clip, Target
+from ray_eval.protocol.conversion import tables
 from ray_eval.protocol.match import ByName
 from ray_eval.protocol.predictions.outlines import ShardOutline, TruthOutline, outline_of
 from ray_eval.protocol.predictions.paired import Pairs, Prediction
 from ray_eval.protocol.predictions.pairing import Pairer
-from ray_eval.protocol.predictions.roots import RootSearch
-from ray_eval.storage import Tree, join
+from ray_eval.protocol.predictions.roots import NoMasksFound, RootSearch, frames_in
+from ray_eval.problems import Problem
+from ray_eval.protocol.mask_folders import is_for_masks
+from ray_eval.storage import Listing, Tree, join
 
 
 @dataclass(frozen=True)
@@ -64,20 +67,50 @@ class Dump:
         return [spelling for folder in dict.fromkeys(self.folders(shard)) for spelling in spellings(folder)]
 
 
+class _LoneVideoPairer(Pairer):
+    def listing(self, path: str) -> Listing | None:
+        return None if "/" in path else self._tree.list("")
+
+
+class LoneVideoDump(Dump):
+    """Its tree is the folder of the truth's only video, whatever that is called."""
+
+    pairer = _LoneVideoPairer
+
+    def folders(self, shard: ShardOutline) -> list[str]:
+        return [""]
+
+    def pair(self, clips: Sequence[Clip], match: ByName, missing: str) -> Pairs:
+        pairs, name = super().pair(clips, match, missing), self.tree.uri.rpartition("/")[2]
+        if composed(name) != composed(clips[0].video) and not is_for_masks(name):
+            pairs.warnings.add(Problem("folders of frames taken for the truth's only video"), clips[0].video)
+        return pairs
+
+
 @dataclass(frozen=True)
 class Layout:
     takes_json: bool = False  # the masks may also be one JSON file of RLE, by video and expression
     upload_folder: str | None = ""  # where the benchmark's server wants the PNG masks in an archive; None for nowhere
+    side_files: ClassVar[tuple[str, ...]] = ()  # the names, in lower case, of what it reads beside the masks
+    unread_columns: tuple[str, ...] = ()  # those that a table is refused for, as its JSON form would heed them
 
     def locate(self, tree: Tree, truth: TruthOutline, work: str) -> Dump:
         """Return the dump whose root lies somewhere in the tree. A JSON file is converted under `work`."""
-        if rle_files.is_json_file(tree):
-            if not self.takes_json:
-                raise InputError(
-                    f"{tree.uri}: {truth.benchmark} takes PNG files, not JSON. Give a folder or an archive."
+        if tree.is_file:
+            if not (self.takes_json and rle_files.is_json_file(tree)) or tables.is_table(storage.listed(tree.uri)):
+                raise NoMasksFound(
+                    f"{tree.uri}: {truth.benchmark} takes PNG files, a table of masks, or arrays named by the truth's "
+                    "videos, and this file is none of those. Check --pred."
                 )
             tree = self.open_json(tree, "", work)
-        return Dump(self.search(truth).root_in(tree, work))
+        try:
+            return Dump(self.search(truth).root_in(tree, work))
+        except NoMasksFound:
+            [outline, *others] = truth.shards
+            is_lone = not others and outline.joined_folders == outline.joined_videos and len(outline.videos) == 1
+            if is_lone and (frames := frames_in(tree)):
+                return LoneVideoDump(frames)
+            raise
 
     def open_json(self, tree: Tree, path: str, work: str) -> Tree:
         """Return a JSON file's masks as if they were files in the layout's folders."""

@@ -1,16 +1,20 @@
 """Which predicted file belongs to which true frame. Pairs are made by name or number, never by position."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ray_eval.protocol import faults
 from ray_eval.protocol.accents import list_folder
 from ray_eval.protocol.clips import Clip, Target
-from ray_eval.protocol.frame_names import masks_among
+from ray_eval.protocol.frame_names import frame_numbers, masks_among
 from ray_eval.protocol.match import ByName
-from ray_eval.protocol.predictions.frame_matching import Places, match_frames, match_names, places_by_name
+from ray_eval.protocol.predictions.frame_matching import Places, is_counted_off, is_one_off, match_frames, match_names, places_by_name
 from ray_eval.protocol.predictions.paired import ABSENT, NOT_NEEDED, PRESENT, Pairs, PredictedMasks, Prediction
-from ray_eval.storage import Files, Tree, join
+from ray_eval.problems import samples
+from ray_eval.protocol.mask_folders import holding_masks, is_for_masks
+from ray_eval.protocol.truth.filmed import numbering_of
+from ray_eval.storage import Files, Listing, Tree, join
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,7 @@ class _Folder:
     files: Files | None
     stems: list[str]
     numbered: dict[int, list[str]]  # subfolders by the id in their name
+    named: Sequence[str] = ()  # the other subfolders
 
 
 _NO_FOLDER = _Folder(None, [], {})
@@ -34,26 +39,44 @@ class Pairer:
 
     def find(self, clip: Clip, target: Target) -> Prediction:
         """Return the target's masks: the files in its folder, or for ids those in a subfolder for each object."""
-        folder = self._list(target.folder)
+        path, folder = self._folder_of(clip, target)
         numbered = folder.numbered if target.track is None else {}
-        inner = {label: self._list(join(target.folder, names[0])) for label, names in numbered.items()}
+        inner = {label: self._list(join(path, names[0])) for label, names in numbered.items()}
         labels = sorted(label for label, found in inner.items() if found.stems)
         if labels and folder.stems:
-            self.pairs.faults.add(faults.TWO_LAYOUTS, target.folder)
+            self.pairs.faults.add(faults.TWO_LAYOUTS, path)
         if folder.stems or not labels:
-            return Prediction(target, (self._masks(clip, target.folder, folder),))
+            return Prediction(target, (self._masks(clip, path, folder),))
         layers = [
-            self._masks(clip, join(target.folder, numbered[label][0]), inner[label], label)
+            self._masks(clip, join(path, numbered[label][0]), inner[label], label)
             for label in labels
-            if self._is_wanted(label, clip, target.folder, numbered[label])
+            if self._is_wanted(label, clip, path, numbered[label])
         ]
         lacking = [label for label in self._match.answering_ids(clip.objects or ()) if label not in labels]
-        layers += [self._masks(clip, f"{target.folder}/{label:03}", _NO_FOLDER, label) for label in lacking]
+        layers += [self._masks(clip, f"{path}/{label:03}", _NO_FOLDER, label) for label in lacking]
         return Prediction(target, tuple(layers)) if layers else Prediction.absent(target, len(clip))
 
     def names_wanted(self, clip: Clip, path: str, stems: list[str]) -> list[str]:
         """Return the names that the clip's frames go by in a folder that has these stems."""
         return clip.frames
+
+    def listing(self, path: str) -> Listing | None:
+        return list_folder(self._tree, path)
+
+    def _folder_of(self, clip: Clip, target: Target) -> tuple[str, _Folder]:
+        """Return the target's folder; or the one that has its number with other padding; or its `masks/`."""
+        path, folder = target.folder, self._list(target.folder)
+        parent, _, name = path.rpartition("/")
+        if folder is _NO_FOLDER and parent == clip.video and name.isascii() and name.isdigit():
+            alike = self._list(parent).numbered.get(int(name), [])
+            path = join(parent, alike[0]) if len(alike) == 1 else path
+            folder = self._list(path)
+        if not path or folder.stems or folder.numbered or not (inner := holding_masks(self._tree, path, folder.named)):
+            return path, folder
+        inner = [*filter(is_for_masks, inner)] or inner
+        if len(inner) > 1:
+            self.pairs.faults.add(faults.TWO_MASK_FOLDERS, path, inner)
+        return join(path, inner[0]), self._list(join(path, inner[0]))
 
     def _is_wanted(self, label: int, clip: Clip, parent: str, names: list[str]) -> bool:
         if len(names) > 1:
@@ -71,14 +94,16 @@ class Pairer:
     def _list(self, path: str) -> _Folder:
         if not path and self._root:
             return self._root
-        listing = list_folder(self._tree, path)
+        listing = self.listing(path)
         if listing is None:
             return _NO_FOLDER
-        numbered = defaultdict(list)
+        numbered, named = defaultdict(list), []
         for name in listing.folders:
             if name.isascii() and name.isdigit():
                 numbered[int(name)].append(name)
-        folder = _Folder(*masks_among(listing.files), numbered)
+            else:
+                named.append(name)
+        folder = _Folder(*masks_among(listing.files), numbered, named)
         if not path:  # every clip's files are in this one
             self._root, self._by_name = folder, places_by_name(folder.stems)
         return folder
@@ -91,6 +116,8 @@ class Pairer:
             self.pairs.any_match = True
             files = folder.files if folder.stems == frames else folder.files.take(scored)
             return PredictedMasks(path, files, bytes([PRESENT]) * len(frames), label)
+        if path and folder.files:
+            self._check_numbering(clip, path, folder.files, folder.stems)
         found, own = self._positions(path, folder, every)[scored], clip.frames_of(label)
         presence = bytes(
             PRESENT if places else ABSENT if own is None or frame in own else NOT_NEEDED
@@ -104,6 +131,23 @@ class Pairer:
         for places in (places for places in found if len(places) > 1):
             self.pairs.faults.add(faults.TWO_FILES, path, folder.files.take(places).names)
         return PredictedMasks(path, folder.files.take([places[0] for places in found if places]), presence, label)
+
+    def _check_numbering(self, clip: Clip, path: str, files: Files, stems: list[str]) -> None:
+        """Where only some frames have true masks, files that are numbered wrongly still meet some of them."""
+        frames = clip.joined_whole.split("/")
+        true = numbering_of(frames)
+        predicted = numbering_of(stems) if true and true.has_gaps else None
+        if true is None or predicted is None:
+            return
+        detail = f"the true frames are {samples(frames)}"
+        if is_counted_off(predicted, true, clip.filmed):
+            self.pairs.faults.add(replace(faults.BY_POSITION, detail=detail), path, files.names[:1])
+        elif clip.filmed and is_one_off(predicted, clip.filmed):
+            detail = f"the JPEG frames go from {clip.filmed.first} to {clip.filmed.last}"
+            self.pairs.faults.add(replace(faults.SHIFTED, detail=detail), path, files.names[:1])
+        elif self.missing == "empty" and predicted.last <= true.frames < true.last:
+            if not set(frame_numbers(stems)).issubset(frame_numbers(frames)):
+                self.pairs.warnings.add(replace(faults.MAYBE_BY_POSITION, detail=detail), path, files.names[:1])
 
     def _positions(self, path: str, folder: _Folder, frames: list[str]) -> list[list[int]]:
         """Return, for each frame, the positions in the folder of the files that claim to be it."""

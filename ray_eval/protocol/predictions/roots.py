@@ -7,10 +7,15 @@ from ray_eval.errors import InputError
 from ray_eval.problems import samples
 from ray_eval.protocol.accents import composed
 from ray_eval.protocol.frame_names import is_mask
+from ray_eval.protocol.mask_folders import holding_masks, is_for_masks
 from ray_eval.storage import Tree, join
 
 _DEEPEST = 64
 _RESULTS = "results.json"
+
+
+class NoMasksFound(InputError):
+    """The dump has none of the benchmark's files. It may yet hold tables or arrays."""
 
 
 @dataclass(frozen=True)
@@ -49,13 +54,13 @@ class RootSearch:
             return self.root_in(self.open_json(tree, results[0], work), work)
         if not roots:
             found = seen or tree.names_many([""])[0][1]
-            raise InputError(self.no_names(tree.uri, self.examples or sorted(self.expected), found))
+            raise NoMasksFound(self.no_names(tree.uri, self.examples or sorted(self.expected), found))
         return tree.subtree(next(iter(roots)))
 
     def no_names(self, where: str, expected: Sequence[str], found: Sequence[str]) -> str:
         """Return the message for a folder that has none of the expected names."""
         message = (
-            f"{where} has no PNG masks under a name that the truth has.\n"
+            f"{where} has no masks under a name that the truth has.\n"
             f"  expected: {samples(expected)}\n  found:    {samples(found)}\n"
             f"Check --split, or rename them: `ray-eval benchmarks {self.benchmark}` shows the layout."
         )
@@ -76,6 +81,15 @@ class RootSearch:
         """A wrapper may be named like a video: DAVIS's split `train` has a video `train`. Numbers may be objects."""
         [(inner, files)] = tree.names_many([folder])
         return not any(map(is_mask, files)) and any(composed(n) in self.expected and not n.isdigit() for n in inner)
+
+
+def frames_in(tree: Tree) -> Tree | None:
+    """Return the folder that itself holds masks: this one, or its `masks/`."""
+    [(folders, files)] = tree.names_many([""])
+    if any(map(is_mask, files)):
+        return tree
+    inner = holding_masks(tree, "", [*filter(is_for_masks, folders)])
+    return tree.subtree(inner[0]) if len(inner) == 1 else None
 
 
 def require_one(tree: Tree, candidates: Collection[str]) -> None:

@@ -11,7 +11,7 @@ from ray_eval.masks.coco_polygons import CocoPolygons
 from ray_eval.protocol import index_entries
 from ray_eval.protocol.clips import Clip, Size, Target
 from ray_eval.protocol.truth import folders
-from ray_eval.protocol.truth.catalogue import Catalogue, Images, Labels, ListedVideo
+from ray_eval.protocol.truth.catalogue import NotInTruth, Catalogue, Images, Labels, ListedVideo
 from ray_eval.storage import Tree, json_sieve, text
 
 _INSTANCES = "instances.json"
@@ -41,7 +41,7 @@ def folder_of(name: str, tree: Tree) -> tuple[Tree, Images]:
     while not folder.stat(_INSTANCES):
         found = folders.find_root(folder, {name, _INSTANCES})
         if found is None or not (found.stat(_INSTANCES) or name in folders.names_in(found)[0]):
-            raise InputError(f"{tree.uri} has no {name}/{_INSTANCES}. Give --truth that folder, or the one above it.")
+            raise NotInTruth(f"{tree.uri} has no {name}/{_INSTANCES}. Give --truth that folder, or the one above it.")
         parent, folder = found, found if found.stat(_INSTANCES) else found.subtree(name)
     # The files of refcoco and refcoco+ have the same names, and so do most of their sentences.
     if (other := folder.uri.rpartition("/")[2].removesuffix(".zip")) in _DATA_SETS and other != name:
@@ -92,7 +92,7 @@ def catalogue(
         size, details = sizes[image], tuple(without_target[image])
         truth = CocoPolygons(*size, tuple(records.values()), keeps_overlaps)
         clip = Clip(str(image), "/".join(records), (truth,), "binary", (Target("", ""),), size=size, details=details)
-        videos.append(ListedVideo(clip))
+        videos.append(ListedVideo([clip]))
     return Catalogue(folder.only([]), videos, split, (), Labels(dict.fromkeys(texts, ()), {"text": texts}), photos)
 
 

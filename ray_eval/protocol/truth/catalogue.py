@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from ray_eval.errors import InputError
 from ray_eval.protocol.clips import Clip, TrackKey
 from ray_eval.storage import Tree
 
@@ -28,15 +29,19 @@ class Video(Protocol):
 class ListedVideo:
     """A video whose index says all that there is to know."""
 
-    clip: Clip
+    listed: Sequence[Clip]
     folders = ()
 
     @property
     def name(self) -> str:
-        return self.clip.video
+        return self.listed[0].video
 
     def clips(self, tree: Tree) -> list[Clip]:
-        return [self.clip]
+        return list(self.listed)
+
+
+class NotInTruth(InputError):
+    """The index or the masks were not found at all. They may lie there in a form that is not read."""
 
 
 class TruthError(Exception):
@@ -62,6 +67,10 @@ class Images:
     path: str = "{video}/{frame}.jpg"
     are_turned: bool = False  # whether the masks fit them as their EXIF orientation turns them
 
+    @property
+    def has_video_folders(self) -> bool:
+        return self.path.startswith("{video}/")
+
 
 @dataclass(frozen=True)
 class Catalogue:
@@ -75,6 +84,7 @@ class Catalogue:
     images: Images | None = None
     known: Any = None  # what the benchmark's predictions are checked against, such as its categories
     warnings: Sequence[str] = ()
+    advice: Mapping[str, str] = field(default_factory=dict)  # by kind of fault in a dump: what in the truth may explain it
 
 
 @dataclass(frozen=True)

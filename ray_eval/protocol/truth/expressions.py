@@ -9,7 +9,7 @@ from ray_eval.protocol.accents import list_folder, spellings
 from ray_eval.protocol.clips import Clip, Target
 from ray_eval.protocol.frame_names import masks_among, natural_key
 from ray_eval.protocol.truth.catalogue import RESTORE, TruthError
-from ray_eval.protocol.truth.png_folders import listed_frames, refuse_strays, true_frames
+from ray_eval.protocol.truth.png_folders import are_first_masks, listed_frames, refuse_strays, true_frames
 from ray_eval.storage import Tree, text
 
 _WITHOUT_TRUTH = "expressions without truth"
@@ -53,6 +53,10 @@ class ReferredVideo:
         return [self._from_folder(tree, expression) for expression in expressions]
 
     def _from_ids(self, tree: Tree) -> Clip:
+        files, stems = true_frames(tree, self.name)
+        if len(stems) <= self.joined_frames.count("/") and (len(stems) == 1 or are_first_masks(files, self.name)):
+            targets = tuple(map(self._target, self.expressions))
+            return Clip(self.name, self.joined_frames, (files,), "binary", targets, withheld=True)
         self._require(lambda expression: expression.annotations is None, "`anno_id` needs a mask_dict.json")
         self._require(lambda expression: expression.objects is not None, "the key `obj_id` is missing")
         targets = tuple(

@@ -1,13 +1,18 @@
 """Finding a data set's parts below the folder or archive that was given as the truth."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+import itertools
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from ray_eval.errors import InputError
 from ray_eval.protocol.frame_names import is_mask, natural_key
+from ray_eval.protocol.mask_folders import is_for_masks
+from ray_eval.protocol.truth.catalogue import RESTORE, NotInTruth
 from ray_eval.storage import Tree, join
 
 _MASK_FOLDERS = ("Annotations", "Annotations_6fps", "480p")  # the second is SA-V's
 _WRAPPER_BREADTH = 8  # a folder with more subfolders holds data, and is no wrapper
+_TOP_BREADTH = 24  # but the folder that was given may hold all of a lab's data sets
+_NEAR = 3  # levels within which a data set's own index outranks a mere likeness
 
 
 def names_in(tree: Tree, folder: str = "") -> tuple[list[str], list[str]]:
@@ -15,18 +20,43 @@ def names_in(tree: Tree, folder: str = "") -> tuple[list[str], list[str]]:
     return tree.names_many([folder])[0]
 
 
-def find_root(tree: Tree, markers: Collection[str]) -> Tree | None:
-    """Return the folder, below any wrappers, that holds one of the markers."""
-    level = [""]
-    for _ in range(32):
-        listed = list(zip(level, tree.names_many(level), strict=True))
-        roots = [folder for folder, (folders, files) in listed if any(name in markers for name in (*folders, *files))]
+def find_root(tree: Tree, markers: Collection[str], own: Sequence[str] = ()) -> Tree | None:
+    """Return the folder, below any wrappers, that holds one of the markers.
+
+    Other data sets may lie beside it, with the same markers. It is then the one that has one of the `own` paths.
+    """
+    for level in _levels(tree):
+        roots = [folder for folder, names in level.items() if not names.isdisjoint(markers)]
+        if roots and len(level) > 1 and own:
+            below = itertools.islice(_levels(tree, list(level)), _NEAR)
+            marked = ([at for at, names in some.items() if _has_any(tree, at, names, own)] for some in below)
+            roots = next(filter(None, marked), roots)
         if len(roots) > 1:
-            raise InputError(f"both {tree.where(roots[0])} and {tree.where(roots[1])} look like the truth. Name one.")
+            *others, last = map(tree.where, roots)
+            raise InputError(f"{', '.join(others)} and {last} each look like the truth. Give --truth one of them.")
         if roots:
             return tree.subtree(roots[0])
-        level = [join(at, name) for at, (folders, _) in listed if len(folders) <= _WRAPPER_BREADTH for name in folders]
     return None
+
+
+def _levels(tree: Tree, top: Sequence[str] = ("",)) -> Iterator[dict[str, set[str]]]:
+    """Yield the names in each folder, level by level."""
+    level = list(top)
+    for _ in range(32):
+        listed = list(zip(level, tree.names_many(level), strict=True))
+        yield {folder: {*folders, *files} for folder, (folders, files) in listed}
+        level = [
+            join(at, name)
+            for at, (folders, _) in listed
+            if len(folders) <= (_WRAPPER_BREADTH if at else _TOP_BREADTH)
+            for name in folders
+        ]
+
+
+def _has_any(tree: Tree, folder: str, names: Collection[str], paths: Sequence[str]) -> bool:
+    likely = [join(folder, path).rpartition("/") for path in paths if path.partition("/")[0] in names]
+    listed = zip(likely, tree.names_many(parent for parent, _, _ in likely), strict=True)
+    return any(name in (*folders, *files) for (_, _, name), (folders, files) in listed)
 
 
 def folder_of_videos(tree: Tree, object_folders: bool = False) -> Tree:
@@ -46,26 +76,47 @@ def _is_wrapper(tree: Tree, object_folders: bool) -> bool:
     folders, files = names_in(tree)
     if not folders or any(map(is_mask, files)):
         return False
+    if any(is_for_masks(name) and any(map(is_mask, names_in(tree, name)[1])) for name in folders):
+        return False  # it is a video, with its masks in a subfolder
     return not (object_folders and all(map(str.isdigit, folders)) and any(map(is_mask, names_in(tree, folders[0])[1])))
 
 
-def every_video(tree: Tree) -> list[str]:
-    folders, _ = names_in(tree)
-    if not folders:
+def videos_in(masks: Tree) -> tuple[Tree, list[str]]:
+    """Return a folder of videos, and their names. Given one video's frames, it is the folder above."""
+    folders, files = names_in(masks)
+    refuse_export(folders, masks.uri)
+    if folders:
+        return masks, sorted(folders, key=natural_key)
+    if any(map(is_mask, files)) and (above := masks.parent()):
+        name = masks.uri.rpartition("/")[2]
+        if is_for_masks(name) and (further := above.parent()):
+            above, name = further, above.uri.rpartition("/")[2]
+        return above, [name]
+    raise NotInTruth(
+        f"{masks.uri} holds no folders of videos. Give --truth the data set's root or its folder of videos; "
+        "`ray-eval benchmarks NAME` shows the layout."
+    )
+
+
+def refuse_export(subfolders: Collection[str], where: str) -> None:
+    """Raise InputError for Pascal VOC's layout, in which CVAT and other annotation tools export one video."""
+    if found := sorted({"SegmentationClass", "SegmentationObject"}.intersection(subfolders)):
         raise InputError(
-            f"{tree.uri} holds no folders of videos. Give --truth the data set's root or its folder of videos; "
-            "`ray-eval benchmarks NAME` shows the layout."
+            f"{where} is an annotation tool's export, with {' and '.join(f'{name}/' for name in found)}. The masks by "
+            "instance are in SegmentationObject/, and those by class in SegmentationClass/. Put the files of one of "
+            "them into <video>/, or give --truth that folder for a single video."
         )
-    return sorted(folders, key=natural_key)
 
 
 def split_parts(split: str | None, known: Collection[str], where: str) -> list[str]:
-    """Return the splits that one such as `train+val` joins."""
-    parts = list(dict.fromkeys((split or "").split("+")))
-    for part in parts:
-        if part not in known:
+    """Return the splits that one such as `train+val`, or `train_val`, joins."""
+    parts = []
+    for part in (split or "").split("+"):
+        pieces = [part] if part in known else part.split("_")
+        if any(piece not in known for piece in pieces):
             raise unknown_split(part, known, where)
-    return parts
+        parts += pieces
+    return list(dict.fromkeys(parts))
 
 
 def split_folder(
@@ -73,21 +124,22 @@ def split_folder(
 ) -> tuple[Tree, str | None]:
     """Return the split's folder, which holds one of the indexes; and the split, or None if that folder was given."""
     names = [name for name in (split, (also_called or {}).get(split or "")) if name]
-    root = find_root(tree, {*names, "train", "valid", *indexes}) or tree
+    own = [f"{name}/{index}" for name in names for index in indexes]
+    root = find_root(tree, {*names, "train", "valid", *indexes}, own) or tree
     known = folders_holding(root, indexes)
     if name := next((name for name in names if name in known), None):
         return root.subtree(name), split
     if known:
         raise unknown_split(split, known, root.uri)
     if not first_file(root, indexes):
-        raise InputError(f"{tree.uri} has no {split}/{indexes[0]}. Give --truth the folder that holds the splits.")
+        raise NotInTruth(f"{tree.uri} has no {split}/{indexes[0]}. Give --truth the folder that holds the splits.")
     return root, None
 
 
 def unknown_split(split: str | None, known: Iterable[str], where: str) -> InputError:
     if not (names := ", ".join(sorted(known))):
-        return InputError(f"{where} has no split {split!r}, nor any other. Check --truth, or copy the data set again.")
-    return InputError(f"{where} has no split {split!r}. Pass --split with one of: {names}.")
+        return NotInTruth(f"{where} has no split {split!r}, nor any other. {RESTORE}")
+    return NotInTruth(f"{where} has no split {split!r}. Pass --split with one of: {names}.")
 
 
 def first_file(tree: Tree, paths: Sequence[str]) -> str | None:

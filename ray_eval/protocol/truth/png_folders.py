@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -14,7 +14,13 @@ from ray_eval.protocol.accents import composed, list_folder, spellings
 from ray_eval.protocol.clips import Clip, FilesWithGaps, Size, Target
 from ray_eval.protocol.frame_names import are_numbers, frame_numbers, masks_among, natural_key
 from ray_eval.protocol.truth.catalogue import RESTORE, TruthError
-from ray_eval.storage import Files, Tree
+from ray_eval.storage import Files, Tree, join
+from ray_eval.masks.arrays import Arrays
+from ray_eval.masks.values import as_ids
+from ray_eval.protocol.mask_folders import holding_masks, is_for_masks
+from ray_eval.protocol.truth.soundness import with_smoothed_edges
+
+_MOST_PROMPTS = 12  # frames of one video in which an object enters
 
 
 @dataclass(frozen=True)
@@ -36,9 +42,12 @@ class PngVideo:
         files, stems = true_frames(tree, self.folder)
         refuse_strays(files, stems, self.folder)
         objects = self.objects if self.values == "ids" else ()
-        clip = Clip(self.name, "/".join(stems), (files,), self.values, self.targets, objects, withheld=len(stems) == 1)
-        if self.joined_frames and clip.withheld:
-            return [replace(clip, joined_frames=self.joined_frames, withheld="/" in self.joined_frames)]
+        withheld = len(stems) == 1 or (self.values == "ids" and are_first_masks(files, self.folder))
+        clip = Clip(self.name, "/".join(stems), (files,), self.values, self.targets, objects, withheld=withheld)
+        if self.joined_frames and withheld:
+            is_short = self.joined_frames.count("/") + 1 == len(stems)
+            if len(stems) == 1 or not is_short:
+                return [replace(clip, joined_frames=self.joined_frames, withheld=not is_short)]
         if self.joined_frames:
             listed_frames(files, stems, self.joined_frames.split("/"), self.folder)
         return [clip]
@@ -53,6 +62,10 @@ def true_frames(tree: Tree, folder: str) -> tuple[Files, list[str]]:
     """Return a folder's masks in time order, and their stems."""
     listing = list_folder(tree, folder)
     files, stems = masks_among(listing.files) if listing else (None, [])
+    if listing and not stems and (inner := holding_masks(tree, folder, [*filter(is_for_masks, listing.folders)])):
+        if len(inner) > 1:
+            raise TruthError("videos with several folders of masks", "Keep one of them.", folder, inner)
+        return true_frames(tree, join(folder, inner[0]))
     if files is None or not stems:
         raise TruthError("videos without true masks", RESTORE, folder)
     if len(set(map(len, stems))) > 1:
@@ -106,6 +119,29 @@ def first_size(files: Files, folder: str) -> Size:
         raise TruthError(fault.kind, fault.advice, folder, files.names[:1], fault.detail)
     height, width = decoded.masks.sizes[0].tolist()
     return height, width
+
+
+def are_first_masks(files: Files, folder: str) -> bool:
+    """Whether a few files each show objects that no other does, as the prompts of a server's split do."""
+    if len(files) > _MOST_PROMPTS:
+        return False
+    seen = set[int]()
+    for ids in ids_by_frame(files, folder):
+        if not ids or ids & seen:
+            return False
+        seen |= ids
+    return True
+
+
+def ids_by_frame(source: Files | Arrays, folder: str) -> Iterator[set[int]]:
+    """Yield the ids that each frame shows. Raises TruthError."""
+    for index in range(len(source)):
+        one = source.take([index])
+        decoded = decode_first(one) if isinstance(one, Files) else one.decode()
+        masks = as_ids(decoded)
+        for fault in (with_smoothed_edges(masks) | decoded.faults).values():
+            raise TruthError(fault.kind, fault.advice, folder, one.names, fault.detail)
+        yield set(masks.values())
 
 
 def decode_first(files: Files) -> Decoded:

@@ -31,6 +31,7 @@ def on_own_frames(clip: Clip, also: str | None = None) -> Clip:
     wanted = {also, *(frame for _, joined in clip.own_frames for frame in joined.split("/"))}
     return replace(
         clip.take([at for at, frame in enumerate(frames) if frame in wanted]),
+        with_unscored=clip.joined_frames if len(wanted - {None}) < len(frames) else "",
         objects=tuple(owner for owner, _ in clip.own_frames),
         ends=("" if frames[0] in wanted else frames[0], "" if frames[-1] in wanted else frames[-1]),
     )

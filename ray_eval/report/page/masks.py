@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ray_eval.driver.dumps import whole_dump
 from ray_eval.driver.request import Request
-from ray_eval.driver.tasks import LOCATE, Tasks
+from ray_eval.driver.tasks import Tasks
 from ray_eval.driver.truths import Truths, clips_and_images
 from ray_eval.errors import RayEvalError
 from ray_eval.execution import Compute, Engine
@@ -22,7 +23,6 @@ from ray_eval.runs.run import Run, results
 from ray_eval.runs.settings import Settings
 from ray_eval.stages.measure.batches import walk
 from ray_eval.stages.measure.predicted_masks import PredictionReader
-from ray_eval.stages.pair.dumps import find_dump
 
 _MODEL = ""
 
@@ -57,8 +57,8 @@ def scenes(run: Run, wanted: Mapping[str, Sequence[WorstFrame]]) -> Iterator[Sce
             if not (own := [clip for clip in clips if any(frame.video == clip.video for frame in frames)]):
                 continue
             try:
-                finding = tasks.run(LOCATE, find_dump, manifest.models[model].uri, truth.outline, settings, scratch)
-                pairs = engine.drive(finding).pair(own, benchmark.match, "zero")
+                _, dump = engine.drive(whole_dump(manifest.models[model].uri, truth, settings, tasks, scratch))
+                pairs = dump.pair(own, benchmark.match, "zero")
                 paired = [PairedClip(clip, {_MODEL: some}) for clip, some in zip(own, pairs.predictions, strict=True)]
                 for frame in frames:
                     if masks := _read(frame, paired, settings):

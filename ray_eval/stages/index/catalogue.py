@@ -1,6 +1,6 @@
 """Opening the truth, and reading its index files into a list of videos that is cut for the survey's tasks."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +20,7 @@ class VideoChunk:
 
     tree: Tree
     videos: Sequence[Video]
+    jpegs: Tree | None  # with a folder of frames for each video
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class TruthIndex:
     remote_folders: dict[str, Sequence[str]]  # by video, if listing them takes requests
     sightings: list[Sighting]
     warnings: Sequence[str]
+    advice: Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,15 @@ def read_index(tree: Tree, request: IndexRequest) -> tuple[TruthIndex, list[Any]
     videos, masks = catalogue.videos, catalogue.tree
     size = min(max(len(videos) // _CHUNKS_WANTED, _FEWEST_VIDEOS), _MOST_VIDEOS)
     groups = [videos[first : first + size] for first in range(0, len(videos), size)]
-    chunks = [VideoChunk(masks.only(folder for video in some for folder in video.folders), some) for some in groups]
+    jpegs = catalogue.images.tree if catalogue.images and catalogue.images.has_video_folders else None
+    chunks = [
+        VideoChunk(
+            masks.only(folder for video in some for folder in video.folders),
+            some,
+            jpegs and jpegs.only(video.name for video in some),
+        )
+        for some in groups
+    ]
     index = TruthIndex(
         masks.uri,
         catalogue.split,
@@ -69,6 +79,7 @@ def read_index(tree: Tree, request: IndexRequest) -> tuple[TruthIndex, list[Any]
         {video.name: video.folders for video in videos} if masks.lists_by_request else {},
         sightings,
         catalogue.warnings,
+        catalogue.advice,
     )
     return index, [catalogue.labels, catalogue.known, *chunks]
 

@@ -11,6 +11,7 @@ from ray_eval.problems import Problem, Problems
 from ray_eval.protocol.clips import Clip
 from ray_eval.protocol.predictions.outlines import VideoOutline, outline_of
 from ray_eval.protocol.truth.catalogue import TruthError, Video
+from ray_eval.protocol.truth.filmed import with_filmed
 from ray_eval.protocol.truth.part import Truth
 from ray_eval.runs.digests import key_of
 from ray_eval.runs.settings import Settings
@@ -38,7 +39,7 @@ class Survey:
     faults: Problems = field(default_factory=Problems)
     warnings: Problems = field(default_factory=Problems)
     public: list[str] = field(default_factory=list)  # videos whose true masks are there
-    withheld: list[str] = field(default_factory=list)  # those with at most a first mask
+    withheld: list[str] = field(default_factory=list)  # those with at most each object's first mask
     lacking: list[str] = field(default_factory=list)  # those of them that are known to have more frames
     has_binary_targets: bool = False
     layout_digest: int = 0
@@ -71,7 +72,7 @@ def survey_videos(
     with storage.witnessed() as witness:
         tree = tree.loaded(folder for video in videos for folder in video.folders)
         for video in videos:
-            if clips := _usable_clips(video, tree, settings.benchmark.truth, for_scoring, survey):
+            if clips := _usable_clips(video, tree, chunk.jpegs, settings.benchmark.truth, for_scoring, survey):
                 found.append([StampedClip(clip, _stamp(clip)) for clip in clips])
                 survey.videos.append(outline_of(clips))
     for clip, stamp in (stamped for video in found for stamped in video):
@@ -96,17 +97,17 @@ def layout_of(clip: Clip) -> bytes:
     return f"{clip.video}\n{clip.joined_frames}\n{[one.track for one in clip.targets]}".encode(errors="surrogatepass")
 
 
-def _usable_clips(video: Video, tree: Tree, truth: Truth, for_scoring: bool, survey: Survey) -> list[Clip]:
+def _usable_clips(video: Video, tree: Tree, jpegs: Tree | None, truth: Truth, for_scoring: bool, survey: Survey) -> list[Clip]:
     try:
         clips = [truth.settled(clip) for clip in video.clips(tree)]
     except TruthError as error:
         survey.faults.add(Problem(error.kind, error.detail, error.advice), error.folder, error.names)
         return []
     usable = []
-    for whole in clips:
+    for whole in with_filmed(clips, jpegs) if jpegs else clips:
         if whole.withheld:
             survey.withheld.append(whole.video)
-            if len(whole) != 1 or not whole.sources:  # among complete videos, one with a single frame is merely short
+            if whole.lacks_masks:
                 survey.lacking.append(whole.video)
             if not for_scoring or whole.video in survey.lacking[-1:]:
                 usable.append(whole)

@@ -22,6 +22,8 @@ from ray_eval.protocol.measure import Measure
 from ray_eval.protocol.predictions.paired import PairedClip, Prediction
 from ray_eval.protocol.true_masks import TrueBatch
 from ray_eval.protocol.truth import objects
+from ray_eval.problems import Problems
+from ray_eval.protocol.truth.soundness import with_smoothed_edges
 from ray_eval.stages.measure.predicted_masks import Contents, PredictionReader
 from ray_eval.storage import Files
 
@@ -46,6 +48,7 @@ class Batch:
     frames: list[str]
     truth: TrueBatch
     readings: Iterator[Reading]
+    truth_warnings: Problems
 
 
 def walk(
@@ -58,12 +61,13 @@ def walk(
     def batches(clip: Clip, parts: list[PairedClip], decoded: dict[int, Masks]) -> Iterator[Batch]:
         for index, part in enumerate(parts):
             stop_if_cancelled()
-            sources = []
+            sources, warnings = [], Problems()
             for source in part.clip.sources:
                 contents = next(fetched) if _files_of(source) else []
-                sources.append(decoded.pop(index) if index in decoded else _true_masks(source, contents, clip, measure))
+                known = decoded.pop(index, None)
+                sources.append(_true_masks(source, contents, clip, measure, warnings) if known is None else known)
             frames, truth = part.clip.frames, TrueBatch.of(sources, part.clip, clip)
-            yield Batch(frames, truth, readings(part, frames, truth))
+            yield Batch(frames, truth, readings(part, frames, truth), warnings)
 
     def readings(part: PairedClip, frames: list[str], truth: TrueBatch) -> Iterator[Reading]:
         for model, predictions in part.predictions.items():
@@ -118,26 +122,33 @@ def _find_objects(clip: Clip, sources: Sequence[MaskSource], measure: Measure) -
     fetched = storage.fetch(source for source in sources if isinstance(source, Files))
     for index, source in enumerate(sources):
         stop_if_cancelled()
-        masks = _true_masks(source, next(fetched) if isinstance(source, Files) else [], clip, measure)
+        masks = _true_masks(source, next(fetched) if isinstance(source, Files) else [], clip, measure, Problems())
         ids.update(masks.values())
         if (room := room - masks.runs.nbytes) >= 0:
             kept[index] = replace(masks, runs=masks.runs.copy())  # not the lent buffer, which is far larger
     return objects.among(clip, ids), kept
 
 
-def _true_masks(source: MaskSource, contents: Contents, clip: Clip, measure: Measure) -> Masks:
+def _true_masks(source: MaskSource, contents: Contents, clip: Clip, measure: Measure, warnings: Problems) -> Masks:
     """Return a source's masks. Anything wrong with the truth ends the run: no model could be scored."""
     if isinstance(source, FilesWithGaps):
         if not contents:
             return Masks.empty(len(source.present))
-        return _true_masks(source.files, contents, clip, measure).spread(source.present)
+        return _true_masks(source.files, contents, clip, measure, warnings).spread(source.present)
     for content in contents:
         if isinstance(content, InputError):
             raise content
     decoded = decode(contents, source.joined) if isinstance(source, Files) else source.decode()  # type: ignore[arg-type]
-    masks = values.as_ids(decoded) if clip.values == "ids" else measure.binary_truth(decoded)
+    if clip.values == "ids":
+        masks = values.as_ids(decoded)
+        decoded.faults.update(with_smoothed_edges(masks))
+    else:
+        for at, doubt in measure.doubts(decoded).items() if isinstance(source, Files) else ():
+            warnings.add(doubt, clip.video, source.take([at]).names)  # type: ignore[union-attr]
+        masks = measure.binary_truth(decoded)
     if decoded.faults and isinstance(source, Files):
         lines = [f"  {source.where(index)}: {fault.detail}" for index, fault in sorted(decoded.faults.items())[:8]]
-        kind = next(iter(decoded.faults.values())).kind
-        raise InputError("\n".join([f"{kind}, in the truth of {clip.video}", *lines, "Copy the data set again."]))
+        fault = decoded.faults[min(decoded.faults)]
+        advice = "Copy the data set again." if fault.kind.startswith("unreadable") else fault.advice
+        raise InputError("\n".join([f"{fault.kind}, in the truth of {clip.video}", *lines, advice]))
     return masks

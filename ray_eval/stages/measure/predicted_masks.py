@@ -76,6 +76,7 @@ class PredictionReader:
             if clip.objects and not self._match.answers(layer.label, clip.objects):
                 self.warnings.add_once(faults.ignored_ids([layer.label]), layer.folder)
         elif not binary:
+            masks = masks.keep(masks.runs[:, VALUE] != clip.void) if clip.void else masks
             self._check_ids(masks, clip, layer.folder, found)
         for at, fault in found.items():
             self.faults.add(fault, layer.folder, [source.take([at]).names[0].removesuffix(".rle")])
@@ -86,7 +87,7 @@ class PredictionReader:
         found |= {at: faults.unreadable(error) for at, error in enumerate(contents) if isinstance(error, InputError)}
         files = [b"" if isinstance(content, InputError) else content for content in contents]
         if self.forms is not None:
-            self.forms.update(form_of(content) for content in contents if isinstance(content, bytes))
+            self.forms.update(form_of(content, name) for content in contents if isinstance(content, bytes))
         if claimed_pixels(files, name) <= 4 * BATCH_PIXELS:
             return self._interpreted(decode(files, name), sizes, binary, found)
         alone = []  # they are far larger than the truth, which the batch was cut for

@@ -55,7 +55,12 @@ def measure(
         has_tracks, digest, rows = clip.values != "ids" or bool(clip.objects), 0, defaultdict(list)
         for batch in batches:
             digest += _truth_digest(batch.truth, clip, batch.frames)
+            for name in models if batch.truth_warnings else ():
+                counts[name].remarks.truth_warnings.update(batch.truth_warnings)
             for reading in batch.readings:
+                if settings.missing == "empty":
+                    counts[reading.model].remarks.taken_as_empty += int(np.sum([*reading.absent.values()]))
+                    reading = reading._replace(absent={})
                 if has_tracks and not readers[reading.model].faults:
                     rows[reading.model, reading.position].append(_rows(reading, batch.truth, benchmark, device))
         for name, predictions in paired.predictions.items():

@@ -7,7 +7,7 @@ from typing import Any
 from ray_eval import storage
 from ray_eval.protocol.predictions.layout import Dump
 from ray_eval.protocol.predictions.outlines import TruthOutline
-from ray_eval.protocol.rle_files import open_json_or_tree
+from ray_eval.protocol.rle_files import open_file_or_tree
 from ray_eval.runs.settings import Settings
 from ray_eval.stages.index.survey import VideoRange, clips_in
 from ray_eval.storage import Sighting, Tree
@@ -24,13 +24,13 @@ class DumpRoot:
 
 def open_dump(uri: str, work: str) -> tuple[list[Sighting], list[Tree]]:
     """Return what was seen, and the tree as the only part. A tar is converted under `work`."""
-    sightings, tree = storage.with_sightings(open_json_or_tree, uri, work)
+    sightings, tree = storage.with_sightings(open_file_or_tree, uri, work)
     return sightings, [tree]
 
 
 def find_dump(opened: Tree | str, truth: TruthOutline, settings: Settings, work: str) -> Dump:
     """Return the dump whose root lies somewhere in a tree, or at a URI that is still to be opened."""
-    tree = opened if isinstance(opened, Tree) else open_json_or_tree(opened, work)
+    tree = opened if isinstance(opened, Tree) else open_file_or_tree(opened, work)
     return settings.benchmark.predictions.locate(tree, truth, work)
 
 
@@ -42,8 +42,10 @@ def locate_dump(opened: Tree | str, truth: TruthOutline, settings: Settings, wor
     return DumpRoot(dump.tree.uri, dump.attributes, witness.sightings()), parts
 
 
-def explain_no_match(uri: str, truth: TruthOutline, videos: Sequence[VideoRange], settings: Settings, work: str) -> str:
+def explain_no_match(
+    opened: Tree | str, truth: TruthOutline, videos: Sequence[VideoRange], settings: Settings, work: str
+) -> str:
     """Return the message for a dump in which no file is named like a true frame."""
     return settings.benchmark.predictions.nothing_matches(
-        find_dump(uri, truth, settings, work), truth, clips_in(videos)
+        find_dump(opened, truth, settings, work), truth, clips_in(videos)
     )

@@ -15,7 +15,7 @@ from ray_eval.runs.digests import short_digest
 from ray_eval.runs.folder import StoredShard
 from ray_eval.runs.manifest import TRACKLESS, ModelRecord, Stamps
 from ray_eval.runs.settings import Settings
-from ray_eval.runs.shard_files import ShardRemarks, TrackRows
+from ray_eval.runs.shard_files import ShardRemarks
 from ray_eval.scores.frames import joined
 from ray_eval.stages.reduce.likely_mistakes import likely_mistakes, unmatched_tracks
 from ray_eval.stages.reduce.shard import ReducedShard
@@ -39,6 +39,7 @@ def reduce_model(
     record: ModelRecord,
     shards: Sequence[ReducedShard | StoredShard],
     grouping: Grouping,
+    videos_chosen: int,
     settings: Settings,
     out: str,
     fence: Fence,
@@ -67,10 +68,11 @@ def reduce_model(
         return ReducedModel(refusal=error)
     results: dict[str, Any] = {
         **summarise(metrics.subsets_of(model, grouping.names)),
-        **_provenance(model, settings, remarks.skipped, protocol),
+        **_provenance(model, settings, remarks, protocol, videos_chosen),
         **({"protocol": protocol} if protocol else {}),
         "truth_digest": f"{remarks.truth_digest:016x}",
         "warnings": [
+            *remarks.truth_warnings.messages("the truth"),
             *record.warnings,
             *remarks.warnings.messages(record.root),
             *([] if remarks.details else likely_mistakes(tracks, remarks.permuted)),  # or rows omit predictions
@@ -90,12 +92,12 @@ def reduce_model(
 
 
 def _provenance(
-    model: ModelTracks, settings: Settings, skipped: Sequence[TrackRows], protocol: dict[str, str]
+    model: ModelTracks, settings: Settings, remarks: ShardRemarks, protocol: dict[str, str], videos_chosen: int
 ) -> dict[str, Any]:
     """Return a model's signature and coverage."""
     tracks = model.columns
     left_out = Counter[tuple[str, str]]()
-    for video, track, frames in skipped:
+    for video, track, frames in remarks.skipped:
         left_out[video, track] += frames
     scored = {
         "videos": len(set(tracks["video"])) + len(model.trackless),
@@ -104,19 +106,24 @@ def _provenance(
     }
     more = {"videos": len({video for video, _ in left_out}), "tracks": len(left_out), "frames": left_out.total()}
     coverage = {name: {"scored": count, "of": count + more[name]} for name, count in scored.items()}
+    coverage["videos"]["of"] = max(coverage["videos"]["of"], videos_chosen)  # with those that had nothing to score
+    totals = {"missing_frames": int(tracks["missing_frames"].sum()), "partial": bool(left_out)}
+    if settings.missing == "empty":
+        totals["taken_as_empty"] = remarks.taken_as_empty
     rows = zip(tracks["video"], tracks["track"], tracks["frames"].tolist(), strict=True)
     parts = {
         "split": settings.split or "none",
         **protocol,
         "missing": settings.missing,
         **settings.changes(),
-        **({"protocol": "unofficial"} if settings.tolerance else {}),
+        **({"protocol": "unofficial"} if settings.is_unofficial else {}),
         **({"version": settings.version} if settings.version else {}),
         **({"partial": f"{scored['videos']}/{coverage['videos']['of']}"} if left_out else {}),
         "scored": short_digest(sorted(f"{video}/{track} {frames}" for video, track, frames in rows)),
+        "truth": f"{remarks.truth_digest:016x}"[:8],
         "ray-eval": __version__,
     }
     return {
         "signature": "|".join([settings.benchmark_name, *(f"{name}:{value}" for name, value in parts.items())]),
-        "coverage": coverage | {"missing_frames": int(tracks["missing_frames"].sum()), "partial": bool(left_out)},
+        "coverage": coverage | totals,
     }

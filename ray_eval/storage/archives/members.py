@@ -49,8 +49,9 @@ def read_members(source: Source, start: int, stop: int, table: Table) -> Sequenc
 
     This is the fast path. It gives None for anything unusual, which `open_member` then reads or explains.
     """
+    uri, base = source.holder_of(start)
     try:
-        data = backend(source.uri).read_range(source.uri, start, stop, source.stamp)
+        data = backend(uri).read_range(uri, start - base, stop - base, source.stamp)
     except CredentialsError:
         raise
     except InputError:
@@ -85,8 +86,9 @@ def open_member(source: Source, row: Sequence[int], where: str) -> Iterator[Bina
         raise InputError(f"{where} is compressed with {name}. Pack the archive again with Deflate, as `zip -r` does.")
     way_out = "Pack or copy the archive again." if source.kind == "zip" else "Run again to rebuild the working copy."
     damaged = InputError(f"{where} is damaged: its content does not match its size and checksum. {way_out}")
-    stop = offset + _LONGEST_HEADER + packed
-    with backend(source.uri).stream(source.uri, offset, stop, source.stamp) as archive:
+    uri, base = source.holder_of(offset)
+    start = offset - base
+    with backend(uri).stream(uri, start, start + _LONGEST_HEADER + packed, source.stamp) as archive:
         if source.kind == "zip":
             signature, name_length, extra_length = _LOCAL_HEADER.unpack(archive.read(30).ljust(30))
             if signature != _SIGNATURE:

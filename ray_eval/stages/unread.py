@@ -1,0 +1,28 @@
+"""What lies in an input that nothing could be read from, where its name says what it is."""
+
+from collections.abc import Sequence
+
+from ray_eval import storage
+from ray_eval.protocol.truth.catalogue import RESTORE
+from ray_eval.protocol.rle_files import open_file_or_tree
+from ray_eval.storage import Tree, join
+
+_DEEPEST, _WIDEST, _MOST_SHOWN = 3, 12, 3
+
+
+def unread_files(opened: Tree | str, work: str) -> list[str]:
+    """Return a sentence for each of the first few packed archives, parts of one and pickles, with what to do."""
+    tree = opened if isinstance(opened, Tree) else open_file_or_tree(opened, work)
+    level, sentences = [] if tree.is_file else [""], dict[str, str]()
+    for _ in range(_DEEPEST):
+        listed = list(zip(level, tree.names_many(level), strict=True))
+        for path in (join(folder, name) for folder, (_, files) in listed for name in files):
+            if sentence := storage.unread_form(tree.where(path)):
+                sentences.setdefault(path.partition(".")[0], sentence)  # one for all the parts of an archive
+        level = [join(folder, name) for folder, (inner, _) in listed if len(inner) <= _WIDEST for name in inner]
+    return list(sentences.values())[:_MOST_SHOWN]
+
+
+def with_unread(message: str, sentences: Sequence[str]) -> str:
+    """Return the message of a refusal with those sentences, in place of any advice to copy the data again."""
+    return "\n".join([message.replace(RESTORE, "Check --truth and --split."), *sentences]) if sentences else message
