@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import partial
 
-from ray_eval.errors import InputError
 from ray_eval.problems import Problem
 from ray_eval.protocol import index_entries
 from ray_eval.protocol.accents import spellings
@@ -17,7 +16,7 @@ from ray_eval.protocol.predictions.layout import Dump, Layout
 from ray_eval.protocol.predictions.outlines import TruthOutline
 from ray_eval.protocol.predictions.pairing import Pairer
 from ray_eval.protocol.truth import folders
-from ray_eval.protocol.truth.catalogue import NotInTruth, Catalogue, Labels, Selection
+from ray_eval.protocol.truth.catalogue import Catalogue, Labels, NotInTruth, Selection
 from ray_eval.protocol.truth.part import Truth
 from ray_eval.protocol.truth.png_folders import listed_frames, true_frames
 from ray_eval.scores import in_fours, j_and_f

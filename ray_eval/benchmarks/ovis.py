@@ -11,7 +11,7 @@ from ray_eval.protocol import rle_files
 from ray_eval.protocol.benchmark import Manual
 from ray_eval.protocol.instances.annotations import read_annotations
 from ray_eval.protocol.truth import folders
-from ray_eval.protocol.truth.catalogue import NotInTruth, Catalogue, Images, Selection
+from ray_eval.protocol.truth.catalogue import Catalogue, Images, NotInTruth, Selection
 from ray_eval.storage import Tree, text
 
 _WORTH = {"no_occlusion": 0, "slight_occlusion": 0.25, "severe_occlusion": 0.75}

@@ -18,7 +18,7 @@ from ray_eval.protocol.measure import AlignedMasks, Measure
 from ray_eval.protocol.metrics import Metrics
 from ray_eval.protocol.true_masks import TrueBatch
 from ray_eval.protocol.truth import folders
-from ray_eval.protocol.truth.catalogue import NotInTruth, RESTORE, Catalogue, Images, Labels, Selection, TruthError
+from ray_eval.protocol.truth.catalogue import RESTORE, Catalogue, Images, Labels, NotInTruth, Selection, TruthError
 from ray_eval.protocol.truth.part import Truth
 from ray_eval.scores import images
 from ray_eval.scores.frames import region_j

@@ -85,7 +85,9 @@ def read_merged(tree: Tree, selection: Selection) -> Catalogue:
 
 
 def read_expressions(tree: Tree, selection: Selection) -> Catalogue:
-    root = folders.find_root(tree, {*davis.ROOT_MARKERS, _TEXT_FOLDER, "meta_expressions", "meta_expressions.json"}, [_TEXT_FOLDER])
+    root = folders.find_root(
+        tree, {*davis.ROOT_MARKERS, _TEXT_FOLDER, "meta_expressions", "meta_expressions.json"}, [_TEXT_FOLDER]
+    )
     if root is None:
         found, names = davis.find_videos(tree, selection.split, "Annotations")
         return replace(found, videos=[*map(UndescribedVideo, names)], subsets=_SUBSETS)
@@ -172,8 +174,9 @@ REF_DAVIS17 = Benchmark(
     Manual(
         "Ref-DAVIS17 with merged masks, as ReferFormer and SAMWISE score it",
         "As davis17-unsupervised.",
-        "`anno_<k>/<video>/<frame>.png` with object ids, for k from 0 to 3. The four folders may also be named after the files of "
-        "expressions: `Davis17_annot1`, `Davis17_annot1_full_video`, `Davis17_annot2`, `Davis17_annot2_full_video`.",
+        "`anno_<k>/<video>/<frame>.png` with object ids, for k from 0 to 3. The four folders may also be named "
+        "after the files of expressions: `Davis17_annot1`, `Davis17_annot1_full_video`, `Davis17_annot2` and "
+        "`Davis17_annot2_full_video`.",
         "Each folder is scored as davis17-unsupervised, so swapping two objects costs nothing. The subsets are "
         "`anno_0` to `anno_3`, and `all` is their mean (its `cum_IoU` pools all four). Merged masks scored without "
         "matching, as in SynthRef and RefVOS, are plain davis17.",

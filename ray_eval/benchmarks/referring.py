@@ -59,7 +59,9 @@ def read_indexed(tree: Tree, selection: Selection, indexes: Sequence[str]) -> Ca
         raise InputError(f"{base.where(other)} is a pickle, which is never loaded. Save its content as mask_dict.json.")
     found = Catalogue(masks, videos, None if is_split_folder else split, images=Images(base.subtree("JPEGImages")))
     later = [path for path in passed_over if path.endswith(LATER_INDEXES)]
-    warnings = [f"{root.where(index)} is read, and not {path} beside it. Move away the one that is not meant." for path in later]
+    warnings = [
+        f"{root.where(index)} is read, and not {path} beside it. Move away the one that is not meant." for path in later
+    ]
     return replace(found, warnings=warnings, advice=_about_test_videos(len(videos), root.where(index)))
 
 

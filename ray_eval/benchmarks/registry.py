@@ -13,7 +13,6 @@ from ray_eval.benchmarks import (
     refcoco,
     referring,
     revos,
-    vos,
     vost,
     ytvis,
     ytvos,
@@ -23,6 +22,7 @@ from ray_eval.benchmarks.lvos import benchmark as lvos
 from ray_eval.benchmarks.phrasecut import benchmark as phrasecut
 from ray_eval.benchmarks.ref_avs import benchmark as ref_avs
 from ray_eval.benchmarks.saco_veval import benchmark as saco_veval
+from ray_eval.benchmarks.vos import benchmark as vos
 
 TASKS = {
     "Video objects, from a first mask": (

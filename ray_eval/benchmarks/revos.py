@@ -19,7 +19,7 @@ from ray_eval.protocol.measure import Measure, area_of
 from ray_eval.protocol.metrics import J_AND_F, Balanced, Metrics
 from ray_eval.protocol.predictions.layout import Layout
 from ray_eval.protocol.truth import folders
-from ray_eval.protocol.truth.catalogue import NotInTruth, RESTORE, Catalogue, Images, Labels, Selection
+from ray_eval.protocol.truth.catalogue import RESTORE, Catalogue, Images, Labels, NotInTruth, Selection
 from ray_eval.protocol.truth.expressions import ReferredVideo, listed_video
 from ray_eval.protocol.truth.part import Truth
 from ray_eval.scores import j_and_f

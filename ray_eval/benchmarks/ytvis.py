@@ -19,7 +19,7 @@ from ray_eval.protocol.instances.results import ResultsLayout
 from ray_eval.protocol.measure import Measure
 from ray_eval.protocol.metrics import ALL, Metrics
 from ray_eval.protocol.truth import folders
-from ray_eval.protocol.truth.catalogue import NotInTruth, Catalogue, Images, Labels, ListedVideo, Selection
+from ray_eval.protocol.truth.catalogue import Catalogue, Images, Labels, ListedVideo, NotInTruth, Selection
 from ray_eval.protocol.truth.part import Truth
 from ray_eval.scores.subsets import mean_of
 from ray_eval.storage import Tree, text
@@ -36,7 +36,11 @@ def read(tree: Tree, selection: Selection) -> Catalogue:
     if rle_files.is_json_file(tree):
         return catalogue_of(read_annotations(tree, "", selection.work), list(SIZES), sizes_of)
     split = selection.split or ""
-    root = folders.find_root(tree, {f"{split}.json", "train.json", "valid.json", split, "train", "valid", _INSTANCES}, [f"{split}.json", f"{split}/{_INSTANCES}"])
+    root = folders.find_root(
+        tree,
+        {f"{split}.json", "train.json", "valid.json", split, "train", "valid", _INSTANCES},
+        [f"{split}.json", f"{split}/{_INSTANCES}"],
+    )
     if root is None:
         raise NotInTruth(f"{tree.uri} has no {split}.json or {split}/{_INSTANCES}. Give --truth that file.")
     path = folders.first_file(root, [f"{split}.json", f"{split}/{_INSTANCES}", _INSTANCES])

@@ -7,13 +7,13 @@ from ray_eval import storage
 from ray_eval.driver.tasks import CONVERT, LOCATE, Tasks
 from ray_eval.driver.truths import Truth
 from ray_eval.errors import InputError
-from ray_eval.stages.unread import unread_files, with_unread
 from ray_eval.execution import Ref, gather
 from ray_eval.protocol.predictions.layout import Dump
 from ray_eval.protocol.predictions.roots import NoMasksFound
 from ray_eval.runs.settings import Settings
 from ray_eval.stages import convert
 from ray_eval.stages.pair.dumps import find_dump
+from ray_eval.stages.unread import unread_files, with_unread
 from ray_eval.storage import Sighting, Tree
 
 Result = TypeVar("Result")

@@ -8,7 +8,18 @@ from ray_eval.storage import Tree, join
 
 _FOR_MASKS = frozenset(
     f"{word}{ending}"
-    for word in ("annotation", "gt", "gt_mask", "label", "mask", "pred", "pred_mask", "prediction", "seg", "segmentation")
+    for word in (
+        "annotation",
+        "gt",
+        "gt_mask",
+        "label",
+        "mask",
+        "pred",
+        "pred_mask",
+        "prediction",
+        "seg",
+        "segmentation",
+    )
     for ending in ("", "s")
 )
 _FOR_PICTURES = frozenset(

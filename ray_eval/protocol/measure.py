@@ -13,10 +13,10 @@ from ray_eval.masks import values
 from ray_eval.masks.decoded import Decoded
 from ray_eval.masks.resize import resize_nearest, shrink_bilinear
 from ray_eval.masks.runs import Masks, without
+from ray_eval.problems import Problem
 from ray_eval.protocol.clips import Size, Target
 from ray_eval.protocol.frame_rows import HAS_TRUTH, HEIGHT, ROW, WIDTH
 from ray_eval.protocol.true_masks import TrueBatch
-from ray_eval.problems import Problem
 from ray_eval.protocol.truth.soundness import with_smoothed_edges
 from ray_eval.protocol.two_sizes import PROTOCOL_COLUMN, TwoSizes
 from ray_eval.scores.frames import Columns

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from ray_eval import storage
-from ray_eval.protocol.truth.catalogue import RESTORE
 from ray_eval.protocol.rle_files import open_file_or_tree
+from ray_eval.protocol.truth.catalogue import RESTORE
 from ray_eval.storage import Tree, join
 
 _DEEPEST, _WIDEST, _MOST_SHOWN = 3, 12, 3

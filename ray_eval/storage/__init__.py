@@ -13,6 +13,7 @@ from ray_eval.storage.seeking import listed, open_listed, open_seekable
 from ray_eval.storage.sightings import Sighting, with_sightings, witnessed
 from ray_eval.storage.stores.dispatch import backend, for_each
 from ray_eval.storage.tree import Tree
+from ray_eval.storage.unread_forms import unread_form
 from ray_eval.storage.uris import absolute, is_remote, join
 
 __all__ = [
@@ -48,6 +49,7 @@ __all__ = [
     "stat",
     "still_true",
     "stream",
+    "unread_form",
     "walk",
     "with_sightings",
     "witnessed",

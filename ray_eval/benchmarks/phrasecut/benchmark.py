@@ -20,7 +20,7 @@ from ray_eval.protocol.match import EachFrame
 from ray_eval.protocol.measure import Measure
 from ray_eval.protocol.metrics import Metrics, SubsetRules
 from ray_eval.protocol.truth import folders
-from ray_eval.protocol.truth.catalogue import NotInTruth, Catalogue, Images, Labels, ListedVideo, Selection
+from ray_eval.protocol.truth.catalogue import Catalogue, Images, Labels, ListedVideo, NotInTruth, Selection
 from ray_eval.protocol.truth.part import Truth
 from ray_eval.scores import images as image_scores
 from ray_eval.scores.frames import Columns

@@ -16,7 +16,7 @@ from ray_eval.protocol.clips import Clip, Target, TrackKey
 from ray_eval.protocol.measure import AtNetworkSize
 from ray_eval.protocol.metrics import J_AND_F, Members, Metrics, ModelTracks, SubsetRules
 from ray_eval.protocol.truth import folders
-from ray_eval.protocol.truth.catalogue import NotInTruth, Catalogue, Labels, Selection
+from ray_eval.protocol.truth.catalogue import Catalogue, Labels, NotInTruth, Selection
 from ray_eval.protocol.truth.part import Truth
 from ray_eval.protocol.truth.png_folders import listed_frames, true_frames
 from ray_eval.scores.frames import select

@@ -7,7 +7,6 @@ from ray_eval.benchmarks.saco_veval import cgf1, hota
 from ray_eval.benchmarks.saco_veval.match import ByPhrase, WithUnions
 from ray_eval.benchmarks.saco_veval.phrases import MOST_TRACKS, PhraseDump, clips_with_phrases
 from ray_eval.benchmarks.saco_veval.subsets import RANKED_SCORES, PhraseRules
-from ray_eval.errors import InputError
 from ray_eval.protocol import rle_files
 from ray_eval.protocol.benchmark import Benchmark, Manual, SubsetScores
 from ray_eval.protocol.instances import ranking
@@ -15,7 +14,7 @@ from ray_eval.protocol.instances.annotations import read_annotations
 from ray_eval.protocol.instances.results import ResultsLayout
 from ray_eval.protocol.metrics import ALL, Metrics
 from ray_eval.protocol.truth import folders
-from ray_eval.protocol.truth.catalogue import NotInTruth, Catalogue, Images, ListedVideo, Selection
+from ray_eval.protocol.truth.catalogue import Catalogue, Images, ListedVideo, NotInTruth, Selection
 from ray_eval.protocol.truth.part import Truth
 from ray_eval.scores.frames import Columns, rows_of
 from ray_eval.scores.subsets import mean_of

@@ -8,17 +8,17 @@ from typing import Any, ClassVar
 from typing_extensions import Self
 
 from ray_eval import storage
+from ray_eval.problems import Problem
 from ray_eval.protocol import rle_files
 from ray_eval.protocol.accents import composed, spellings
 from ray_eval.protocol.clips import Clip, Target
 from ray_eval.protocol.conversion import tables
+from ray_eval.protocol.mask_folders import is_for_masks
 from ray_eval.protocol.match import ByName
 from ray_eval.protocol.predictions.outlines import ShardOutline, TruthOutline, outline_of
 from ray_eval.protocol.predictions.paired import Pairs, Prediction
 from ray_eval.protocol.predictions.pairing import Pairer
 from ray_eval.protocol.predictions.roots import NoMasksFound, RootSearch, frames_in
-from ray_eval.problems import Problem
-from ray_eval.protocol.mask_folders import is_for_masks
 from ray_eval.storage import Listing, Tree, join
 
 

@@ -4,15 +4,22 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from ray_eval.problems import samples
 from ray_eval.protocol import faults
 from ray_eval.protocol.accents import list_folder
 from ray_eval.protocol.clips import Clip, Target
 from ray_eval.protocol.frame_names import frame_numbers, masks_among
-from ray_eval.protocol.match import ByName
-from ray_eval.protocol.predictions.frame_matching import Places, is_counted_off, is_one_off, match_frames, match_names, places_by_name
-from ray_eval.protocol.predictions.paired import ABSENT, NOT_NEEDED, PRESENT, Pairs, PredictedMasks, Prediction
-from ray_eval.problems import samples
 from ray_eval.protocol.mask_folders import holding_masks, is_for_masks
+from ray_eval.protocol.match import ByName
+from ray_eval.protocol.predictions.frame_matching import (
+    Places,
+    is_counted_off,
+    is_one_off,
+    match_frames,
+    match_names,
+    places_by_name,
+)
+from ray_eval.protocol.predictions.paired import ABSENT, NOT_NEEDED, PRESENT, Pairs, PredictedMasks, Prediction
 from ray_eval.protocol.truth.filmed import numbering_of
 from ray_eval.storage import Files, Listing, Tree, join
 
@@ -146,7 +153,8 @@ class Pairer:
             detail = f"the JPEG frames go from {clip.filmed.first} to {clip.filmed.last}"
             self.pairs.faults.add(replace(faults.SHIFTED, detail=detail), path, files.names[:1])
         elif self.missing == "empty" and predicted.last <= true.frames < true.last:
-            if not set(frame_numbers(stems)).issubset(frame_numbers(frames)):
+            strays = set(frame_numbers(stems)).difference(frame_numbers(frames))
+            if strays:
                 self.pairs.warnings.add(replace(faults.MAYBE_BY_POSITION, detail=detail), path, files.names[:1])
 
     def _positions(self, path: str, folder: _Folder, frames: list[str]) -> list[list[int]]:

@@ -11,7 +11,7 @@ from ray_eval.masks.coco_polygons import CocoPolygons
 from ray_eval.protocol import index_entries
 from ray_eval.protocol.clips import Clip, Size, Target
 from ray_eval.protocol.truth import folders
-from ray_eval.protocol.truth.catalogue import NotInTruth, Catalogue, Images, Labels, ListedVideo
+from ray_eval.protocol.truth.catalogue import Catalogue, Images, Labels, ListedVideo, NotInTruth
 from ray_eval.storage import Tree, json_sieve, text
 
 _INSTANCES = "instances.json"

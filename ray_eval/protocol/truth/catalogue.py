@@ -84,7 +84,9 @@ class Catalogue:
     images: Images | None = None
     known: Any = None  # what the benchmark's predictions are checked against, such as its categories
     warnings: Sequence[str] = ()
-    advice: Mapping[str, str] = field(default_factory=dict)  # by kind of fault in a dump: what in the truth may explain it
+    advice: Mapping[str, str] = field(
+        default_factory=dict
+    )  # by kind of fault in a dump: what in the truth may explain it
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,10 @@
 """Which ids are a video's objects. Each rule takes a clip of ids whose index lists none, from files or from arrays."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from ray_eval.masks.arrays import Arrays
-from ray_eval.masks.values import WHITE, as_ids
+from ray_eval.masks.values import WHITE
 from ray_eval.protocol.clips import Clip, White
 from ray_eval.protocol.truth.catalogue import TruthError
 from ray_eval.protocol.truth.png_folders import ids_by_frame

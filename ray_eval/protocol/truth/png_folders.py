@@ -8,17 +8,17 @@ from typing import Literal
 
 from ray_eval import storage
 from ray_eval.errors import InputError
+from ray_eval.masks.arrays import Arrays
 from ray_eval.masks.decoded import Decoded
 from ray_eval.masks.png import decode_pngs
+from ray_eval.masks.values import as_ids
 from ray_eval.protocol.accents import composed, list_folder, spellings
 from ray_eval.protocol.clips import Clip, FilesWithGaps, Size, Target
 from ray_eval.protocol.frame_names import are_numbers, frame_numbers, masks_among, natural_key
-from ray_eval.protocol.truth.catalogue import RESTORE, TruthError
-from ray_eval.storage import Files, Tree, join
-from ray_eval.masks.arrays import Arrays
-from ray_eval.masks.values import as_ids
 from ray_eval.protocol.mask_folders import holding_masks, is_for_masks
+from ray_eval.protocol.truth.catalogue import RESTORE, TruthError
 from ray_eval.protocol.truth.soundness import with_smoothed_edges
+from ray_eval.storage import Files, Tree, join
 
 _MOST_PROMPTS = 12  # frames of one video in which an object enters
 

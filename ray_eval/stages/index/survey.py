@@ -97,7 +97,9 @@ def layout_of(clip: Clip) -> bytes:
     return f"{clip.video}\n{clip.joined_frames}\n{[one.track for one in clip.targets]}".encode(errors="surrogatepass")
 
 
-def _usable_clips(video: Video, tree: Tree, jpegs: Tree | None, truth: Truth, for_scoring: bool, survey: Survey) -> list[Clip]:
+def _usable_clips(
+    video: Video, tree: Tree, jpegs: Tree | None, truth: Truth, for_scoring: bool, survey: Survey
+) -> list[Clip]:
     try:
         clips = [truth.settled(clip) for clip in video.clips(tree)]
     except TruthError as error:

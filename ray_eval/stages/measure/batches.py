@@ -17,12 +17,12 @@ from ray_eval.execution import stop_if_cancelled
 from ray_eval.masks import values
 from ray_eval.masks.files import BATCH_PIXELS, claimed_pixels, decode
 from ray_eval.masks.runs import Masks
+from ray_eval.problems import Problems
 from ray_eval.protocol.clips import Clip, FilesWithGaps, MaskSource
 from ray_eval.protocol.measure import Measure
 from ray_eval.protocol.predictions.paired import PairedClip, Prediction
 from ray_eval.protocol.true_masks import TrueBatch
 from ray_eval.protocol.truth import objects
-from ray_eval.problems import Problems
 from ray_eval.protocol.truth.soundness import with_smoothed_edges
 from ray_eval.stages.measure.predicted_masks import Contents, PredictionReader
 from ray_eval.storage import Files

@@ -1,0 +1,1 @@
+"""`vos`: any two folders of masks."""
