@@ -71,7 +71,7 @@ def test_the_list_and_the_readme_name_every_benchmark_and_its_limits(tmp_path):
     assert re.findall(r"^  (\S+)", listed, re.M) == list(BENCHMARKS)
     for name, words in {"ytvos": "second-hand", "mevisv2": "our own rules", "avsbench-s4": "lower bound"}.items():
         assert re.search(f"^  {name} .*{words}", listed, re.M) and re.search(f"`{name}`.*{words}", readme)
-        assert words in BENCHMARKS[name].metrics.footnote
+        assert words in BENCHMARKS[name].metrics.caveat
     assert [name for name in BENCHMARKS if f"`{name}`" not in readme] == []
 
 

@@ -133,7 +133,7 @@ def _benchmark(setting: str, columns: dict[str, int], summary: str, folder: str)
             (in_fours.J_OFFICIAL, in_fours.F_OFFICIAL, mean_of("F_single"), mean_of("J"), *j_and_f.DIAGNOSTICS),
             ("J_official", "F_official", "F_single"),
             (mean_of("J"),),
-            "F from binary masks is a lower bound: published F-scores take the best threshold on probabilities.",
+            caveat="F from binary masks is a lower bound: published F-scores take the best threshold on probabilities.",
         ),
         SoundLayout(),
         arrays=InRowOrder(default_track="1"),

@@ -70,7 +70,7 @@ MEVISV2 = Benchmark(
         referring.METRICS,
         scores=(*referring.METRICS.scores, *_SCORES),
         shown=("J&F", "J", "F", "N_acc", "T_acc", "Final"),
-        footnote="N_acc, T_acc and Final follow our own rules: the server's numbers may differ.",
+        caveat="N_acc, T_acc and Final follow our own rules: the server's numbers may differ.",
         warnings=lambda tracks: never_visible(select(tracks, _has_target(tracks))),
     ),
     referring.MEVIS.predictions,

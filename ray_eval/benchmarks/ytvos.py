@@ -97,7 +97,8 @@ YTVOS = Benchmark(
     replace(
         J_AND_F,
         shown=("J&F", "J", "F"),
-        footnote="`all` is the mean of seen and unseen. The rules are second-hand: the server's number may differ.",
+        footnote="`all` is the mean of seen and unseen.",
+        caveat="The rules are second-hand: the server's number may differ.",
         subsets=Balanced(halves=_SUBSETS),
         warnings=None,
     ),

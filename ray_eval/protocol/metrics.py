@@ -44,6 +44,10 @@ class SubsetRules:
         named = {ALL: tracks.columns} | {name: select(tracks.columns, rows) for name, rows in members.items()}
         return [Subset(name, own, scores) for name, own in named.items()]
 
+    def made_of(self, name: str) -> tuple[str, ...]:
+        """Return the other subsets whose members decide this one's scores."""
+        return ()
+
     def added_columns(self, tracks: ModelTracks, attributes: Any) -> Columns:
         """Return the columns that follow from the details, or from the `attributes` of the model's dump."""
         return {}
@@ -70,6 +74,9 @@ class Balanced(SubsetRules):
         means = tuple(balanced(score) for score in scores if isinstance(score, SummedScore))
         return [BalancedSubset(ALL, both, means), *super().arranged(tracks, members, scores)[1:]]
 
+    def made_of(self, name: str) -> tuple[str, ...]:
+        return self.halves if name == ALL else ()
+
 
 @dataclass(frozen=True)
 class Metrics:
@@ -78,11 +85,12 @@ class Metrics:
     scores: tuple[Score, ...]  # all that any subset gets
     shown: tuple[str, ...]  # those in the table on screen, the headline first
     curves: tuple[Score, ...]  # the frames' scores that the report draws. Lost J is shared out from the first
-    footnote: str = ""
+    footnote: str = ""  # how to read the table on screen
     subsets: SubsetRules = field(default_factory=SubsetRules)
     warnings: Callable[[Columns], list[str]] | None = None
     added: tuple[SummedScore, ...] = ()  # a plug-in's means, which every subset gets too
     headline: str | None = None  # a plug-in's choice
+    caveat: str = ""  # how far the scores can be trusted. It goes wherever they are shown
 
     @property
     def by_name(self) -> dict[str, Score]:

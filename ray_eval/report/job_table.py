@@ -8,7 +8,7 @@ from ray_eval.api.request import Request
 from ray_eval.errors import InputError
 from ray_eval.report import terminal
 from ray_eval.report.score_table import headline
-from ray_eval.runs.run import benchmark_of, protocol_notes, unofficial_note
+from ray_eval.runs.run import benchmark_of, caveats_of, protocol_notes, unofficial_note
 
 
 def plan_text(job: Job, requests: dict[str, Request | InputError]) -> str:
@@ -34,7 +34,9 @@ def job_table(outcomes: Sequence[RunOutcome]) -> str:
     rows = [[outcome.name, *row] for outcome in outcomes for row in _rows(outcome)]
     table = terminal.table(["run", "model", "status", "subset", "score", "value", "95%"], rows, labels=5)
     notes = [f"{one.name} has {note}" for one in outcomes if one.run and (note := unofficial_note(one.run))]
-    notes += [f"{one.name}: {note}" for one in outcomes if one.run for note in protocol_notes(one.run)]
+    for outcome in outcomes:
+        if run := outcome.run:
+            notes += [f"{outcome.name}: {note}" for note in (*caveats_of(run), *protocol_notes(run))]
     return "\n".join([table, *notes])
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ray_eval.report import terminal
-from ray_eval.runs.run import Run, benchmark_of, protocol_notes, unofficial_note
+from ray_eval.runs.run import Run, benchmark_of, caveats_of, protocol_notes, unofficial_note
 from ray_eval.scores.subsets import Score
 
 
@@ -46,7 +46,7 @@ def score_table(run: Run) -> str:
         rows.append([*[model_label(run, model), subset][:labels], *values, interval])
         leads[lead] = None
     header = [*["model", "subset"][:labels], *columns, f"95% of {' or '.join(leads)}"]
-    notes = filter(None, [metrics.footnote, unofficial_note(run), *protocol_notes(run)])
+    notes = filter(None, [metrics.footnote, *caveats_of(run), unofficial_note(run), *protocol_notes(run)])
     lines = [terminal.table(header, rows, labels), "", *notes, *_provenance(run)]
     if run.failed:
         lines.append(f"failed: {', '.join(run.failed)}")

@@ -14,6 +14,7 @@ from ray_eval.version import __version__
 FORMAT, SCORES_FORMAT = 2, 1
 _WRITER = "ray-eval"
 TRACKLESS = "videos_without_tracks"  # a key of a model in scores.json
+CAVEAT = "caveat"  # of a model in scores.json, where the truth gives cause for one
 
 Stamps = dict[str, int]  # of files as they were when written or checked, by path in the run's folder
 

@@ -14,7 +14,7 @@ from ray_eval.plugins.plugin import described
 from ray_eval.protocol.benchmark import Benchmark
 from ray_eval.protocol.metrics import ModelTracks
 from ray_eval.runs import arrow, paths, shard_files
-from ray_eval.runs.manifest import SCORES_FORMAT, TRACKLESS, not_ours, read_manifest, read_versioned
+from ray_eval.runs.manifest import CAVEAT, SCORES_FORMAT, TRACKLESS, not_ours, read_manifest, read_versioned
 from ray_eval.scores.frames import select
 from ray_eval.scores.subsets import Subset
 
@@ -119,6 +119,12 @@ def unofficial_note(run: Run) -> str:
     settings = results(run)["settings"]
     changes = [f"{name} {settings[name]}" for name in ("tolerance", "void") if settings.get(name)]
     return f"{' and '.join(changes)}: not the official protocol" if changes else ""
+
+
+def caveats_of(run: Run) -> list[str]:
+    """Return what a reader must know before setting the run's scores beside published ones."""
+    of_truth = (model.get(CAVEAT) for model in results(run)["models"].values())
+    return [caveat for caveat in dict.fromkeys([benchmark_of(run).metrics.caveat, *of_truth]) if caveat]
 
 
 def protocol_note(run: Run, model: str) -> str:

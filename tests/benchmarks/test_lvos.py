@@ -7,7 +7,9 @@ from support.lvos import frame_range
 from support.scoring import has, strips
 from support.sweeps import command, cut_small
 
-from ray_eval import Evaluator
+from ray_eval import Evaluator, InputError
+from ray_eval.report.comparison import comparison_text
+from ray_eval.report.score_table import score_table
 
 IDS = strips(*["11.2."] * 5)
 GUESS = strips(".....", "11.2.", "1....", "11.2.", "11...")
@@ -127,3 +129,36 @@ def test_an_evaluator_drops_the_ends_of_an_objects_own_frames():
     evaluator = Evaluator("lvos")
     evaluator.add("bear", IDS[2:] == 2, GUESS[2:] == 2, track=2, subsets="seen")
     assert evaluator.scores()["seen"]["J"] == 1
+
+
+def three_videos(truth, pred, unseen):
+    """The J of bear is 1, of kite 1/2 and of pigs 0."""
+    names = "bear", "kite", "pigs"
+    lvos.write_truth(truth, dict.fromkeys(names, IDS), {name: {1: frame_range(0, 5)} for name in names}, unseen)
+    lvos.dump(pred, {"bear": IDS, "kite": strips(*["1...."] * 5), "pigs": IDS * 0})
+
+
+def test_a_mistyped_unseen_video_gets_a_warning(score, truth, pred):
+    three_videos(truth, pred, ["bear", "kyte"])
+    assert "unseen_videos.txt names 1 videos that are not in this split: kyte" in score("lvos").warnings
+
+
+def test_the_result_says_which_list_of_unseen_videos_was_used(score, truth, pred, tmp_path):
+    signatures = set()
+    for unseen, j in ((None, None), (["bear"], 0.625), (["pigs"], 0.375)):
+        three_videos(truth, pred, unseen)
+        result = score("lvos", out=tmp_path / "run")
+        has(result["all"], {"J": j})
+        signatures.add(signature := result.run.signatures["model"])
+        assert ("|unseen:" in signature) == ("unseen_videos.txt" in score_table(result.run)) == bool(unseen)
+    assert len(signatures) == 3 and "unseen_videos.txt" in comparison_text([result.run])
+
+
+def test_runs_with_other_unseen_videos_are_not_ranked_together(score, truth, pred):
+    runs = []
+    for unseen in (["bear"], ["bear", "of another split"], ["pigs"]):
+        three_videos(truth, pred, unseen)
+        runs.append(score("lvos").run)
+    assert "J&F on 3 videos" in comparison_text(runs[:2])
+    with pytest.raises(InputError, match=r"all rests on seen, and their subset seen differs: only .* has pigs/1"):
+        comparison_text(runs[1:])

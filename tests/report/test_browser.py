@@ -125,3 +125,9 @@ def test_a_plugins_metric_is_shown_in_its_own_unit(show, tmp_path):
     assert "88.9 Dice" in page.inner_text("#lead") and page.locator("#pictures img").count() == 2
     page.select_option("#subset-score", "drift")
     assert page.locator("#subset-table tbody td").all_text_contents() == ["pred", "0.8", "1.7", "0.0"]
+
+
+def test_a_caveat_stands_under_the_lead(show, tmp_path):
+    cases.build("ytvos", tmp_path / "truth", tmp_path / "pred")
+    run = ray_eval.score("ytvos", tmp_path / "truth", tmp_path / "pred", out=tmp_path / "run", engine="local")
+    assert "second-hand" in show(run).locator("#caveats").inner_text()

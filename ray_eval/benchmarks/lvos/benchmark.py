@@ -89,7 +89,8 @@ def _benchmark(name: str, toolkit: toolkits.Toolkit, manual: Manual, footnote: s
 _MANUAL = Manual(
     "LVOS v1 and v2: long videos, semi-supervised",
     "`<split>/Annotations/<video>/<frame>.png` with ids, and `<split>/<split>_meta.json`, which gives each object's "
-    "range of frames. An `unseen_videos.txt` beside it replaces the toolkit's list of unseen videos.",
+    "range of frames. An `unseen_videos.txt` beside it replaces the toolkit's list of unseen videos. The "
+    "result then says so, and its signature has `unseen:` with a checksum of their names.",
     "`<video>/<frame>.png` with the same ids. Ids that are no object are ignored.",
     "Each object is scored on every fifth frame of its own range, less the first and the last. A frame at or past the "
     "range's `end` scores 0, as in the official code, with a warning; its row has the size 0 x 0. `V`, the "

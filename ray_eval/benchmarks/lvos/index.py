@@ -1,5 +1,7 @@
 """The meta file of LVOS, and the frames that its ranges stand for."""
 
+import zlib
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -10,7 +12,7 @@ from ray_eval.protocol import index_entries
 from ray_eval.protocol.accents import composed, spellings
 from ray_eval.protocol.clips import Clip, Target, TrackKey
 from ray_eval.protocol.truth import folders
-from ray_eval.protocol.truth.catalogue import Catalogue, Images, Labels, Selection
+from ray_eval.protocol.truth.catalogue import Catalogue, Images, Labels, Regrouping, Selection
 from ray_eval.protocol.truth.png_folders import listed_frames, true_frames
 from ray_eval.storage import Tree, text
 
@@ -79,7 +81,9 @@ def read(tree: Tree, selection: Selection, toolkit: Toolkit) -> Catalogue:
     where, videos = base.where(meta), []
     tags, sequences = dict[TrackKey, tuple[str, ...]](), dict[TrackKey, str]()
     entries = text.field(text.json_value(base.read(meta), where), "videos", dict, where)
-    unseen, warnings = _unseen_videos(base, toolkit, entries)
+    names, own_list = set(map(composed, entries)), _own_unseen_videos(base)
+    unseen = toolkit.unseen if own_list is None else own_list
+    warnings = [] if own_list is None else _unknown_names(own_list, names, base.where(_UNSEEN_FILE))
     for key, entry in entries.items():
         name, objects = index_entries.plain_name(key, where), dict[int, ObjectFrames]()
         for object_id, listed in text.field(entry, "objects", dict, f"{where}, video {name}").items():
@@ -97,18 +101,30 @@ def read(tree: Tree, selection: Selection, toolkit: Toolkit) -> Catalogue:
             f"not read, and score 0: {samples(cut_off)}"
         )
     masks, images = folders.folder_of_videos(base.subtree("Annotations")), Images(base.subtree("JPEGImages"))
-    return Catalogue(masks, videos, split, SUBSETS, Labels(tags, {"sequence": sequences}), images, warnings=warnings)
+    labels = Labels(tags, {"sequence": sequences}, None if own_list is None else _regrouping(own_list & names))
+    return Catalogue(masks, videos, split, SUBSETS, labels, images, warnings=warnings)
 
 
-def _unseen_videos(base: Tree, toolkit: Toolkit, videos: dict[str, Any]) -> tuple[frozenset[str], list[str]]:
-    """Return their names, and a warning if a list of the user's own names none of the videos."""
+def _own_unseen_videos(base: Tree) -> frozenset[str] | None:
+    """Return the names in the list beside the meta file; None if there is no such list."""
     if not base.stat(_UNSEEN_FILE):
-        return toolkit.unseen, []
-    where = base.where(_UNSEEN_FILE)
-    names = frozenset(map(composed, text.lines(base.read(_UNSEEN_FILE), where)))
-    if names.isdisjoint(map(composed, videos)):
-        return names, [f"{where} names none of the videos, so all are seen. Write one name per line."]
-    return names, []
+        return None
+    return frozenset(map(composed, text.lines(base.read(_UNSEEN_FILE), base.where(_UNSEEN_FILE))))
+
+
+def _unknown_names(listed: frozenset[str], videos: set[str], where: str) -> list[str]:
+    """Return a warning of listed names that are no video's. A mistyped one leaves its video among the seen."""
+    if listed.isdisjoint(videos):
+        return [f"{where} names none of the videos, so all are seen. Write one name per line."]
+    if unknown := sorted(listed - videos):
+        return [f"{where} names {len(unknown)} videos that are not in this split: {samples(unknown)}. Check them."]
+    return []
+
+
+def _regrouping(unseen: Collection[str]) -> Regrouping:
+    checksum = zlib.crc32("/".join(sorted(unseen)).encode())
+    caveat = f"The unseen videos are those of the truth's {_UNSEEN_FILE}, not of the toolkit's list."
+    return Regrouping(("unseen", f"{checksum:08x}"), caveat)
 
 
 def _frames_of(label: int, frame_range: dict[str, Any], toolkit: Toolkit, place: str) -> ObjectFrames:

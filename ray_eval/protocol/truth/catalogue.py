@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from ray_eval.errors import InputError
 from ray_eval.protocol.clips import Clip, TrackKey
@@ -51,12 +51,20 @@ class TruthError(Exception):
         self.kind, self.advice, self.folder, self.names, self.detail = kind, advice, folder, names, detail
 
 
+class Regrouping(NamedTuple):
+    """A file beside the truth has put tracks into the benchmark's subsets, in place of the benchmark's own rule."""
+
+    signature: tuple[str, str]  # a name and a value, which tells one such file from another
+    caveat: str
+
+
 @dataclass(frozen=True)
 class Labels:
     """What the index says about tracks. Where it gives their subsets, it also gives their order."""
 
     subsets: Mapping[TrackKey, tuple[str, ...]] = field(default_factory=dict)
     texts: Mapping[str, Mapping[TrackKey, str]] = field(default_factory=dict)  # more columns for tracks.parquet
+    regrouping: Regrouping | None = None
 
 
 @dataclass(frozen=True)

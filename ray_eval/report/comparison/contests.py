@@ -9,7 +9,7 @@ from ray_eval.errors import InputError
 from ray_eval.protocol.clips import TrackKey
 from ray_eval.protocol.metrics import Metrics
 from ray_eval.report.comparison.sources import WHOLE_RUN, Source
-from ray_eval.runs.run import Run, benchmark_of, results, subsets_by_model, unofficial_note
+from ray_eval.runs.run import Run, benchmark_of, caveats_of, protocol_note, results, subsets_by_model, unofficial_note
 from ray_eval.scores.frames import Columns, rows_of
 from ray_eval.scores.subsets import Subset
 
@@ -48,6 +48,12 @@ class Contest:
     title: str
     entries: list[Entry]
     failed: dict[str, str]  # the cause, by name
+
+    @property
+    def caveats(self) -> list[str]:
+        """How far its scores can be trusted; and where the benchmark has two protocols, which one they follow."""
+        notes = (note for one in self.entries for note in (*caveats_of(one.run), protocol_note(one.run, one.model)))
+        return [f"{self.title}: {note}" for note in dict.fromkeys(notes) if note]
 
 
 def gather(sources: Sequence[Source], models: Collection[str] = ()) -> list[Contest]:

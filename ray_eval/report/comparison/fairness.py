@@ -40,8 +40,12 @@ def require_same_test(contest: Contest) -> None:
 
 
 def require_same_members(contest: Contest, subset: str) -> None:
+    for part in contest.entries[0].metrics.subsets.made_of(subset):
+        if found := _other_members(contest, part):
+            first, other, difference = found
+            raise _refusal(first, other, f"{subset} rests on {part}, and {difference}", _OTHER_TEST)
     if found := _other_members(contest, subset):
-        raise _refusal(*found, "Score them with the same --subsets.")
+        raise _refusal(*found, "Score them with the same --subsets, and the same truth.")
 
 
 def shared_subsets(contest: Contest) -> list[str]:

@@ -6,7 +6,7 @@ from statistics import mean
 
 from ray_eval.report.comparison.contests import Contest
 from ray_eval.report.comparison.ranking import RankedModel, Ranking
-from ray_eval.report.comparison.ranking_tables import caveats
+from ray_eval.report.comparison.ranking_tables import shortfalls
 from ray_eval.report.comparison.sources import WHOLE_RUN
 from ray_eval.report.comparison.tables import Table, signed
 from ray_eval.report.score_table import number
@@ -63,11 +63,11 @@ def main_table(contests: Sequence[Contest], rankings: Sequence[Ranking]) -> Tabl
     notes = [f"Lower is better: {one.title} {one.score.name}." for one in rankings if one.score.lower_is_better]
     if named := [one.baseline.entry.name for one in rankings if one.baseline_is_named]:
         notes.append(f"In brackets: the difference from {named[0]}, with * where its corrected p is below {LEVEL}.")
-    notes += left_out(contests, rankings) + [line for contest in contests for line in caveats(contest)]
+    notes += left_out(contests, rankings) + [line for contest in contests for line in shortfalls(contest)]
     rows = [[model, *(_cell(model, column) for column in columns)] for model in models]
-    return Table(
-        "Models by benchmarks, in order of mean rank", ["model", *(c.title for c in columns)], rows, 1, notes, best
-    )
+    header = ["model", *(column.title for column in columns)]
+    caveats = [line for contest in dict.fromkeys(column.contest for column in columns) for line in contest.caveats]
+    return Table("Models by benchmarks, in order of mean rank", header, rows, 1, notes, best, caveats)
 
 
 def left_out(contests: Sequence[Contest], rankings: Sequence[Ranking]) -> list[str]:

@@ -8,7 +8,6 @@ from ray_eval.report.comparison.losses import causes_shown
 from ray_eval.report.comparison.ranking import RankedModel, Ranking
 from ray_eval.report.comparison.tables import Table, signed, words
 from ray_eval.report.score_table import coverage_line, number, percent
-from ray_eval.runs.run import protocol_note
 from ray_eval.scores.causes import CAUSES
 from ray_eval.scores.differences import LEVEL
 from ray_eval.scores.sizes import SIZES
@@ -25,9 +24,9 @@ def leaderboard(ranking: Ranking) -> Table:
     title = f"{ranking.title}: {score.name} on {ranking.videos} videos"
     if score.lower_is_better:
         title += ", lower is better"
-    notes = [*_method(ranking), *caveats(ranking.contest)]
+    notes = [*_method(ranking), *shortfalls(ranking.contest)]
     best = frozenset((at, 2) for at, ranked in enumerate(ranking.models) if ranked.rank == 1)
-    return Table(title, header[:columns], [row[:columns] for row in rows], 2, notes, best)
+    return Table(title, header[:columns], [row[:columns] for row in rows], 2, notes, best, ranking.contest.caveats)
 
 
 def _standing(ranked: RankedModel, ranking: Ranking) -> list[str]:
@@ -57,15 +56,9 @@ def _method(ranking: Ranking) -> list[str]:
     return notes
 
 
-def caveats(contest: Contest) -> list[str]:
-    """Return a line for each failed model, and for each whose scores do not rest on a whole prediction.
-
-    Where the benchmark has two protocols, a line says which the ranked models follow.
-    """
+def shortfalls(contest: Contest) -> list[str]:
+    """Return a line for each failed model, and for each whose scores do not rest on a whole prediction."""
     lines = [f"{name} failed on {contest.title}: {cause.splitlines()[0]}" for name, cause in contest.failed.items()]
-    for first in contest.entries[:1]:
-        if note := protocol_note(first.run, first.model):
-            lines.append(f"{contest.title}: {note}")
     return lines + [
         f"{entry.name} on {contest.title}: {coverage_line(coverage)}"
         for entry in contest.entries

@@ -29,6 +29,7 @@ class Table:
     labels: int = 1
     notes: list[str] = field(default_factory=list)
     best: frozenset[tuple[int, int]] = frozenset()  # the rows and columns of cells to set in bold
+    caveats: list[str] = field(default_factory=list)  # notes that a paper must print too, so no comments in LaTeX
 
 
 def signed(score: Score | None, value: float | None) -> str:
@@ -44,7 +45,7 @@ def words(cause: str) -> str:
 
 def as_terminal(table: Table) -> str:
     body = terminal.table(table.header, table.rows, table.labels)
-    return "\n".join([_line(table.title), body, *map(_line, table.notes)])
+    return "\n".join([_line(table.title), body, *map(_line, table.notes + table.caveats)])
 
 
 def as_markdown(table: Table) -> str:
@@ -57,7 +58,7 @@ def as_markdown(table: Table) -> str:
         for y, row in enumerate(table.rows)
     ]
     body = "\n".join(f"| {' | '.join(row)} |" for row in ([*map(escape, table.header)], rule, *rows))
-    return "\n\n".join([f"### {escape(table.title)}", body, *map(escape, table.notes)])
+    return "\n\n".join([f"### {escape(table.title)}", body, *map(escape, table.notes + table.caveats)])
 
 
 def as_latex(table: Table) -> str:
@@ -80,6 +81,7 @@ def as_latex(table: Table) -> str:
             *(row_of(row, y) for y, row in enumerate(table.rows)),
             r"\bottomrule",
             r"\end{tabular}",
+            *(rf"\par{{\footnotesize {escape(caveat)}\par}}" for caveat in table.caveats),
         ]
     )
 

@@ -54,6 +54,7 @@ def page_data(page: RankingPage, detail: Detail) -> dict[str, Any]:
         "lowerIsBetter": {score.name: score.lower_is_better for name in subsets for score in known[name].scores},
         "decimals": {name: score.decimals for name, score in ranking.baseline.entry.metrics.by_name.items()},
         "videos": ranking.videos,
+        "caveats": ranking.contest.caveats,
         "failed": list(ranking.contest.failed.items()),
         "comparisons": comparisons,
         "margins": _rounded(ranking.gaps.margin),

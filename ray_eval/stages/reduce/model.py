@@ -13,7 +13,7 @@ from ray_eval.protocol.metrics import ModelTracks
 from ray_eval.runs import arrow, paths
 from ray_eval.runs.digests import short_digest
 from ray_eval.runs.folder import StoredShard
-from ray_eval.runs.manifest import TRACKLESS, ModelRecord, Stamps
+from ray_eval.runs.manifest import CAVEAT, TRACKLESS, ModelRecord, Stamps
 from ray_eval.runs.settings import Settings
 from ray_eval.runs.shard_files import ShardRemarks
 from ray_eval.scores.frames import joined
@@ -66,10 +66,13 @@ def reduce_model(
         protocol = {"size": two_sizes.name_for(tracks, record.root)} if two_sizes else {}
     except InputError as error:
         return ReducedModel(refusal=error)
+    regrouping = grouping.labels.regrouping
+    choices = protocol | dict([regrouping.signature] if regrouping else [])
     results: dict[str, Any] = {
         **summarise(metrics.subsets_of(model, grouping.names)),
-        **_provenance(model, settings, remarks, protocol, videos_chosen),
+        **_provenance(model, settings, remarks, choices, videos_chosen),
         **({"protocol": protocol} if protocol else {}),
+        **({CAVEAT: regrouping.caveat} if regrouping else {}),
         "truth_digest": f"{remarks.truth_digest:016x}",
         "warnings": [
             *remarks.truth_warnings.messages("the truth"),
@@ -92,9 +95,9 @@ def reduce_model(
 
 
 def _provenance(
-    model: ModelTracks, settings: Settings, remarks: ShardRemarks, protocol: dict[str, str], videos_chosen: int
+    model: ModelTracks, settings: Settings, remarks: ShardRemarks, choices: dict[str, str], videos_chosen: int
 ) -> dict[str, Any]:
-    """Return a model's signature and coverage."""
+    """Return a model's signature and coverage. `choices` are those that its predictions or the truth made."""
     tracks = model.columns
     left_out = Counter[tuple[str, str]]()
     for video, track, frames in remarks.skipped:
@@ -113,7 +116,7 @@ def _provenance(
     rows = zip(tracks["video"], tracks["track"], tracks["frames"].tolist(), strict=True)
     parts = {
         "split": settings.split or "none",
-        **protocol,
+        **choices,
         "missing": settings.missing,
         **settings.changes(),
         **({"protocol": "unofficial"} if settings.is_unofficial else {}),

@@ -39,6 +39,7 @@ function drawLead({ board }) {
   }
   fill("title", board.title);
   fill("lead", parts);
+  fill("caveats", board.caveats.map((caveat) => element("p", { class: "note" }, caveat)));
 }
 
 function drawLeaderboard({ board, model, baseline }) {
