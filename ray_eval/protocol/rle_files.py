@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -40,7 +41,9 @@ def converted(
         with tree.stream(path) as file:
             yield from members(json_stream.members(file, where, shape), where)
 
-    return storage.convert(where, found.stamp ^ found.size, work, every_member)
+    # Each converter has a folder of its own, as one file may be read in two ways: as the truth and as a prediction.
+    converter = zlib.crc32(f"{members.__module__}.{members.__qualname__}".encode())
+    return storage.convert(where, found.stamp ^ found.size, storage.join(work, f"json-{converter:08x}"), every_member)
 
 
 def records(folder: str, masks: Sequence[Any], frames: Sequence[str] | None = None) -> Iterator[Member]:

@@ -19,7 +19,7 @@ from ray_eval.storage import Fence, text
 _TEMPORARY = r"\.[0-9a-f]{16}\.tmp"
 # What a killed run may leave before its run.json exists, and what file managers leave anywhere.
 _HARMLESS = re.compile(rf"{paths.LOCK}(\.[0-9a-f]{{16}})?|{_TEMPORARY}|\.DS_Store|Thumbs\.db|\.gitkeep|\.gitignore")
-_LEFTOVER = re.compile(rf"(work/converted/)?{_TEMPORARY}|work/shared-[0-9a-f]+")
+_LEFTOVER = re.compile(rf"(work/(json-[0-9a-f]+/)?converted/)?{_TEMPORARY}|work/shared-[0-9a-f]+")
 _MODELS_FILES = tuple(f"{folder}/" for folder in (paths.FRAMES, paths.OFFICIAL, paths.REDUCED, paths.PARKED))
 
 StoredShard = tuple[str, int]  # a file's path and stamp

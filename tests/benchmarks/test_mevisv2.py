@@ -1,5 +1,5 @@
 import pytest
-from support import datasets
+from support import cases, datasets
 from support.scoring import has, strips
 
 IDS = strips("11.2", "11.2")
@@ -40,3 +40,8 @@ def test_a_video_in_which_no_expression_has_a_target(score, truth, pred):
     datasets.mevisv2(truth, {"bear": IDS, "void": IDS}, {"bear": {"0": [1]}, "void": {"0": []}})
     datasets.results_json(pred / "results.json", {"bear/0": IDS == 1, "void/0": NOTHING})
     has(score("mevisv2")["all"], {"J&F": 1, "Final": 1})
+
+
+def test_the_truth_is_refused_as_a_prediction(refused, truth, pred):
+    cases.build("mevisv2", truth, pred)
+    refused("mevisv2", pred=truth / "valid_u/mask_dict.json", saying=["mask_dict.json", "object"])
