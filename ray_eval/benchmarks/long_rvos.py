@@ -37,6 +37,8 @@ class LongVideo:
 
     def clips(self, tree: Tree) -> list[Clip]:
         """Return a clip for each object. One that is never seen has no source."""
+        if not self.expressions:  # a clip without targets, so that the video is named as left out
+            return [Clip(self.name, self.joined_frames, (), "binary", ())]
         frames = self.joined_frames.split("/")
         masks = {key: frames_with_gaps(tree, f"{self.name}/{key}", frames) for key in self.expressions}
         sizes = (first_size(source.files, f"{self.name}/{key}") for key, source in masks.items() if source)

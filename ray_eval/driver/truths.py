@@ -171,16 +171,18 @@ def _chosen_videos(index: TruthIndex, request: Request) -> Sequence[list[str]]:
 
 
 def _refuse_withheld(survey: Survey, settings: Settings, where: str) -> None:
+    # The survey names a video once for each of its clips.
+    public, withheld, lacking = ([*dict.fromkeys(names)] for names in (survey.public, survey.withheld, survey.lacking))
     # Where a list says that they have more frames, a few public videos show that the others' masks are lost.
-    if survey.withheld and (not survey.public or len(survey.withheld) - len(survey.lacking) > len(survey.public)):
+    if withheld and (not public or len(withheld) - len(lacking) > len(public)):
         other = "choose another --split" if settings.split == "train" else "score the training split with --split train"
         other = other if settings.split else "for single images, pass --all-frames"
         raise NotInTruth(
             f"{where} has objects' first frames only, or no annotations at all: this split is scored by a server.\n"
             f"Prepare an upload with `ray-eval check {settings.benchmark_name} --pack OUT.zip`, or {other}."
         )
-    if survey.lacking:
+    if lacking:
         raise InputError(
-            f"{where} lacks the true masks of {len(survey.lacking)} listed videos: {samples(survey.lacking)}\n"
-            f"It has those of {samples(survey.public)}. Copy the data set again, or choose videos with --videos."
+            f"{where} lacks the true masks of {len(lacking)} listed videos: {samples(lacking)}\n"
+            f"It has those of {samples(public)}. Copy the data set again, or choose videos with --videos."
         )

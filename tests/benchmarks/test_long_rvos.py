@@ -49,7 +49,7 @@ def test_an_empty_frame_has_the_size_of_the_videos_other_masks(track, index, ref
 def test_a_video_without_any_true_file_is_refused(index, refused, truth):
     long_rvos.write_truth(truth, {"bear": IDS, "kite": IDS}, EXPRESSIONS)
     shutil.rmtree(truth / "valid/Annotations/kite")
-    refused("long-rvos", saying=["lacks the true masks", "kite"])
+    refused("long-rvos", saying=["lacks the true masks of 1 listed videos: kite\nIt has those of bear."])
 
 
 def test_a_split_without_masks_can_be_checked(index, truth, pred):
@@ -68,3 +68,11 @@ def test_true_files_under_other_names_do_not_pass_for_absence(index, refused, tr
 def test_an_unknown_type_is_refused(index, refused):
     index.write_text(index.read_text().replace("static+dynamic", "both"))
     refused("long-rvos", saying=["meta_expressions.json, video bear, expression 1", "'both'", "static+dynamic"])
+
+
+def test_a_video_without_expressions_is_left_out_with_a_warning(index, score):
+    videos = json.loads(index.read_text())["videos"]
+    datasets.write(index, {"videos": videos | {"kite": videos["bear"] | {"expressions": {}}}})
+    result = score("long-rvos")
+    assert list(result.tracks) == ["bear/0", "bear/1"]
+    assert "videos left out" in result.warnings and "kite" in result.warnings

@@ -183,3 +183,11 @@ def test_a_users_subset_is_a_plain_mean_over_its_tracks(score, truth, pred, tmp_
     result = score("ytvos", subsets=datasets.write(tmp_path / "tags.csv", "video,track,subset\nbear,,mine\nkite,1,one"))
     has(result["mine"], ytvos.means(row for name, row in rows_of(tracks).items() if "bear" in name))
     has(result["one"], ytvos.track_scores(*tracks["kite/1"]))
+
+
+def test_a_video_without_objects_is_left_out_with_a_warning(score, truth, pred):
+    ytvos.write_truth(truth, {"bear": IDS, "kite": IDS}, {"bear": BOTH, "kite": {}})
+    datasets.dump(pred, {"bear": IDS})
+    result = score("ytvos")
+    assert list(result.tracks) == ["bear/1", "bear/2"]
+    assert "videos left out" in result.warnings and "kite" in result.warnings

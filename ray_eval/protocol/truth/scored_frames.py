@@ -19,6 +19,8 @@ def without_ends(clip: Clip) -> Clip:
 
 def after_prompts(clip: Clip) -> Clip:
     """Each object is scored on its own frames less the first, which the model was given. One with no other goes."""
+    if not len(clip):
+        return clip
     if not clip.own_frames:
         return replace(clip.take(slice(1, None)), ends=(clip.frames[0], ""))
     later = tuple((owner, joined.partition("/")[2]) for owner, joined in clip.own_frames if "/" in joined)
