@@ -9,10 +9,10 @@ from ray_eval.benchmarks import ytvis
 from ray_eval.errors import InputError
 from ray_eval.protocol import rle_files
 from ray_eval.protocol.benchmark import Manual
-from ray_eval.protocol.instances.annotations import read_annotations
+from ray_eval.protocol.instances.annotations import per_frame, read_annotations
 from ray_eval.protocol.truth import folders
 from ray_eval.protocol.truth.catalogue import Catalogue, Images, NotInTruth, Selection
-from ray_eval.storage import Tree, text
+from ray_eval.storage import Tree
 
 _WORTH = {"no_occlusion": 0, "slight_occlusion": 0.25, "severe_occlusion": 0.75}
 _OCCLUSIONS = {"occlusion_slight": (0, 0.25), "occlusion_moderate": (0.25, 0.5), "occlusion_heavy": (0.5, 1)}
@@ -44,7 +44,7 @@ def _subsets_of(annotation: dict[str, Any], place: str) -> list[str]:
 
 def _occlusion(annotation: dict[str, Any], place: str) -> float:
     """Return the mean worth of the more occluded half of the track's frames."""
-    entries = [entry for entry in text.field(annotation, "occlusion", list, place) if entry is not None]
+    entries = [entry for entry in per_frame(annotation, "occlusion", place) if entry is not None]
     if not entries:
         raise InputError(f"{place}: `occlusion` says nothing of any frame. Correct the entry, or score it as ytvis.")
     for entry in entries:
@@ -71,5 +71,5 @@ OVIS = replace(
         ours="Those of `ytvis`.",
     ),
     truth=replace(ytvis.YTVIS.truth, read=read),
-    metrics=replace(ytvis.YTVIS.metrics, subsets=replace(ytvis.SUBSET_RULES, own=(*_SUBSETS, "category"))),
+    metrics=replace(ytvis.YTVIS.metrics, subsets=replace(ytvis.SUBSET_RULES, own=(*_SUBSETS, ytvis.CATEGORIES))),
 )

@@ -14,7 +14,7 @@ from ray_eval.protocol import index_entries, rle_files
 from ray_eval.protocol.benchmark import Benchmark, Manual
 from ray_eval.protocol.instances import ranking
 from ray_eval.protocol.instances.all_pairs import AllPairs
-from ray_eval.protocol.instances.annotations import AnnotationFile, read_annotations
+from ray_eval.protocol.instances.annotations import AnnotationFile, per_frame, read_annotations
 from ray_eval.protocol.instances.results import ResultsLayout
 from ray_eval.protocol.measure import Measure
 from ray_eval.protocol.metrics import ALL, Metrics
@@ -22,9 +22,10 @@ from ray_eval.protocol.truth import folders
 from ray_eval.protocol.truth.catalogue import Catalogue, Images, Labels, ListedVideo, NotInTruth, Selection
 from ray_eval.protocol.truth.part import Truth
 from ray_eval.scores.subsets import mean_of
-from ray_eval.storage import Tree, text
+from ray_eval.storage import Tree
 
 SIZES = {"small": (0, 128**2), "medium": (128**2, 256**2), "large": (256**2, math.inf)}  # both ends included
+CATEGORIES = "category/"  # what the name of each category's subset starts with
 _INSTANCES = "instances.json"
 
 # From an annotation without its masks, and its place, to the benchmark's subsets that it counts in.
@@ -58,7 +59,7 @@ def catalogue_of(file: AnnotationFile, subsets: Sequence[str], tags_of: Tagger) 
     for category, name in file.known.categories.items():
         if not name.isprintable():
             raise InputError(f"{file.where}, category {category}: {reprlib.repr(name)} is no plain name. Correct it.")
-        categories[category] = f"category/{index_entries.numbered(name, seen)}"
+        categories[category] = f"{CATEGORIES}{index_entries.numbered(name, seen)}"
     for annotation in file.index["annotations"]:
         place, category = f"{file.where}, annotation {annotation['id']}", annotation["category_id"]
         if category not in categories:
@@ -71,7 +72,7 @@ def catalogue_of(file: AnnotationFile, subsets: Sequence[str], tags_of: Tagger) 
 
 def sizes_of(annotation: dict[str, Any], place: str) -> list[str]:
     """Return the subsets by size. That is the mean of the areas that the file states: the masks have no say."""
-    areas = [area for area in text.field(annotation, "areas", list, place) if area]
+    areas = [area for area in per_frame(annotation, "areas", place) if area]
     if not all(isinstance(area, int | float) and 0 < area < 1e18 for area in areas):
         raise InputError(f"{place}: `areas` is not a list of numbers of pixels and nulls. Correct the entry.")
     size = np.mean(areas) if areas else 0
@@ -79,7 +80,10 @@ def sizes_of(annotation: dict[str, Any], place: str) -> list[str]:
 
 
 SUBSET_RULES = ranking.Ranked(
-    own=(*SIZES, "category"), sizes=SIZES, hidden=frozenset(["category/"]), reserved=frozenset([ALL, "category"])
+    own=(*SIZES, CATEGORIES),
+    sizes=SIZES,
+    hidden=frozenset([CATEGORIES]),
+    reserved=frozenset([ALL, "category", CATEGORIES]),
 )
 YTVIS = Benchmark(
     "ytvis",

@@ -59,3 +59,11 @@ def frame_size(entry: object, place: str) -> tuple[int, int]:
     if not (0 < height <= MAX_SIDE and 0 < width <= MAX_SIDE):
         raise InputError(f"{place}: {width} x {height} is outside the limit of 1 to {MAX_SIDE} pixels a side.")
     return height, width
+
+
+def is_crowd(annotation: dict[str, object], place: str) -> bool:
+    """Return the annotation's `iscrowd`, which may be left out."""
+    value = annotation.get("iscrowd")
+    if value not in (None, 0, 1):
+        raise InputError(f"{place}: `iscrowd` cannot be {reprlib.repr(value)}. Write the number 0 or 1.")
+    return bool(value)

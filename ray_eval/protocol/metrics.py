@@ -1,7 +1,7 @@
 """The metrics part: from the numbers of each frame to the scores of frames, tracks and subsets."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -16,6 +16,12 @@ from ray_eval.scores.tracks import Tracks
 
 ALL = "all"
 Members = dict[str, np.ndarray]  # the rows of each named subset
+
+
+def is_among(subset: str, names: Collection[str]) -> bool:
+    """Return whether the subset has one of these names. `a/` stands for every `a/b`."""
+    first, slash, _ = subset.partition("/")
+    return subset in names or first + slash in names
 
 
 @dataclass(frozen=True)
@@ -34,11 +40,11 @@ class SubsetRules:
     leading: tuple[str, ...] = (ALL,)  # those that results are quoted for
     hidden: frozenset[str] = frozenset()  # in scores.json, but too many for the screen. `a/` hides every `a/b`
     derived: Callable[[Columns], Sequence[str]] | None = None  # one more for each track, from its row
-    reserved: frozenset[str] = frozenset([ALL])  # names that the user's own cannot have
+    reserved: frozenset[str] = frozenset([ALL])  # names that the user's own cannot have. `a/` takes every `a/b`
     needs_details: bool = False
 
     def is_shown(self, name: str) -> bool:
-        return self.hidden.isdisjoint([name, f"{name.partition('/')[0]}/"])
+        return not is_among(name, self.hidden)
 
     def arranged(self, tracks: ModelTracks, members: Members, scores: tuple[Score, ...]) -> list[Subset]:
         named = {ALL: tracks.columns} | {name: select(tracks.columns, rows) for name, rows in members.items()}
@@ -111,7 +117,7 @@ class Metrics:
 
 
 def never_visible(tracks: Columns) -> list[str]:
-    """Return a warning of tracks that an empty prediction gets right, such as the 127 in a truth of 0 and 128."""
+    """Return a warning of tracks whose truth is empty throughout, such as the 127 in a truth of 0 and 128."""
     unseen = tracks["truth_area"] == 0
     names = [f"{video}/{track}" for video, track in zip(tracks["video"][unseen], tracks["track"][unseen], strict=True)]
     return [f"the truth of {len(names)} tracks is empty in every scored frame: {samples(names)}"] if names else []

@@ -85,3 +85,8 @@ def test_a_split_without_annotations_can_be_packed_but_not_scored(cli, refused, 
 def test_the_evaluator_does_not_take_this_benchmark():
     with pytest.raises(InputError, match="ovis scores tracks with confidences"):
         Evaluator("ovis")
+
+
+def test_occlusion_must_have_an_entry_for_each_frame(refused, truth, pred):
+    ovis.write(ONE_HIT, {31: [SEVERE]}, truth, pred)
+    refused("ovis", saying=["annotations_valid.json, annotation 31", "`occlusion` has 1 entries for 5 frames"])

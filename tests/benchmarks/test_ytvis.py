@@ -281,3 +281,43 @@ def test_bad_truth_is_refused(edit, saying, contents, refused, truth, pred):
 def test_the_evaluator_does_not_take_this_benchmark():
     with pytest.raises(InputError, match="ytvis"):
         Evaluator("ytvis")
+
+
+def test_the_truth_is_refused_as_a_prediction(refused, truth, pred):
+    cases.build("ytvis", truth, pred)
+    refused("ytvis", truth / "valid.json", truth / "valid.json", saying=["valid.json", "list"])
+
+
+@pytest.mark.parametrize(
+    ("change", "saying"),
+    [
+        ({"iscrowd": "0"}, "`iscrowd` cannot be '0'"),
+        ({"areas": []}, "`areas` has 0 entries for 2 frames"),
+        ({"areas": [40] * 3}, "`areas` has 3 entries for 2 frames"),
+    ],
+)
+def test_a_mistyped_field_of_an_annotation_is_refused(change, saying, contents, refused, truth, pred):
+    index, results = contents
+    index["annotations"][1].update(change)
+    datasets.write(truth / "valid.json", index)
+    datasets.write(pred / "results.json", results)
+    refused("ytvis", saying=["valid.json, annotation 47", saying])
+
+
+def test_a_subset_of_the_users_never_passes_for_a_built_in_one(score, refused, truth, pred, tmp_path):
+    """The stray prediction is in another video, so it costs nothing there."""
+    guesses = [Guess(0.9, FIRST, video=2), Guess(0.8, FIRST)]
+    Case([Annotation(1, FIRST)], guesses, {1: "bear", 2: "kite"}).write(truth, pred)
+    result = score("ytvis", subsets=datasets.write(tmp_path / "tags.csv", "video,subset\nbear,small/x\n"))
+    assert (result["small"]["AP"], result["small/x"]["AP"]) == (0.5, 1)
+    tags = datasets.write(tmp_path / "tags.csv", "video,subset\nbear,category/x\n")
+    refused("ytvis", subsets=tags, saying=["tags.csv", "category/x is taken"])
+
+
+def test_what_a_killed_conversion_left_is_removed(score, truth, pred, tmp_path):
+    cases.build("ytvis", truth, pred)
+    score("ytvis", out=tmp_path / "run")
+    left = next(tmp_path.glob("run/work/**/*.pack")).with_name(".0123456789abcdef.tmp")
+    left.touch()
+    score("ytvis", out=tmp_path / "run", subsets=datasets.write(tmp_path / "tags.csv", "video,subset\nbear,mine\n"))
+    assert not left.exists()

@@ -70,7 +70,7 @@ def read_annotations(tree: Tree, path: str, work: str, needs_categories: bool = 
             raise InputError(f"{place}: video {video} is not listed in the file. Correct the entry.")
         _require_fit(annotation, videos[video], place)
         seen.add(annotation["id"])
-        is_crowd = bool(annotation.get("iscrowd"))
+        is_crowd = index_entries.is_crowd(annotation, place)
         by_video[video].append(Instance(annotation["id"], category, is_crowd, annotation["present"]))
     clips = {id_: _clip(masks, id_, video, by_video[id_], withheld=not seen) for id_, video in videos.items()}
     known = KnownIds(frozenset(videos), _categories(index, where) if needs_categories else {})
@@ -83,6 +83,14 @@ def listed(index: dict[str, Any], key: str, where: str) -> list[Any]:
     if index.get(key) is None:
         raise InputError(f"{where}: `{key}` is missing or empty. See `ray-eval benchmarks NAME` for the layout.")
     return text.field(index, key, list, where)
+
+
+def per_frame(annotation: dict[str, Any], key: str, place: str) -> list[Any]:
+    """Return one of the lists of an annotation in the index, which must have an entry for each frame."""
+    entries, frames = text.field(annotation, key, list, place), len(annotation["present"])
+    if len(entries) != frames:
+        raise InputError(f"{place}: `{key}` has {len(entries)} entries for {frames} frames. Give one each, or null.")
+    return entries
 
 
 def _members(entries: Iterator[Any], where: str) -> Iterator[rle_files.Member]:

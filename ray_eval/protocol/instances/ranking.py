@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ray_eval.protocol.instances.all_pairs import groups_of
-from ray_eval.protocol.metrics import ALL, Members, ModelTracks, SubsetRules
+from ray_eval.protocol.metrics import ALL, Members, ModelTracks, SubsetRules, is_among
 from ray_eval.scores.average_precision import THRESHOLDS
 from ray_eval.scores.frames import Columns, ratio, region_j, select
 from ray_eval.scores.ranked import ANY_SIZE, RankedScore, RankedSubset
@@ -18,7 +18,7 @@ from ray_eval.scores.tracks import Tracks
 class Ranked(SubsetRules):
     """In a subset of the benchmark's own, a prediction in any video can be false; in a user's, only in its videos."""
 
-    own: tuple[str, ...]  # what the names of the benchmark's subsets are, or start with before a slash
+    own: tuple[str, ...]  # the names of the benchmark's subsets. `a/` stands for every `a/b`
     sizes: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # of the predictions that can be false
     needs_details: bool = True
 
@@ -27,7 +27,7 @@ class Ranked(SubsetRules):
         subsets: list[Subset] = [RankedSubset(ALL, tracks.columns, scores, groups)]
         for name, rows in members.items():
             columns, scope = select(tracks.columns, rows), groups
-            if name.partition("/")[0] not in self.own:
+            if not is_among(name, self.own):
                 videos = {*columns["video"], *(video for video, names in tracks.trackless.items() if name in names)}
                 scope = {video: some for video, some in groups.items() if video in videos}
             subsets.append(RankedSubset(name, columns, scores, scope, self.sizes.get(name, ANY_SIZE)))

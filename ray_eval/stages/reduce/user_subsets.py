@@ -9,6 +9,7 @@ from ray_eval import storage
 from ray_eval.errors import InputError
 from ray_eval.problems import samples
 from ray_eval.protocol.accents import composed
+from ray_eval.protocol.metrics import is_among
 from ray_eval.storage import text, yaml_text
 
 
@@ -39,7 +40,7 @@ def read_subsets(uri: str, videos: Collection[str], taken: Collection[str]) -> U
         name = composed(" ".join(row["subset"].split()))  # names that look the same are the same
         if any(unicodedata.category(character) == "Cc" for character in name):
             raise InputError(f"{place}: the subset's name {name!r} holds control characters. Remove them.")
-        if name in taken:
+        if is_among(name, taken):
             raise InputError(f"{place}: the name {name} is taken by a built-in subset. Choose another.")
         if video := scored.get(composed(row["video"])):
             members[video, text.plain_number(row["track"])].append(name)
