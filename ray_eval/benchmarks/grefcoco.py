@@ -10,12 +10,13 @@ from ray_eval.counting.columns import PRED_AREA, TRUTH_AREA
 from ray_eval.errors import InputError
 from ray_eval.masks.coco_polygons import CocoPolygons
 from ray_eval.masks.runs import Masks
+from ray_eval.protocol import index_entries
 from ray_eval.protocol.array_rules import Addition, ArrayRules
 from ray_eval.protocol.benchmark import Benchmark, Manual, SubsetScores
 from ray_eval.protocol.clips import Target
 from ray_eval.protocol.match import EachFrame
 from ray_eval.protocol.measure import PROTOCOL, AtEitherSize, ExtraColumn
-from ray_eval.protocol.metrics import Metrics
+from ray_eval.protocol.metrics import Metrics, never_visible
 from ray_eval.protocol.sentences import references
 from ray_eval.protocol.sentences.predictions import SentenceLayout
 from ray_eval.protocol.true_masks import TrueBatch
@@ -24,12 +25,13 @@ from ray_eval.protocol.truth.catalogue import Catalogue, Selection
 from ray_eval.protocol.truth.part import Truth
 from ray_eval.protocol.two_sizes import TwoSizes
 from ray_eval.scores import images
-from ray_eval.scores.frames import Columns, ratio
+from ray_eval.scores.frames import Columns, ratio, select
 from ray_eval.scores.subsets import SummedScore, mean_of
 from ray_eval.scores.tracks import Tracks
 from ray_eval.storage import Tree, json_sieve, text
 
 _REFERENCES = "grefs(unc).json"
+_SPLIT_AS_TEXT = b'"split": "', b'"split":"'
 _THRESHOLDS = 0.7, 0.8, 0.9
 
 
@@ -39,12 +41,14 @@ def read(tree: Tree, selection: Selection) -> Catalogue:
 
 
 def _references(folder: Tree, split: str) -> list[references.Reference]:
-    where = folder.where(_REFERENCES)
-    entries = json_sieve.sifted(folder.read(_REFERENCES), where, 2, "split", [split])
+    data, where = folder.read(_REFERENCES), folder.where(_REFERENCES)
+    entries = json_sieve.sifted(data, where, 2, "split", [split])
     found = references.by_split(entries, where, is_sifted=True)
+    # Sifting also empties an entry whose split is no text. Only a file that may have one is parsed whole.
+    if split not in found or not any(data.count(spelling) == len(entries) for spelling in _SPLIT_AS_TEXT):
+        found = references.by_split(text.json_value(data, where), where)
     if split not in found:
-        known = references.by_split(text.json_value(folder.read(_REFERENCES), where), where)
-        raise folders.unknown_split(split, known, folder.uri)
+        raise folders.unknown_split(split, found, folder.uri)
     return [references.reference(entry, place, _annotations(entry, place)) for place, entry in found[split]]
 
 
@@ -60,7 +64,7 @@ def _annotations(entry: dict[str, Any], place: str) -> tuple[int, ...]:
 
 def _polygons(annotation: dict[str, Any], place: str) -> list[Any]:
     """Return none for a crowd; and for others, all but those with an odd count or under three points."""
-    polygons = [] if annotation.get("iscrowd") else text.field(annotation, "segmentation", list, place)
+    polygons = [] if index_entries.is_crowd(annotation, place) else references.polygons(annotation, place)
     return [one for one in polygons if not (isinstance(one, list) and (len(one) % 2 or len(one) < 6))]
 
 
@@ -152,8 +156,9 @@ GREFCOCO = Benchmark(
         "a declined target scores 0. `N_acc` is the share of the former that are declined, and `T_acc` the share of "
         "targets that are not. `Pr@t` counts IoU >= t among targets. Papers call `mean_IoU` gIoU, and `cum_IoU` cIoU.",
         "the ReLA evaluator (henghuiding/ReLA, 3ca9551)",
-        ours="The predictions' layout. Without a flag, an empty mask declines. A missing prediction is wrong in both "
-        "accuracies. If all sentences have a target `N_acc` is null, where the official code prints 0 for both.",
+        ours="The predictions' layout. Without a flag, an empty mask declines, and a warning says so. A missing "
+        "prediction is wrong in both accuracies. If all sentences have a target `N_acc` is null, where the official "
+        "code prints 0 for both.",
     ),
     Truth(read, "val"),
     _WithAnswers(
@@ -172,6 +177,7 @@ GREFCOCO = Benchmark(
         ),
         ("mean_IoU", "cum_IoU", "N_acc", "T_acc", "Pr@0.7", "Pr@0.8", "Pr@0.9", "count"),
         (mean_of("IoU"),),
+        warnings=lambda tracks: never_visible(select(tracks, ~tracks["no_target"])),
     ),
     SentenceLayout(takes_flags=True, unread_columns=("no_target",)),
     EachFrame(),

@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping
 from functools import partial
-from typing import Any
 
 from ray_eval.protocol.array_rules import ArrayRules
 from ray_eval.protocol.benchmark import Benchmark, Manual
 from ray_eval.protocol.match import EachFrame
 from ray_eval.protocol.measure import AtEitherSize
-from ray_eval.protocol.metrics import Metrics
+from ray_eval.protocol.metrics import Metrics, never_visible
 from ray_eval.protocol.sentences import references
 from ray_eval.protocol.sentences.predictions import SentenceLayout
 from ray_eval.protocol.truth import folders
@@ -36,7 +35,7 @@ _G_SPLITS: Splits = {
 def read(name: str, splits: Splits, tree: Tree, selection: Selection) -> Catalogue:
     (folder, photos), split = references.folder_of(name, tree), selection.split or ""
     return references.catalogue(
-        folder, photos, _references(folder, splits, split), split, _polygons, keeps_overlaps=False
+        folder, photos, _references(folder, splits, split), split, references.polygons, keeps_overlaps=False
     )
 
 
@@ -54,10 +53,6 @@ def _references(folder: Tree, splits: Splits, split: str) -> list[references.Ref
         for part in parts
         for place, entry in found[part]
     ]
-
-
-def _polygons(annotation: dict[str, Any], place: str) -> list[Any]:
-    return text.field(annotation, "segmentation", list, place)
 
 
 def _benchmark(name: str, summary: str, splits: Splits, files: str) -> Benchmark:
@@ -86,6 +81,7 @@ def _benchmark(name: str, summary: str, splits: Splits, files: str) -> Benchmark
             (CUMULATIVE_IOU, images.MEAN_IOU, *(images.share("Pr", least) for least in THRESHOLDS), images.COUNT),
             ("cum_IoU", "mean_IoU", "Pr@0.5", "Pr@0.7", "Pr@0.9", "count"),
             (mean_of("IoU"),),
+            warnings=never_visible,
         ),
         SentenceLayout(),
         EachFrame(),

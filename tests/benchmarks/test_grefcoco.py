@@ -47,7 +47,7 @@ def results(truth, tmp_path):
 
 def test_a_case_by_hand(results, score):
     result = score("grefcoco", pred=results)
-    assert result.column("IoU") == {"7/1": 1, "7/2": 0, "7/3": 0, "7/4": 0.8}
+    assert result.column("IoU") == {"7/1": 1, "7/2": 0, "7/3": 0, "7/4": 0.8} and not result.warnings
     has(result["all"], BY_HAND)
     [[name, official]] = json.loads(result.official("grefcoco_unc_val_results.json"))
     expected = {"gIoU": 45, "cIoU": 100 / 3, "T_acc": 0.5, "N_acc": 0.5, "Pr@0.7": 50, "Pr@0.8": 50, "Pr@0.9": 0}
@@ -61,10 +61,18 @@ def test_without_a_flag_an_empty_mask_declines(results, score):
     result = score("grefcoco", pred=results)
     assert result.column("declined") == {"7/1": True, "7/2": False, "7/3": True, "7/4": False}
     assert result.column("IoU") == {"7/1": 1, "7/2": 0, "7/3": 0, "7/4": 0.8}
+    assert "without a `no_target` flag, which others have: 3 in" in result.warnings and "1, 3, 4" in result.warnings
+
+
+def test_predictions_without_any_flag_get_a_warning(results, score, pred):
+    for dump in (refcoco.write_json(results, MASKS), refcoco.write_pngs(pred, MASKS)):
+        assert "the predictions have no `no_target` flags: 4 in" in score("grefcoco", pred=dump).warnings
 
 
 def test_a_crowd_alone_is_a_target_without_pixels(results, score):
-    has(score("grefcoco", pred=results, split="testA")["all"], {"mean_IoU": 0, "N_acc": None, "T_acc": 0})
+    result = score("grefcoco", pred=results, split="testA")
+    has(result["all"], {"mean_IoU": 0, "N_acc": None, "T_acc": 0})
+    assert "empty in every scored frame: 7/5" in result.warnings
 
 
 def test_a_changed_flag_is_scored_anew(results, score, tmp_path):
@@ -117,3 +125,28 @@ def test_a_flag_must_be_true_or_false(results, refused):
 def test_a_reference_must_say_what_its_target_is(ann_id, saying, results, refused, truth):
     refcoco.write_truth(truth, "grefcoco", {7: SIZE}, ANNOTATIONS, [REFERENCES[2], reference(7, ann_id, 1)])
     refused("grefcoco", pred=results, saying=["grefs(unc).json, entry 2", saying])
+
+
+@pytest.mark.parametrize(
+    ("change", "saying"),
+    [
+        ({"iscrowd": "0"}, "`iscrowd` cannot be '0'"),
+        ({"segmentation": [[[4, 0], [10, 0], [10, 10], [4, 10]]]}, "not a flat list"),
+        ({"segmentation": [[4, 0], [10, 0], [10, 10], [4, 10]]}, "not a flat list"),
+    ],
+)
+def test_a_mistyped_annotation_is_refused(change, saying, results, refused, truth):
+    annotations = [ANNOTATIONS[0], ANNOTATIONS[1] | change, ANNOTATIONS[2]]
+    refcoco.write_truth(truth, "grefcoco", {7: SIZE}, annotations, REFERENCES)
+    refused("grefcoco", pred=results, saying=["instances.json, annotation 2", saying])
+
+
+@pytest.mark.parametrize("entry", [REFERENCES[2] | {"split": None}, REFERENCES[2] | {"split": ["val"]}, {}, None])
+def test_a_reference_must_name_its_split(entry, results, refused, truth):
+    refcoco.write_truth(truth, "grefcoco", {7: SIZE}, ANNOTATIONS, [*REFERENCES[:2], entry])
+    refused("grefcoco", pred=results, saying=["grefs(unc).json, entry 3", "`split`"])
+
+
+def test_references_with_unusual_spacing_are_read(results, score, truth):
+    (truth / "grefcoco/grefs(unc).json").write_text(json.dumps(REFERENCES, separators=(" , ", " : ")))
+    has(score("grefcoco", pred=results)["all"], BY_HAND)

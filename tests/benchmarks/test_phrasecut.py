@@ -24,6 +24,7 @@ def test_thresholds_are_met_or_passed(score, truth, pred):
     build(truth, pred, tasks, [first(7), first(10), first(0)])
     result = score("phrasecut")
     assert result.column("IoU") == {"1/1__a": 0.7, "1/1__b": 0.5, "2/2__c": 0}
+    assert "empty in every scored frame: 2/2__c" in result.warnings
     has(result["all"], {"count": 3, "mean_IoU": 0.4, "cum_IoU": 17 / 30})
     has(result["all"], {"Pr@0.5": 2 / 3, "acc@0.5": 1 / 3, "Pr@0.7": 1 / 3, "acc@0.7": 0})
     has(result["i_many"], {"count": 0, "mean_IoU": None})

@@ -177,3 +177,8 @@ def test_a_broken_index_is_refused(annotations, references, saying, written, ref
 def test_broken_json_predictions_are_refused(last, saying, written, refused, tmp_path):
     entries = json.loads(refcoco.write_json(tmp_path / "results.json", MASKS).read_text())
     refused("refcoco", pred=datasets.write(tmp_path / "results.json", [*entries[:2], entries[2] | last]), saying=saying)
+
+
+def test_an_object_without_polygons_gets_a_warning(written, score, truth):
+    refcoco.write_truth(truth, "refcoco", SIZES, [ANNOTATIONS[0], annotation(2, 8)], REFERENCES)
+    assert "the truth of 1 tracks is empty in every scored frame: 8/12" in score("refcoco").warnings

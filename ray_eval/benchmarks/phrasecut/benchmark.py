@@ -18,7 +18,7 @@ from ray_eval.protocol.benchmark import Benchmark, Manual
 from ray_eval.protocol.clips import Clip, Target
 from ray_eval.protocol.match import EachFrame
 from ray_eval.protocol.measure import Measure
-from ray_eval.protocol.metrics import Metrics, SubsetRules
+from ray_eval.protocol.metrics import Metrics, SubsetRules, never_visible
 from ray_eval.protocol.truth import folders
 from ray_eval.protocol.truth.catalogue import Catalogue, Images, Labels, ListedVideo, NotInTruth, Selection
 from ray_eval.protocol.truth.part import Truth
@@ -128,6 +128,7 @@ PHRASECUT = Benchmark(
         (mean_of("IoU"),),
         "The other subsets are in scores.json.",
         SubsetRules(hidden=frozenset(subsets.FURTHER + subsets.BY_VOCABULARY), derived=_size_subset),
+        never_visible,
     ),
     match=EachFrame(),
     arrays=ArrayRules(".+", "the task id", single_frame=True),

@@ -1,18 +1,30 @@
 """The predictions: a PNG file for each sentence, or one JSON list in which a sentence may also be declined."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from ray_eval.errors import InputError
 from ray_eval.masks import rle
+from ray_eval.problems import Problem
 from ray_eval.protocol import index_entries, rle_files
 from ray_eval.protocol.clips import Clip, Target
+from ray_eval.protocol.match import ByName
 from ray_eval.protocol.predictions.layout import Dump, Layout
 from ray_eval.protocol.predictions.outlines import TruthOutline
+from ray_eval.protocol.predictions.paired import PRESENT, Pairs
 from ray_eval.storage import Tree, text
 
 _FLAGS = "no_target flags"  # in the converted tree, beside the masks
+_NO_FLAGS = Problem(
+    "sentences judged by their masks alone, as the predictions have no `no_target` flags",
+    advice="An empty mask declines. That rule is ours: the official code goes by the model's flag. "
+    "If your model has one, give it as `no_target` in a JSON file.",
+)
+_SOME_FLAGS = Problem(
+    "sentences without a `no_target` flag, which others have",
+    advice="These decline if their mask is empty, and the others by their flag. Give every entry a flag.",
+)
 
 
 @dataclass(frozen=True)
@@ -24,7 +36,22 @@ class FlaggedDump(Dump):
         flags = {sentence: self.flags[sentence] for sentence in clip.frames if sentence in self.flags}
         return (replace(clip.targets[0], variant=flags),)
 
+    def pair(self, clips: Sequence[Clip], match: ByName, missing: str) -> Pairs:
+        """Return the predictions, with a warning of those that have a mask and no flag."""
+        pairs = super().pair(clips, match, missing)
+        unflagged = [
+            sentence
+            for clip, [prediction] in zip(clips, pairs.predictions, strict=True)
+            for sentence, presence in zip(clip.frames, prediction.layers[0].presence, strict=True)
+            if presence == PRESENT and sentence not in self.flags
+        ]
+        if unflagged:
+            pairs.warnings.add(_SOME_FLAGS if self.flags else _NO_FLAGS, "", unflagged)
+        return pairs
+
     def files_to_upload(self) -> dict[str, bytes]:
+        if not self.flags:
+            return {}
         raise InputError(
             f"{self.tree.uri} has `no_target` flags, which an archive of PNG files would lose. Drop --pack."
         )
@@ -37,8 +64,10 @@ class SentenceLayout(Layout):
 
     def locate(self, tree: Tree, truth: TruthOutline, work: str) -> Dump:
         root = super().locate(tree, truth, work).tree
-        is_flagged = self.takes_flags and root.source.kind == "converted" and root.stat(_FLAGS)
-        return FlaggedDump(root, text.json_value(root.read(_FLAGS), root.uri)) if is_flagged else Dump(root)
+        if not self.takes_flags:
+            return Dump(root)
+        has_flags = root.source.kind == "converted" and root.stat(_FLAGS)
+        return FlaggedDump(root, text.json_value(root.read(_FLAGS), root.uri) if has_flags else {})
 
     def open_json(self, tree: Tree, path: str, work: str) -> Tree:
         return rle_files.converted(tree, path, work, "[", _members)

@@ -71,6 +71,17 @@ def reference(entry: Any, place: str, annotations: tuple[int, ...]) -> Reference
     return Reference(place, text.field(entry, "image_id", int, place), annotations, sentences)
 
 
+def polygons(annotation: dict[str, Any], place: str) -> list[Any]:
+    """Return its polygons. Points written as pairs are refused here, as they could pass for too short a polygon."""
+    found = text.field(annotation, "segmentation", list, place)
+    lists = [one for one in found if isinstance(one, list) and one]
+    if any(isinstance(one[0], list) for one in lists) or (len(lists) > 2 and all(len(one) == 2 for one in lists)):
+        raise InputError(
+            f"{place}: in `segmentation`, a polygon is not a flat list of numbers. Write [[x, y, x, ...]]."
+        )
+    return found
+
+
 def catalogue(
     folder: Tree, photos: Images, references: Sequence[Reference], split: str, rule: PolygonRule, keeps_overlaps: bool
 ) -> Catalogue:
@@ -79,12 +90,12 @@ def catalogue(
     by_image, without_target = defaultdict[int, dict[str, bytes]](dict), defaultdict[int, list[str]](list)
     texts, seen = {}, set[str]()
     for one in references:
-        polygons = _polygons_of(one, sizes, annotations)
+        record = _polygons_of(one, sizes, annotations)
         for name, words in one.sentences.items():
             if name in seen:
                 raise _repeated(name, one.place)
             seen.add(name)
-            by_image[one.image][name], texts[str(one.image), name] = polygons, words
+            by_image[one.image][name], texts[str(one.image), name] = record, words
         if not one.annotations:
             without_target[one.image] += one.sentences
     videos = []
