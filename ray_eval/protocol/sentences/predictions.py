@@ -39,14 +39,11 @@ class FlaggedDump(Dump):
     def pair(self, clips: Sequence[Clip], match: ByName, missing: str) -> Pairs:
         """Return the predictions, with a warning of those that have a mask and no flag."""
         pairs = super().pair(clips, match, missing)
-        unflagged = [
-            sentence
-            for clip, [prediction] in zip(clips, pairs.predictions, strict=True)
-            for sentence, presence in zip(clip.frames, prediction.layers[0].presence, strict=True)
-            if presence == PRESENT and sentence not in self.flags
-        ]
-        if unflagged:
-            pairs.warnings.add(_SOME_FLAGS if self.flags else _NO_FLAGS, "", unflagged)
+        # Clip by clip, so that the warning's examples do not depend on the cut of the work.
+        for clip, [prediction] in zip(clips, pairs.predictions, strict=True):
+            sentences = zip(clip.frames, prediction.layers[0].presence, strict=True)
+            if unflagged := [name for name, presence in sentences if presence == PRESENT and name not in self.flags]:
+                pairs.warnings.add(_SOME_FLAGS if self.flags else _NO_FLAGS, "", unflagged)
         return pairs
 
     def files_to_upload(self) -> dict[str, bytes]:
