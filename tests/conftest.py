@@ -20,6 +20,7 @@ START_RAY = {
     "test_job_submit",
     "test_manual",
     "test_mixed_stores",
+    "test_ray_data_example",
 }
 
 

@@ -171,10 +171,9 @@ def _chosen_videos(index: TruthIndex, request: Request) -> Sequence[list[str]]:
 
 
 def _refuse_withheld(survey: Survey, settings: Settings, where: str) -> None:
-    # Where a list says that they have more frames, a few public videos show that the others' masks are lost.
-    if survey.withheld and (not survey.public or len(survey.withheld) - len(survey.lacking) > len(survey.public)):
+    if survey.withheld and (not survey.public or len(set(survey.prompted)) > len(set(survey.public))):
         other = "choose another --split" if settings.split == "train" else "score the training split with --split train"
-        other = other if settings.split else "for single images, pass --all-frames"
+        other = other if settings.split else "score the training split. For single images, pass --all-frames"
         raise NotInTruth(
             f"{where} has objects' first frames only, or no annotations at all: this split is scored by a server.\n"
             f"Prepare an upload with `ray-eval check {settings.benchmark_name} --pack OUT.zip`, or {other}."

@@ -10,7 +10,7 @@ from ray_eval.benchmarks.registry import BENCHMARKS
 from ray_eval.cli import commands
 
 READING, COMPUTE = "split videos threshold resize all-frames", "engine address workers device"
-SCORE = f"out replace subsets missing vocabulary tolerance {READING} {COMPUTE}"
+SCORE = f"out replace subsets missing vocabulary tolerance void {READING} {COMPUTE}"
 
 
 @pytest.mark.parametrize(
@@ -19,7 +19,7 @@ SCORE = f"out replace subsets missing vocabulary tolerance {READING} {COMPUTE}"
         ("demo", "out"),
         ("score", f"truth pred {SCORE}"),
         ("run", f"dry-run {COMPUTE}"),
-        ("check", f"truth pred pack {READING}"),
+        ("check", f"truth pred pack missing {READING}"),
         ("compare", "baseline score subset model format"),
         ("report", "out model"),
     ],
@@ -34,7 +34,7 @@ def test_flags(command, flags):
     [
         (ray_eval.score, "benchmark truth pred", SCORE),
         (ray_eval.load, "uri", ""),
-        (ray_eval.Evaluator, "benchmark", "threshold resize all_frames tolerance"),
+        (ray_eval.Evaluator, "benchmark", "threshold resize all_frames tolerance void"),
         (
             ray_eval.Evaluator.add,
             "self video truth pred",

@@ -111,7 +111,7 @@ def test_missing_predictions_under_each_policy(benchmark, score, refused, truth,
     assert skip.run.coverage["model"]["tracks"]["of"] == len(whole.tracks)
 
 
-@pytest.mark.parametrize("missing", ["error", "zero", "skip"])
+@pytest.mark.parametrize("missing", ["error", "zero", "empty", "skip"])
 @pytest.mark.parametrize("benchmark", cases.WITH_PNG_PREDICTIONS)
 def test_a_dump_in_which_no_frame_matches_is_refused(benchmark, missing, refused, truth, pred):
     cases.build(benchmark, truth, pred, names=["bear"])
@@ -168,7 +168,7 @@ def test_an_empty_folder_as_either_side_is_refused(benchmark, refused, truth, pr
         ("davis17", {"vocabulary": "words.json"}, ["--vocabulary", "only phrasecut"]),
         ("davis17", {"threshold": 0.5}, ["does not take --threshold"]),
         ("davis17", {"threshold": 50}, ["--threshold", "fraction"]),
-        ("davis17", {"missing": "ignore"}, ["error, zero, skip"]),
+        ("davis17", {"missing": "ignore"}, ["error, zero, empty, skip"]),
         ("vos", {"split": "val"}, ["does not take --split", "--videos"]),
         ("davis2017", {}, ["Did you mean davis17?"]),
     ],

@@ -124,7 +124,7 @@ def test_json_in_the_wrong_place_is_pointed_out(refused, truth, pred):
     datasets.referring(truth, VIDEOS, EXPRESSIONS)
     path = datasets.results_json(pred / "masks.json", GUESSES)
     refused("ref-ytvos", saying=["masks.json", "that file itself"])
-    refused("vos", truth / "valid", path, all_frames=True, saying=["masks.json", "not JSON"])
+    refused("vos", truth / "valid", path, all_frames=True, saying=["masks.json", "takes PNG files"])
 
 
 def test_results_json_is_found_in_a_folder_or_an_archive(score, refused, truth, pred, tmp_path):

@@ -5,11 +5,13 @@ import json
 import os
 import pickle
 import shutil
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
+import pyarrow.compute as pc
 import pytest
-from support import arrays, cases, datasets, s3
+from support import arrays, cases, datasets, s3, tables
 from support.scoring import has
 from support.sweeps import SMALL, Process, command, contents, cut_small, files, shard_files
 
@@ -90,6 +92,29 @@ def test_from_a_store_and_from_wrapped_archives(case, tmp_path, bucket):
     assert case.score(tmp_path / "zipped", truth, pred).scores == case.run.scores
     remote = s3.upload(case.truth, f"{bucket}/data/truth"), s3.upload(pred, f"{bucket}/pred.zip")
     assert contents(case.score(f"{bucket}/run", *remote).uri) == contents(case.run.uri)
+
+
+def test_from_a_table_named_as_the_frames_are(case, tmp_path):
+    """It has rows only where something is predicted, in no order."""
+    frames, rows = defaultdict(list), []
+    for row in case.run.frames.filter(pc.field("model") == "a").to_pylist():
+        if "#" not in row["track"]:  # an index's repeated row, which the same masks answer
+            frames[row["video"], row["track"]].append(row["frame"])
+    if BENCHMARKS[case.benchmark].arrays is None:
+        with pytest.raises(ray_eval.InputError, match="JSON list of tracks"):
+            case.score(tmp_path / "run", pred=tables.parquet(tmp_path / "masks.parquet", [{"video": "bear"}]))
+        return
+    for (video, track), names in frames.items():
+        masks = case.tracks[f"{video}/{track}"][1]
+        # YouTube-VOS's case has the prompt as well.
+        own = zip(names, masks[len(masks) - len(names) :], strict=True)
+        rows += [{"video": video, "track": track, "frame": name, "rle": datasets.rle(m)} for name, m in own if m.any()]
+    tables.parquet(tmp_path / "table/part-0.parquet", rows[::-2])
+    datasets.write(tmp_path / "table/part-1.jsonl", tables.lines(rows[-2::-2]))
+    for file in case.pred.glob("*.csv"):
+        shutil.copy(file, tmp_path / "table")
+    run = ray_eval.score(case.benchmark, case.truth, {"a": tmp_path / "table"}, out=tmp_path / "run", missing="empty")
+    assert run.scores["a"] == case.run.scores["a"]
 
 
 def test_checked_and_packed(case, tmp_path):

@@ -15,7 +15,8 @@ from support import png_writer as png
 from support.scoring import strips
 
 from ray_eval import storage
-from ray_eval.benchmarks import vos
+from ray_eval.benchmarks.vos.benchmark import VOS
+from ray_eval.benchmarks.vos.truth import AnyVideo
 from ray_eval.stages.measure.batches import _find_objects
 
 MASKS = strips("1.", "1.", "1.")
@@ -101,8 +102,8 @@ def test_memory_follows_neither_the_highest_id_nor_the_length(capped, truth, pre
 def test_truth_that_is_kept_for_the_second_pass_holds_no_lent_buffer(truth, tmp_path):
     """Each is far larger than its runs, and a long video would hold hundreds."""
     datasets.dump(truth, {"zebra": [np.tile([0, 1], (100, 50))] * 3})
-    [clip] = vos.AnyVideo("zebra").clips(storage.open_tree(str(truth), str(tmp_path / "work")))
-    _, kept = _find_objects(clip, clip.sources, vos.VOS.measure)
+    [clip] = AnyVideo("zebra").clips(storage.open_tree(str(truth), str(tmp_path / "work")))
+    _, kept = _find_objects(clip, clip.sources, VOS.measure)
     assert kept[0].runs.flags.owndata
 
 
@@ -121,7 +122,7 @@ def test_the_longest_side_is_read_and_one_more_is_not(score, refused, truth, pre
     datasets.dump(truth, {"line": np.ones((3, 1, 16_384), int)})
     assert score("vos", truth, truth)["all"]["J"] == 1
     datasets.dump(truth, {"line": np.ones((3, 1, 16_385), int)})
-    refused("vos", truth, truth, saying=["line/00001.png", "16385 x 1", "16384"])
+    refused("vos", truth, truth, saying=["line/00000.png", "16385 x 1", "16384"])
     datasets.phrasecut(pred, [datasets.phrase("1__a", [])], (16_385, 1))
     refused("phrasecut", pred, saying=["image 1", "1 x 16385", "16384"])
 

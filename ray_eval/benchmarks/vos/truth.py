@@ -101,6 +101,8 @@ def _wraps_numbered_videos(tree: Tree, folder: str) -> bool:
     listing = list_folder(tree, folder)
     if listing is None or not listing.folders or masks_among(listing.files)[1]:
         return False
+    if any(map(is_for_masks, listing.folders)):
+        return False
     if any(len(name) > OBJECT_DIGITS for name in listing.folders):
         return True
     with contextlib.suppress(TruthError):  # reported with all others, once the videos are listed

@@ -41,6 +41,7 @@ class Survey:
     public: list[str] = field(default_factory=list)  # videos whose true masks are there
     withheld: list[str] = field(default_factory=list)  # those with at most each object's first mask
     lacking: list[str] = field(default_factory=list)  # those of them that are known to have more frames
+    prompted: list[str] = field(default_factory=list)  # those of them that have such masks
     has_binary_targets: bool = False
     layout_digest: int = 0
     objects_digest: int = 0
@@ -54,6 +55,7 @@ class Survey:
         self.public += more.public
         self.withheld += more.withheld
         self.lacking += more.lacking
+        self.prompted += more.prompted
         self.has_binary_targets |= more.has_binary_targets
         self.layout_digest += more.layout_digest
         self.objects_digest += more.objects_digest
@@ -109,6 +111,8 @@ def _usable_clips(
     for whole in with_filmed(clips, jpegs) if jpegs else clips:
         if whole.withheld:
             survey.withheld.append(whole.video)
+            if whole.sources:
+                survey.prompted.append(whole.video)
             if whole.lacks_masks:
                 survey.lacking.append(whole.video)
             if not for_scoring or whole.video in survey.lacking[-1:]:
