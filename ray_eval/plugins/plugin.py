@@ -2,8 +2,9 @@
 
 import functools
 import pickle
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
+from types import ModuleType
 from typing import Any
 
 from ray_eval import kit
@@ -18,18 +19,18 @@ _DESCRIBED = ("name", "version", "extends", "predictions", "split", "headline", 
 @dataclass(frozen=True)
 class Plugin:
     origin: str  # its file or entry point, for messages
-    source_digest: str
+    digest: str  # of its source, and of the values that its functions use
     pickled: bytes  # its definition with its own code inside, so that no worker needs its files
 
     @classmethod
-    def of(cls, definition: kit.Benchmark, origin: str, source_digest: str = "") -> "Plugin":
-        import cloudpickle
+    def of(cls, definition: kit.Benchmark, origin: str, digest: str = "", own: Collection[ModuleType] = ()) -> "Plugin":
+        from ray_eval.plugins.pickling import pickled
 
-        return cls(origin, source_digest, cloudpickle.dumps(definition))
+        return cls(origin, digest, pickled(definition, own))
 
     @property
     def version(self) -> str:
-        return f"{_definition_of(self).version}+{self.source_digest}"
+        return f"{_definition_of(self).version}+{self.digest}"
 
     def benchmark(self) -> Benchmark:
         return assemble(_definition_of(self), self.origin)

@@ -119,6 +119,7 @@ def listing(tracks):
         (metric("from_counts=lambda counts: counts['width'] / 0"), "", ["infinity"]),
         (metric("from_pixels=lambda truth, pred: None"), "", ["metric odd, on bear"]),
         (metric("from_pixels=lambda *_: LOCK"), "import threading; LOCK = threading.Lock()", ["lock"]),
+        (metric("from_counts=late"), "def late(counts):\n  import mine", ["function late", "imports mine", "the top"]),
         (listing(""), "", ["finds no track"]),
         (listing("'bear'"), "", ["not a Track"]),
         (listing("kit.Track('bear', 'left', 'bear')"), "", ["'left' is not an object id"]),
