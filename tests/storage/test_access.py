@@ -79,6 +79,26 @@ def test_malformed_settings_are_named_but_not_shown(google_bucket, monkeypatch, 
     assert "hunter2" not in str(refusal.value)
 
 
+@pytest.mark.parametrize(
+    ("cloud", "variable", "value"),
+    [
+        ("gs", "GOOGLE_BASE_URL", "127.0.0.1:9/hunter2"),
+        ("gs", "GOOGLE_BEARER_TOKEN", "hunter2\n"),
+        ("az", "AZURE_STORAGE_ACCOUNT_NAME", "hunter2\r"),
+        ("az", "AZURE_STORAGE_ENDPOINT", "127.0.0.1:9/hunter2"),
+        ("s3", "AWS_ACCESS_KEY_ID", "hunter2\r"),
+        ("s3", "AWS_SESSION_TOKEN", "hunter2\n"),
+    ],
+)
+def test_a_value_that_fits_no_request_is_named_but_not_shown(cloud, variable, value, google, monkeypatch):
+    on_loopback = s3.environment(google.url) | azure.environment(google.url) | google.environment()
+    for name, setting in (on_loopback | {variable: value}).items():
+        monkeypatch.setenv(name, setting)
+    with pytest.raises(storage.CredentialsError, match=f"{variable} must be") as refusal:
+        storage.stat(f"{cloud}://runs/a")
+    assert "hunter2" not in str(refusal.value)
+
+
 def test_a_missing_file_of_certificates_is_not_a_missing_object(bucket, monkeypatch, tmp_path):
     monkeypatch.setenv("AWS_CA_BUNDLE", str(tmp_path / "lab.pem"))
     with pytest.raises(storage.CredentialsError, match=r"lab\.pem: No such file"):

@@ -8,6 +8,7 @@ from ray_eval.errors import InputError, RayEvalError
 from ray_eval.storage.stores.remote.bucket import Bucket
 from ray_eval.storage.stores.remote.google_azure import AzureContainer, GoogleBucket
 from ray_eval.storage.stores.remote.retry import no_credentials
+from ray_eval.storage.stores.remote.variables import require_well_formed
 from ray_eval.storage.uris import bucket_and_key
 
 _SETTINGS = ("AWS_", "AZURE_", "GOOGLE_", "HOME")
@@ -32,6 +33,7 @@ def connect(uri: str) -> tuple[Bucket, str]:
 
 
 def _open(root: str, settings: tuple[object, ...], key: str) -> Bucket:
+    require_well_formed(root)
     bucket: Bucket
     if root.startswith("s3://"):
         from ray_eval.storage.stores.remote.aws import S3Bucket  # botocore takes half a second to import.
