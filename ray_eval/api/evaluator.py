@@ -75,9 +75,9 @@ class Evaluator:
         begins at that frame. `subsets` are those that it belongs to, and `objects` its ids, where an index lists them.
         docs/python.md says which of the other arguments each benchmark needs.
         """
-        video, track, row, seconds, start = map(_scalar, (video, track, row, seconds, start))
+        video, track, row, seconds, declined, start = map(_scalar, (video, track, row, seconds, declined, start))
         video, rules = str(video), self._rules
-        names = [subsets] if isinstance(subsets, str) else dict.fromkeys(subsets)
+        names = [subsets] if isinstance(subsets, str) else dict.fromkeys(str(_scalar(name)) for name in subsets)
         for name in self._settings.benchmark.metrics.subsets.reserved.intersection(names):
             raise InputError(f"{video}: the name `{name}` is taken by a built-in subset. Choose another.")
         own_first = tuple(sorted(names, key=lambda name: name not in rules.one_of))  # as an index has them
@@ -134,16 +134,26 @@ class Evaluator:
         return self._settings.benchmark.arrays
 
     def _take_whole(self, key: _Key, video: ScoredVideo) -> None:
-        earlier = self._scored.get(key)
-        if self._in_clips.pop(key, None) or (earlier and earlier.truth_digest != video.truth_digest):
-            _warn_of_replacing(key)
+        if (key in self._scored or key in self._in_clips) and self._truth_digest(key) != video.truth_digest:
+            _warn_of_replacing(key, "with another truth")
+        self._in_clips.pop(key, None)
         self._scored[key] = video
 
     def _take_clips(self, key: _Key, clips: VideoInClips) -> None:
-        earlier, was_scored = self._in_clips.get(key), self._scored.pop(key, None)
-        if earlier.contradicts(clips) if earlier else was_scored:
-            _warn_of_replacing(key)
-        self._in_clips[key] = earlier.joined(clips) if earlier else clips
+        earlier = self._in_clips.get(key)
+        self._in_clips[key] = earlier.joined(clips, self._rules) if earlier else clips
+        was_scored = self._scored.pop(key, None)
+        if earlier and earlier.contradicts(clips):
+            _warn_of_replacing(key, "with another truth")
+        elif was_scored and not earlier:
+            _warn_of_replacing(key, "as a whole video")
+
+    def _truth_digest(self, key: _Key) -> int | None:
+        """Return that of a video which was added; None if its clips cannot be scored, as when they leave a gap."""
+        try:
+            return (self._scored.get(key) or self._in_clips[key].whole().scored(self._settings)).truth_digest
+        except InputError:
+            return None
 
     def _tracks(self) -> ModelTracks:
         for key, clips in self._in_clips.items():
@@ -165,16 +175,17 @@ class Evaluator:
 
 
 def _scalar(value: Any) -> Any:
-    """Return a tensor or a NumPy value of one element as a Python value, as a data loader wraps numbers in those."""
-    if not hasattr(value, "item"):
+    """Return the only element of a tensor, an array, a list or a tuple, as a data loader wraps values in those."""
+    is_sequence = isinstance(value, list | tuple)
+    if not is_sequence and not hasattr(value, "item"):
         return value
-    if math.prod(value.shape) != 1:
+    if (len(value) if is_sequence else math.prod(value.shape)) != 1:
         raise InputError(f"{value!r:.60} is not one value. Add the videos of a batch one at a time.")
-    return value.item()
+    return _scalar(value[0]) if is_sequence else value.item()
 
 
-def _warn_of_replacing(key: _Key) -> None:
+def _warn_of_replacing(key: _Key, how: str) -> None:
+    name = "/".join(filter(None, key[:2]))
     log.warning(
-        "%s was added before with another truth, which is now dropped. For clips of one video, pass each its `start`.",
-        "/".join(filter(None, key[:2])),
+        "%s was added before %s, which is now dropped. For clips of one video, pass each its `start`.", name, how
     )

@@ -60,6 +60,43 @@ def test_a_video_in_clips_may_grow_after_it_was_scored_and_may_have_no_gap(caplo
     assert "bear/0 was added before with another truth" in caplog.text
 
 
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+def test_a_video_has_the_objects_and_subsets_of_all_its_clips(order):
+    ranks, whole = [Evaluator("mosev2"), Evaluator("mosev2")], Evaluator("mosev2")
+    ranks[0].add("bear", TRUTH[:2], PRED[:2], start=0, objects=[1, 2], subsets=["hard"])
+    ranks[1].add("bear", TRUTH[2:], PRED[2:], start=2, objects=[1], subsets=["dark"])
+    whole.add("bear", TRUTH, PRED, objects=[1, 2], subsets=["dark", "hard"])
+    merged = ranks[order[0]].merge(ranks[order[1]])
+    assert merged.scores() == whole.scores() and repr(merged.tracks().to_pylist()) == repr(whole.tracks().to_pylist())
+
+
+@pytest.mark.parametrize(
+    ("other", "saying"), [({"subsets": "unseen"}, "must name one of"), ({"row": 2}, "clips differ in `row`")]
+)
+def test_clips_that_contradict_are_refused(other, saying):
+    evaluator, options = Evaluator("lvos"), {"track": 1, "subsets": "seen", "row": 1}
+    evaluator.add("bear", TRUTH[:2] == 1, PRED[:2] == 1, start=0, **options)
+    with pytest.raises(InputError, match=saying):
+        evaluator.add("bear", TRUTH[2:] == 1, PRED[2:] == 1, start=2, **options | other)
+
+
+@pytest.mark.parametrize("is_same", [True, False])
+def test_a_whole_video_replaces_its_clips_and_warns_only_of_another_truth(is_same, caplog):
+    evaluator = Evaluator("davis17")
+    evaluator.add("bear", TRUTH if is_same else np.flip(TRUTH, 2), PRED, start=0)
+    evaluator.add("bear", TRUTH, TRUTH)
+    assert evaluator.scores()["all"]["J"] == 1 and ("another truth" in caplog.text) != is_same
+
+
+def test_text_may_come_as_a_batch_of_one():
+    evaluator = Evaluator("mevis")
+    evaluator.add(("bear",), TRUTH == 1, PRED == 1, track=["3"], subsets=[("dark",)])
+    [row] = evaluator.tracks().to_pylist()
+    assert (row["video"], row["track"], row["subsets"]) == ("bear", "3", ["dark"])
+    with pytest.raises(InputError, match="one at a time"):
+        evaluator.add(("bear", "kite"), TRUTH == 1, PRED == 1, track=3)
+
+
 def test_numbers_may_come_as_arrays_of_one_element():
     evaluator = Evaluator("mevis")
     evaluator.add(np.array([7]), TRUTH == 1, PRED == 1, track=np.array([3]), start=np.array(0))
