@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from ray_eval import storage
-from ray_eval.errors import InputError
-from ray_eval.execution import Engine, Ref, SharedPath, Stage
+from ray_eval.errors import InputError, PluginError
+from ray_eval.execution import Engine, KeptDying, Ref, SharedPath, Stage
+from ray_eval.plugins.plugin import Plugin
 
 Result = TypeVar("Result")
 Part = TypeVar("Part")
@@ -38,6 +39,11 @@ class Tasks:
 
     engine: Engine
     shared: tuple[SharedPath, ...] = ()
+    plugin: Plugin | None = None  # whose code they run
+
+    def running(self, plugin: Plugin | None) -> "Tasks":
+        """Return tasks whose crashes count against this plug-in, and so end only its own run."""
+        return replace(self, plugin=plugin)
 
     def reading(self, uris: Iterable[str | None]) -> "Tasks":
         """Return tasks that need these inputs too. One that even the driver lacks is another fault."""
@@ -56,14 +62,20 @@ class Tasks:
         await self.engine.require_shared(self.shared)
 
     async def run(self, stage: Stage, function: Callable[..., Result], *args: Any) -> Result:
-        return await _despite_missed_credentials(lambda: self.engine.run(stage, function, *args, shared=self.shared))
+        return await self._result_of(lambda: self.engine.run(stage, function, *args, shared=self.shared))
 
     async def run_keeping(
         self, stage: Stage, function: Callable[..., tuple[Result, Sequence[Part]]], *args: Any
     ) -> tuple[Result, list[Ref[Part]]]:
-        return await _despite_missed_credentials(
-            lambda: self.engine.run_keeping(stage, function, *args, shared=self.shared)
-        )
+        return await self._result_of(lambda: self.engine.run_keeping(stage, function, *args, shared=self.shared))
+
+    async def _result_of(self, run: Callable[[], Awaitable[Result]]) -> Result:
+        try:
+            return await _despite_missed_credentials(run)
+        except KeptDying as error:
+            if self.plugin is None:
+                raise
+            raise PluginError(f"the plug-in {self.plugin.origin} may be crashing its workers: {error}") from None
 
 
 async def _despite_missed_credentials(run: Callable[[], Awaitable[Result]]) -> Result:

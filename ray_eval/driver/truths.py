@@ -82,6 +82,7 @@ class Truths:
 
     async def _survey(self, request: Request, asked: IndexRequest, for_scoring: bool) -> Truth:
         settings, tasks = asked.settings, self._tasks.reading([request.truth, *dict(request.files).values()])
+        tasks = tasks.running(settings.plugin)
         opening = settings.benchmark.truth.open, request.truth, self._work
         sightings, [tree] = await self._once(opening, lambda: tasks.run_keeping(OPEN, catalogue.open_truth, *opening))
 

@@ -21,6 +21,11 @@ class Died:
     """The worker ended, perhaps through the task's own fault. `how` completes "the last time, ..."."""
 
     how: str
+    is_shared: bool = False  # whether all tasks that were out died with it, so that any may be to blame
+
+
+class KeptDying(RayEvalError):
+    """A task died as often as is allowed."""
 
 
 @dataclass(frozen=True)

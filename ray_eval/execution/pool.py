@@ -22,7 +22,7 @@ from ray_eval.execution.backend import Died, Ending, Finished, Report
 from ray_eval.execution.calls import Call, execute
 from ray_eval.execution.stopping import GRACE_SECONDS, cancelled_when
 
-_DIED = Died("a worker crashed or was killed, perhaps for memory")
+_DIED = Died("a worker crashed or was killed, perhaps for memory", is_shared=True)
 
 
 class LocalPool:

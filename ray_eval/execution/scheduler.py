@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 from weakref import WeakKeyDictionary, WeakSet
 
 from ray_eval.errors import InputError, RayEvalError, SetupError
-from ray_eval.execution.backend import Backend, Died, Ending, Finished, Lost, Report
+from ray_eval.execution.backend import Backend, Died, Ending, Finished, KeptDying, Lost, Report
 from ray_eval.execution.calls import Call, Kept, Ref, Stage, pack, unpack
 from ray_eval.execution.sharing import SharedPath
 from ray_eval.execution.stopping import RESUME, stalled
@@ -157,12 +157,14 @@ class Scheduler:
                 deaths = deaths + 1 if not deaths or backend.lost_nodes == lost_nodes else 0
                 lost_nodes = backend.lost_nodes
                 if deaths == backend.most_deaths:
-                    raise RayEvalError(
+                    raise KeptDying(
                         f"one task of the stage {call.stage.name} died {deaths} times; the last time, {ending.how}. "
                         f"{RESUME}\nIf memory is short, ask for fewer workers or use larger machines."
                     )
             await gather(*(self._remake(kept) for kept in inputs if kept.handle is None))
-            async with self._window.slot(call.stage.urgency + 0.5):  # ahead of its stage's fresh calls
+            # A last attempt must not be lost to another task's crash.
+            alone = isinstance(ending, Died) and ending.is_shared and deaths + 1 == backend.most_deaths
+            async with self._window.slot(call.stage.urgency + 0.5, alone=alone):  # ahead of its stage's fresh calls
                 ending = await self._attempt(call, inputs)
         return ending
 

@@ -10,7 +10,8 @@ from contextlib import asynccontextmanager
 class Window:
     def __init__(self) -> None:
         self._size = self._taken = 0
-        self._waiting: list[tuple[float, int, asyncio.Future[None]]] = []
+        self._is_taken_whole = False
+        self._waiting: list[tuple[float, int, bool, asyncio.Future[None]]] = []
         self._arrivals = itertools.count()
 
     def resize(self, size: int) -> None:
@@ -18,10 +19,10 @@ class Window:
         self._admit()
 
     @asynccontextmanager
-    async def slot(self, urgency: float) -> AsyncIterator[None]:
-        """Hold one place in the window for the length of a block."""
+    async def slot(self, urgency: float, *, alone: bool = False) -> AsyncIterator[None]:
+        """Hold one place in the window for the length of a block; or all of it, to be `alone`."""
         turn = asyncio.get_running_loop().create_future()
-        heapq.heappush(self._waiting, (-urgency, next(self._arrivals), turn))
+        heapq.heappush(self._waiting, (-urgency, next(self._arrivals), alone, turn))
         self._admit()
         try:
             await turn
@@ -29,11 +30,16 @@ class Window:
         finally:
             if turn.done() and not turn.cancelled():
                 self._taken -= 1
-                self._admit()
+                self._is_taken_whole = False
+            self._admit()  # even if cancelled: others may have queued behind one that wanted to be alone
 
     def _admit(self) -> None:
-        while self._waiting and self._taken < self._size:
-            *_, turn = heapq.heappop(self._waiting)
+        while self._waiting and self._taken < self._size and not self._is_taken_whole:
+            *_, alone, turn = self._waiting[0]
+            if alone and self._taken and not turn.cancelled():
+                return
+            heapq.heappop(self._waiting)
             if not turn.cancelled():
                 self._taken += 1
+                self._is_taken_whole = alone
                 turn.set_result(None)

@@ -16,7 +16,7 @@ def blaming(origin: str, activity: str) -> Iterator[None]:
     """Turn whatever the block raises into a PluginError, except for our own errors, such as of an absent file."""
     try:
         yield
-    except (RayEvalError, MemoryError):
+    except RayEvalError:
         raise
     except (Exception, SystemExit) as error:
         raise PluginError(
