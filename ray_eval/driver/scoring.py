@@ -12,7 +12,7 @@ from ray_eval.driver.request import Request
 from ray_eval.driver.session import Session, log
 from ray_eval.driver.tasks import PUBLISH, Tasks
 from ray_eval.driver.truths import Truth, Truths
-from ray_eval.errors import InputError
+from ray_eval.errors import InputError, PluginError
 from ray_eval.execution import gather
 from ray_eval.runs.digests import code_digest
 from ray_eval.runs.folder import RunFolder, claim, tidy
@@ -45,6 +45,7 @@ async def score_run(request: Request, session: Session) -> Run:
         if request.dumps.keys() - found.standing:
             session.engine.expect_counting()
         tasks = Tasks(session.engine).writing(request.out, folder.fence).reading([request.truth])
+        tasks = tasks.running(request.settings.plugin)
         everywhere = tasks.reading([*request.dumps.values(), *dict(request.files).values()])
         await everywhere.require_shared()
         unchanged = await changes.unchanged_models(request, folder, everywhere)
@@ -108,7 +109,9 @@ async def _update(
     try:
         await scorer.score(outdated, opened, session.runs_at_work)
     except InputError as error:
-        if folder.is_withdrawn and not keeps_models:  # a first attempt must not bind the folder to faulty truth
+        if isinstance(error, PluginError) and found.standing:
+            folder.restore_results()
+        elif folder.is_withdrawn and not keeps_models:  # a first attempt must not bind the folder to faulty truth
             for name, uri in request.dumps.items():
                 folder.record(name, ModelRecord(uri, uri, failed=str(error)))
             folder.save_manifest()

@@ -21,6 +21,7 @@ _TEMPORARY = r"\.[0-9a-f]{16}\.tmp"
 _HARMLESS = re.compile(rf"{paths.LOCK}(\.[0-9a-f]{{16}})?|{_TEMPORARY}|\.DS_Store|Thumbs\.db|\.gitkeep|\.gitignore")
 _LEFTOVER = re.compile(rf"(work/converted/)?{_TEMPORARY}|work/shared-[0-9a-f]+")
 _MODELS_FILES = tuple(f"{folder}/" for folder in (paths.FRAMES, paths.OFFICIAL, paths.REDUCED, paths.PARKED))
+_SEEN_FILES = f"{paths.FRAMES}/", f"{paths.OFFICIAL}/"  # of models, by readers
 
 StoredShard = tuple[str, int]  # a file's path and stamp
 
@@ -36,6 +37,7 @@ class RunFolder:
         self.stamps = {path: stat.stamp for path, stat in storage.walk(uri).items()}
         self.is_withdrawn, self._saved = False, found
         self._before_change = before_change
+        self._withdrawn: dict[str, bytes] = {}  # a plug-in's results by path, in case its code fails
         self._shards: dict[str, dict[str, StoredShard]] = defaultdict(dict)
         for path in sorted(self.stamps, reverse=True):  # a file under frames/ wins over a parked one
             if shard := paths.shard_at(path):
@@ -61,7 +63,7 @@ class RunFolder:
             published |= record.files
         if self.is_withdrawn or paths.SCORES not in self.stamps or not self.holds(published):
             return None
-        if any(path.startswith((f"{paths.FRAMES}/", f"{paths.OFFICIAL}/")) for path in self.stamps.keys() - published):
+        if any(path.startswith(_SEEN_FILES) for path in self.stamps.keys() - published):
             return None
         data = storage.read(uri := storage.join(self.uri, paths.SCORES))
         return text.json_value(data, uri) if key_of(data) == self.found.scores_digest else None
@@ -88,10 +90,28 @@ class RunFolder:
         if self.is_withdrawn:
             return
         self._before_change()
+        if self.manifest.settings.plugin:
+            official = [path for path in self.stamps if path.startswith(f"{paths.OFFICIAL}/")]
+            results = [path for path in (*official, paths.TRACKS, paths.REPORT, paths.SCORES) if path in self.stamps]
+            self._withdrawn = {path: storage.read(storage.join(self.uri, path)) for path in results}
         for name in (paths.SCORES, paths.REPORT, paths.TRACKS):
             self.fence.remove([storage.join(self.uri, name)])
         self.is_withdrawn = True
         self.save_manifest()
+
+    def restore_results(self) -> None:
+        """Put a plug-in's run back as it was found, which is possible until it is tidied. New shards are parked."""
+        if not self.is_withdrawn:
+            return
+        added = [path for path in storage.walk(self.uri).keys() - self.stamps.keys() if path.startswith(_SEEN_FILES)]
+        for path in filter(paths.shard_at, added):
+            _copy_to_parked(self.uri, path, self.fence)
+        self.fence.remove([storage.join(self.uri, path) for path in added])
+        self.manifest = self.found
+        self.save_manifest()
+        for path, data in self._withdrawn.items():  # scores.json is last, as it marks the run as finished
+            self.fence.write(storage.join(self.uri, path), data)
+        self.is_withdrawn = False
 
 
 @contextmanager
@@ -136,7 +156,11 @@ def tidy(out: str, manifest: Manifest, fence: Fence) -> None:
         if shard and shard[0] in failed:
             if path.startswith(paths.PARKED):
                 continue
-            fence.write(storage.join(out, paths.PARKED, path), storage.read(storage.join(out, path)))
+            _copy_to_parked(out, path, fence)
         if path.startswith(_MODELS_FILES) or _LEFTOVER.fullmatch(path):
             stale.append(storage.join(out, path))
     fence.remove(stale)
+
+
+def _copy_to_parked(out: str, shard: str, fence: Fence) -> None:
+    fence.write(storage.join(out, paths.PARKED, shard), storage.read(storage.join(out, shard)))
