@@ -69,6 +69,8 @@ class Metric:
         _require(self.worst is not None or not self.lower_is_better, "give `worst`, or a missing frame would be best")
         _require(self.worst is None or math.isfinite(self.worst), "`worst` must be a finite number")
         _require(self.decimals in (None, *range(10)), "`decimals` must be from 0 to 9")
+        if self.decimals is not None:
+            object.__setattr__(self, "decimals", int(self.decimals))  # 2.0 and NumPy's 2 fit neither a format nor JSON
 
 
 @dataclass(frozen=True)
@@ -95,6 +97,9 @@ class Benchmark:
         _require(bool(re.fullmatch(r"[\w.-]{1,20}", str(self.version))), "`version` must be like 2 or '1.3'")
         _require(isinstance(self.extends, str) != callable(self.tracks), "give either `extends` or `tracks`")
         _require(self.predictions in ("ids", "binary"), "`predictions` must be 'ids' or 'binary'")
+        _require(self.split is None or isinstance(self.split, str), "`split` must be text")
+        has_own_data = self.split is not None or self.predictions != "ids"
+        _require(not (self.extends and has_own_data), "`split` and `predictions` go with `tracks`, not with `extends`")
         is_list = isinstance(self.metrics, Sequence) and all(isinstance(one, Metric) for one in self.metrics)
         _require(is_list, "`metrics` must be a list of Metric")
 

@@ -88,9 +88,10 @@ def _columns_of(benchmark: Benchmark) -> list[str]:
 def _with_metrics(base: Metrics, metrics: Sequence[kit.Metric], headline: str | None, origin: str) -> Metrics:
     def frame_scores(frames: Columns) -> Columns:
         scores = base.frame_scores(frames)
-        for metric in metrics:
-            values = _from_counts(metric, origin, frames | scores) if metric.from_counts else frames[metric.name]
-            scores[metric.name] = np.where(frames["missing"], metric.worst or 0.0, values)
+        is_worst = frames["missing"] | (base.unread(frames) if base.unread else False)
+        for one in metrics:
+            values = _from_counts(one, origin, frames | scores, is_worst) if one.from_counts else frames[one.name]
+            scores[one.name] = np.where(is_worst, one.worst or 0.0, values)
         return scores
 
     def track_scores(frames: Columns, tracks: Tracks) -> Columns:
@@ -104,14 +105,14 @@ def _with_metrics(base: Metrics, metrics: Sequence[kit.Metric], headline: str | 
     )
 
 
-def _from_counts(metric: kit.Metric, origin: str, frames: Columns) -> np.ndarray:
+def _from_counts(metric: kit.Metric, origin: str, frames: Columns, ignored: np.ndarray) -> np.ndarray:
     assert metric.from_counts is not None
     # Copies, so that the metric cannot change a count; and wide ones, so that their products do not overflow.
     counts = {
         name: column.astype(np.int64 if column.dtype.kind == "i" else column.dtype) for name, column in frames.items()
     }
     with blaming(origin, f"in its metric {metric.name}"), np.errstate(all="ignore"):
-        return _finite(np.asarray(metric.from_counts(counts), np.float64), frames["missing"])
+        return _finite(np.asarray(metric.from_counts(counts), np.float64), ignored)
 
 
 def _from_pixels(

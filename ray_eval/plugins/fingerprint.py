@@ -115,7 +115,7 @@ class _Values:
             if step.opname == "IMPORT_NAME" and (level.argval or self._own.would_hold(step.argval)):
                 raise ValueError(
                     f"the function {code.co_name} in {code.co_filename} imports {'.' * level.argval}{step.argval}, "
-                    "which is no installed library. Import it at the top of that file"
+                    "which is no installed library, and so must be imported at the top of that file"
                 )
 
 

@@ -81,6 +81,7 @@ class Metrics:
     footnote: str = ""
     subsets: SubsetRules = field(default_factory=SubsetRules)
     warnings: Callable[[Columns], list[str]] | None = None
+    unread: Callable[[Columns], np.ndarray] | None = None  # which frames count as the worst without being read
     added: tuple[SummedScore, ...] = ()  # a plug-in's means, which every subset gets too
     headline: str | None = None  # a plug-in's choice
 

@@ -89,8 +89,10 @@ def test_installed_it_is_listed_beside_a_broken_one(installed, tmp_path):
 def test_nodes_need_neither_the_package_nor_the_file(installed, truth, pred, tmp_path):
     """The only node with a CPU joins once both are deleted."""
     lab.write(truth, pred)
-    shutil.copy(
-        FILE, datasets.write(tmp_path / "code/mine.py", "from neighbour import TOOLS").with_name("neighbour.py")
+    datasets.write(tmp_path / "code/mine.py", "from no_init.tools import TOOLS")
+    cached = "import functools\n@functools.cache\ndef centre(): return ndimage.center_of_mass\n"
+    datasets.write(
+        tmp_path / "code/no_init/tools.py", cached + FILE.read_text().replace("ndimage.center_of_mass", "centre()")
     )
     names = {"installed": "lab-tools", "file": tmp_path / "code/mine.py"}
     runs = [f"{{name: {name}, benchmark: {one}, truth: {truth}, pred: {pred}}}" for name, one in names.items()]

@@ -5,9 +5,9 @@ import os
 
 import numpy as np
 import pytest
-from support import cases, datasets, lab
+from support import cases, datasets, lab, lvos
 from support.scoring import has, strips
-from support.sweeps import command
+from support.sweeps import Process, command, contents, cut_small, files
 
 import ray_eval
 from ray_eval import InputError
@@ -110,6 +110,9 @@ def listing(tracks):
         ("extends='davis17'", "raise SystemExit(1)", ["SystemExit"]),
         ("extends='davis17'", "OTHER = kit.Benchmark('other', extends='vos')", ["other, mine", "FILE:NAME"]),
         ("", "", ["either `extends` or `tracks`", "line 4"]),
+        ("extends='davis17', split='train'", "", ["`split` and `predictions` go with `tracks`"]),
+        ("extends='davis17', predictions='binary'", "", ["`split` and `predictions` go with `tracks`"]),
+        (metric("from_counts=len, decimals=2.5"), "", ["`decimals`"]),
         ("extends='ytvis'", "", ["cannot extend 'ytvis'"]),
         ("extends='davis17', headline='Dice'", "", ["'Dice' is none of its scores"]),
         ("extends='davis17', metrics=[kit.Metric('union', from_counts=len)]", "", ["named union already"]),
@@ -117,6 +120,7 @@ def listing(tracks):
         (metric("from_counts=lambda counts: counts['area']"), "", ["metric odd", "KeyError", "line 4"]),
         (metric("from_counts=lambda counts: 0.5"), "", ["metric odd", "not a value for each"]),
         (metric("from_counts=lambda counts: counts['width'] / 0"), "", ["infinity"]),
+        (metric("from_pixels=lambda *_: np.empty(1 << 60, bool)"), "", ["metric odd", "MemoryError"]),
         (metric("from_pixels=lambda truth, pred: None"), "", ["metric odd, on bear"]),
         (metric("from_pixels=lambda *_: LOCK"), "import threading; LOCK = threading.Lock()", ["lock"]),
         (metric("from_counts=late"), "def late(counts):\n  import mine", ["function late", "imports mine", "the top"]),
@@ -155,3 +159,65 @@ def test_a_metric_cannot_change_a_count(plugin, score, truth, pred):
     cases.build("davis17", truth, pred)
     result = score(plugin(metric("from_counts=lambda counts: np.negative(counts['union'], out=counts['union'])")))
     assert np.array_equal(result.run.frames["odd"], -result.run.frames["union"].to_numpy()) and result["all"]["odd"] < 0
+
+
+@pytest.mark.parametrize("decimals", ["2.0", "np.int64(2)"])
+def test_decimals_may_be_any_whole_number(decimals, plugin, truth, pred, tmp_path):
+    cases.build("davis17", truth, pred, ["bear"])
+    file = plugin(metric(f"from_pixels=lambda *_: 7.126, decimals={decimals}"))
+    ended = command("score", file, "--truth", truth, "--pred", pred, "--out", tmp_path / "run", "--engine", "local")
+    assert ended.status == 0 and " 7.13 " in ended.stdout
+
+
+def test_a_frame_that_lvos_does_not_read_gets_the_worst(plugin, score, truth, pred):
+    ids = strips(*["11.2."] * 6)
+    lvos.write_truth(truth, {"bear": ids}, {"bear": {1: lvos.frame_range(0, 6, end=16)}})
+    lvos.dump(pred, {"bear": ids})
+    metrics = """
+    kit.Metric("drawn", from_pixels=lambda *_: 10, lower_is_better=True, worst=50),
+    kit.Metric("counted", from_counts=lambda counts: 40 / counts["height"], lower_is_better=True, worst=50),
+    """
+    result = score(plugin(f"extends='lvos', metrics=[{metrics}]"))
+    has(result.tracks["bear/1"], {"frames": 4, "J": 2 / 4, "drawn": 30, "counted": 30})
+
+
+@pytest.mark.parametrize(
+    "typo",
+    ["from_counts=lambda counts: counts['j']", "from_pixels=lambda truth, _: 1 / (truth.shape[1] - 10)"],
+    ids=["at once", "on the last video"],
+)
+def test_a_typo_costs_no_finished_result(typo, plugin, truth, pred, tmp_path, monkeypatch):
+    cut_small(monkeypatch)
+    videos, out = {"bear": strips(*["1.."] * 3), "kite": strips(*["1."] * 3)}, tmp_path / "run"
+    datasets.davis17(truth, videos)
+    datasets.dump(pred, videos)
+
+    def odd(keywords, models):
+        run = ray_eval.score(plugin(metric(keywords)), truth, dict.fromkeys(models, pred), out=out, engine="local")
+        return {name: scores["all"]["odd"] for name, scores in run.scores.items()}
+
+    first, second = "from_pixels=lambda *_: 1", "from_pixels=lambda *_: 2"
+    odd(first, "ab")
+    before = contents(out), sorted(files(out, "[fo]*/**/*"))
+    with pytest.raises(InputError, match="in its metric odd"):
+        odd(typo, "ab")
+    assert (contents(out), sorted(files(out, "[fo]*/**/*"))) == before
+    with pytest.raises(InputError, match=r"Name those models too \(b\)"):
+        odd(second, "a")
+    assert odd(first, "a") == {"a": 1, "b": 1} and odd(second, "ab") == {"a": 2, "b": 2}
+
+
+def test_one_that_crashes_its_workers_costs_a_job_only_its_own_run(plugin, truth, pred, tmp_path):
+    cases.build("davis17", truth, pred)
+    file = plugin(metric("from_pixels=lambda *_: os._exit(1)"), "import os")
+    runs = ", ".join(f"{{benchmark: {name}, truth: {truth}, pred: {pred}}}" for name in (file, "davis17"))
+    job = datasets.write(tmp_path / "job.yaml", f"out: {tmp_path}/out\nengine: local\nruns: [{runs}]")
+    two_workers_and_two_attempts = """
+from ray_eval.execution import engine, pool, scheduler
+engine.usable_cores, pool.LocalPool.most_deaths, scheduler.NODE_NOTICE_SECONDS = lambda: 2, 2, 0
+"""
+    ended = Process(["run", job], os.environ, two_workers_and_two_attempts).ended()
+    with open(tmp_path / "out/summary.csv") as summary:
+        statuses = {row["run"]: row["status"] for row in csv.DictReader(summary)}
+    assert ended.status == 3 and statuses == {"mine-val": "failed", "davis17-val": "ok"}
+    assert f"the plug-in {file} may be crashing" in ended.stderr

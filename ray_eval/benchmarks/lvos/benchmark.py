@@ -45,9 +45,13 @@ def _scored_frames(clip: Clip, toolkit: toolkits.Toolkit) -> Clip:
     return on_own_frames(clip, also=clip.details.follow if clip.details else None)
 
 
+def _unread(frames: Columns) -> np.ndarray:
+    """Return which frames are not read. Those have no size."""
+    return frames["height"] == 0
+
+
 def frame_scores(frames: Columns) -> Columns:
-    """A frame that is not read has no size, and scores 0."""
-    return {name: np.where(frames["height"] > 0, score, 0) for name, score in j_and_f.frame_scores(frames).items()}
+    return {name: np.where(_unread(frames), 0, score) for name, score in j_and_f.frame_scores(frames).items()}
 
 
 def track_scores(frames: Columns, tracks: Tracks) -> Columns:
@@ -78,6 +82,7 @@ def _benchmark(name: str, toolkit: toolkits.Toolkit, manual: Manual, footnote: s
             J_AND_F.curves,
             f"`all` is the mean of seen and unseen. Lower V is better. {footnote}",
             Balanced(halves=index.SUBSETS),
+            unread=_unread,
         ),
         Layout(),
         WithUnreadFrames(ignores_other_ids=True),
