@@ -83,7 +83,7 @@ class Truths:
         return asyncio.shield(self._begun[key])
 
     async def _survey(self, request: Request, asked: IndexRequest, for_scoring: bool) -> Truth:
-        tasks = self._tasks.reading([request.truth, *dict(request.files).values()])
+        tasks = self._tasks.reading([request.truth, *dict(request.files).values()]).running(asked.settings.plugin)
         opening = asked.settings.benchmark.truth.open, request.truth, self._work
         sightings, [tree] = await self._once(opening, lambda: tasks.run_keeping(OPEN, catalogue.open_truth, *opening))
         try:
