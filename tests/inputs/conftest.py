@@ -2,6 +2,7 @@ from dataclasses import dataclass
 
 import pytest
 from click.testing import CliRunner
+from support.caps import capped  # noqa: F401
 from support.scoring import pred, refused, score, truth  # noqa: F401
 
 from ray_eval.cli import commands

@@ -1,9 +1,6 @@
 """Hostile and outsized input, each in a process that is ended if it passes a cap on memory or CPU time."""
 
-import json
 import pickle
-import subprocess
-import sys
 import tarfile
 import zipfile
 import zlib
@@ -12,6 +9,7 @@ import numpy as np
 import pytest
 from support import cases, datasets
 from support import png_writer as png
+from support.caps import linux
 from support.scoring import strips
 
 from ray_eval import storage
@@ -19,35 +17,6 @@ from ray_eval.benchmarks import vos
 from ray_eval.stages.measure.batches import _find_objects
 
 MASKS = strips("1.", "1.", "1.")
-# The cap is on what a run adds, as the libraries reserve address space by the number of cores.
-CAPPED = """
-import resource, sys, psutil, ray_eval.cli
-benchmark, truth, pred, out, megabytes = sys.argv[1:6]
-ray_eval.score("vos", f"{out}-warm", f"{out}-warm", out=f"{out}-warmed", engine="local", workers=1)
-resource.setrlimit(resource.RLIMIT_DATA, (psutil.Process().memory_info().data + (int(megabytes) << 20),) * 2)
-resource.setrlimit(resource.RLIMIT_CPU, (120, 120))
-sys.argv[1:] = "score", benchmark, "--truth", truth, "--pred", pred, "--out", out, "--engine", "local", "--workers", "1"
-ray_eval.cli.main()
-"""
-linux = pytest.mark.skipif(sys.platform != "linux", reason="other systems do not enforce the cap")
-
-
-@pytest.fixture
-def capped(truth, pred, tmp_path):
-    """Gives the exit status, and the scores of `all` or else the message."""
-
-    def run(benchmark, pred=pred, megabytes=200):
-        out = tmp_path / "out"
-        datasets.dump(f"{out}-warm", {"bear": MASKS})
-        arguments = [sys.executable, "-c", CAPPED, benchmark, truth, pred, out, str(megabytes)]
-        done = subprocess.run(arguments, capture_output=True, text=True, check=False)
-        assert "Traceback" not in done.stderr and "Warning" not in done.stderr, done.stderr
-        if done.returncode:
-            return done.returncode, done.stderr
-        [model] = json.loads((out / "scores.json").read_text())["models"].values()
-        return 0, model["scores"]["all"]
-
-    return run
 
 
 def zeros(header, megabytes):
