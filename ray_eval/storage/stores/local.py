@@ -5,6 +5,7 @@ import os
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from stat import S_ISDIR, S_ISREG
 from typing import Any, BinaryIO
 
@@ -121,6 +122,15 @@ def _entries(path: str) -> list[os.DirEntry[str]] | None:
         raise unreadable(path, error) from None
 
 
+def _without_loops(path: str, folders: list[os.DirEntry[str]]) -> list[str]:
+    """Return the names of a folder's subfolders, but for links back to a folder on the way to it, or above one."""
+    if not any(entry.is_symlink() for entry in folders):
+        return [entry.name for entry in folders]
+    real_steps = {Path(os.path.realpath(step)) for step in (Path(path), *Path(path).parents)}
+    way = {str(folder) for step in real_steps for folder in (step, *step.parents)}
+    return [entry.name for entry in folders if not entry.is_symlink() or os.path.realpath(entry) not in way]
+
+
 def scan(path: str) -> Folder | None:
     """Return what lies directly in a folder, or None if there is no such folder."""
     entries = _entries(path)
@@ -139,8 +149,8 @@ def scan(path: str) -> Folder | None:
             files.append(entry.name)
             rows.extend((status.st_size, stamp_of(status)))
         elif S_ISDIR(status.st_mode):
-            folders.append(entry.name)
-    return Folder("/".join(files), rows.tobytes(), tuple(folders))
+            folders.append(entry)
+    return Folder("/".join(files), rows.tobytes(), tuple(_without_loops(path, folders)))
 
 
 def names(path: str) -> tuple[list[str], list[str]]:
@@ -148,10 +158,10 @@ def names(path: str) -> tuple[list[str], list[str]]:
     folders, files = [], []
     for entry in _entries(path) or ():
         if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():
-            folders.append(entry.name)
+            folders.append(entry)
         else:
             files.append(entry.name)
-    return folders, files
+    return _without_loops(path, folders), files
 
 
 def walk(path: str) -> dict[str, Stat]:
