@@ -15,6 +15,8 @@ from ray_eval.problems import Problem
 SUFFIX = ".rle"
 _HEAD = struct.Struct("<cxxxHH")
 _STRING, _LIST, _EMPTY, _INVALID = b"s", b"l", b"0", b"!"
+# A run takes 8 bytes to decode. Noise has about one a pixel, and runs of no length are legal but rare.
+_LONGEST_COUNTS, _SPARE_COUNTS = 1 << 24, 1 << 16
 
 
 def record(rle: Any, size_if_null: Sequence[int] = (0, 0)) -> bytes:
@@ -23,6 +25,9 @@ def record(rle: Any, size_if_null: Sequence[int] = (0, 0)) -> bytes:
         return _HEAD.pack(_EMPTY, *size_if_null)
     try:
         size, counts = size_of(rle), rle["counts"]
+        longest = min(2 * size[0] * size[1] + _SPARE_COUNTS, _LONGEST_COUNTS)
+        if isinstance(counts, str | list) and len(counts) > longest:
+            raise ValueError(f"`counts` is {len(counts)} long, above the limit of {longest} for {size[1]} x {size[0]}")
         if isinstance(counts, str):
             return _HEAD.pack(_STRING, *size) + counts.encode(errors="surrogatepass")
         if isinstance(counts, list) and all(type(length) is int and abs(length) < 1 << 62 for length in counts):
@@ -51,8 +56,13 @@ def is_record(file: bytes) -> bool:
     return file[:1] in (_STRING, _LIST, _EMPTY, _INVALID) and file[1:4] == bytes(3)
 
 
+def claimed_size(file: bytes) -> tuple[int, int]:
+    """Return the height and width that a record states, unverified."""
+    return _HEAD.unpack_from(file)[1:] if len(file) >= _HEAD.size else (0, 0)
+
+
 def claimed_pixels(file: bytes) -> int:
-    _, height, width = _HEAD.unpack_from(file)
+    height, width = claimed_size(file)
     return height * width
 
 

@@ -9,10 +9,14 @@ import re
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
+import numpy as np
+
 from ray_eval.errors import InputError
 from ray_eval.storage.text import JSON_DECODER, invalid_json
 
 _CHUNK = 1 << 22
+# Of one value, which is built whole. A number takes up to 40 bytes of memory, and a string, list or object up to 250.
+_MOST_CHARACTERS, _MOST_ITEMS, _MOST_COMPOUNDS = 100_000_000, 16_000_000, 2_000_000
 _SPACE = re.compile(r"\s*")
 
 
@@ -43,7 +47,7 @@ class _Scanner:
         if shape == "?":
             shape = "[" if self.peek() == "[" else ""
         if not shape:
-            yield keys, self._value()
+            yield keys, self._value(keys)
             return
         if self.peek() not in (shape[0], ""):
             kind = "an object" if shape[0] == "{" else "a list"
@@ -80,11 +84,11 @@ class _Scanner:
     def _key(self) -> str:
         self._expect('"')
         self._at -= 1
-        key = self._value()
+        key = self._value(())
         self._expect(":")
         return key
 
-    def _value(self) -> Any:
+    def _value(self, keys: tuple[str, ...]) -> Any:
         self.peek()
         while True:
             try:
@@ -93,19 +97,54 @@ class _Scanner:
                 ran_out = error.pos >= len(self._text) - 16 or error.msg.startswith("Unterminated string")
                 if not ran_out:
                     raise ValueError(f"{error.msg.lower()}, at character {self._passed + error.pos}") from None
-                if not self._read():
+                if not self._read_on(keys):
                     raise ValueError("it is cut short, or malformed at its end") from None
                 continue
             # A number near the end of the text may go on in the next chunk.
-            if end < len(self._text) - 16 or not self._read():
+            if end < len(self._text) - 16 or not self._read_on(keys):
                 self._at = end
                 return value
 
+    def _read_on(self, keys: tuple[str, ...]) -> bool:
+        """Append more of the value that starts here: all of it, if it is long. Return False at the file's end."""
+        if len(self._text) - self._at < _CHUNK // 2:
+            return self._read()
+        from ray_eval.storage import json_extent_kernel as extent  # Numba takes a second to import.
+
+        pieces, length, tally = [self._text[self._at :]], 0, np.zeros(extent.TALLY_LENGTH, np.int64)
+        while not extent.reaches_end(np.frombuffer(pieces[-1].encode(errors="replace"), np.uint8), tally):
+            length += len(pieces[-1])
+            self._require_bounded(keys, length, tally[extent.COMMAS], tally[extent.COMPOUNDS])
+            if (more := self._next_text()) is None:
+                break
+            pieces.append(more)
+        self._require_bounded(keys, length, tally[extent.COMMAS], tally[extent.COMPOUNDS])
+        if len(pieces) == 1:
+            return self._read()
+        self._text, self._passed, self._at = "".join(pieces), self._passed + self._at, 0
+        return True
+
+    def _require_bounded(self, keys: tuple[str, ...], characters: int, items: int, compounds: int) -> None:
+        for count, limit, unit in (
+            (characters, _MOST_CHARACTERS, "characters"),
+            (items, _MOST_ITEMS, "items"),
+            (compounds, _MOST_COMPOUNDS, "strings, lists and objects"),
+        ):
+            if count > limit:
+                raise InputError(
+                    f"{self._where}: the value at {'/'.join(keys)[:200] or 'the top level'} holds more than {limit} "
+                    f"{unit}, the limit for one entry. Write each mask as an RLE string, and leave out other bulk."
+                )
+
     def _read(self) -> bool:
-        """Append at least as much as is waiting, so that parsing again stays linear. Return False at the end."""
-        data = self._file.read(max(_CHUNK, len(self._text) - self._at))
+        """Append the next chunk. Return False at the end."""
+        if (more := self._next_text()) is None:
+            return False
+        self._text, self._passed, self._at = self._text[self._at :] + more, self._passed + self._at, 0
+        return True
+
+    def _next_text(self) -> str | None:
+        data = self._file.read(_CHUNK)
         self._decoder = self._decoder or codecs.getincrementaldecoder(json.detect_encoding(data))()
         more = self._decoder.decode(data, final=not data)
-        if data:
-            self._text, self._passed, self._at = self._text[self._at :] + more, self._passed + self._at, 0
-        return bool(data)
+        return more if data else None

@@ -5,12 +5,19 @@ from typing import Any
 from ray_eval.errors import InputError
 from ray_eval.storage.text import decode
 
+# Aliases share one value, but whatever walks or prints the document pays for each use.
+_MOST_ALIASED_CHARACTERS = 16_000_000
+
 
 class Entries(dict[str, Any]):
     """A mapping that knows its keys' lines, for messages."""
 
     line: int
     lines: dict[str, int]
+
+    def __repr__(self) -> str:
+        """Return the keys alone: reprlib, which shortens values for messages, would first print this class whole."""
+        return f"{{{', '.join(f'{key}: ...' for key in self)}}}"
 
 
 def load(data: bytes, where: str) -> Any:
@@ -40,7 +47,8 @@ def load(data: bytes, where: str) -> Any:
 
     text = decode(data, where)
     try:
-        return yaml.load(text, Loader)
+        document = yaml.load(text, Loader)
+        length = _written_out_length(document, {})
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         advice = "Indent with spaces, and quote values that start with { or hold a colon and a space."
@@ -49,3 +57,19 @@ def load(data: bytes, where: str) -> Any:
         raise InputError(f"{where}, line {line}: this is not valid YAML ({error.problem}). {advice}") from None
     except (yaml.YAMLError, RecursionError):
         raise InputError(f"{where} is not valid YAML: it holds control characters or is nested too deeply.") from None
+    if length > len(text) + _MOST_ALIASED_CHARACTERS:
+        raise InputError(
+            f"{where} has aliases that multiply to more than {_MOST_ALIASED_CHARACTERS} characters. "
+            "Do not put aliases (*name) inside values that are themselves aliased."
+        )
+    return document
+
+
+def _written_out_length(value: Any, known: dict[int, int]) -> int:
+    """Return about how long a value would be without aliases. `known` has the answers so far, by identity."""
+    if not isinstance(value, list | dict):
+        return len(value or "") + 1
+    if id(value) not in known:
+        parts = [*value, *value.values()] if isinstance(value, dict) else value
+        known[id(value)] = 1 + sum(_written_out_length(part, known) for part in parts)
+    return known[id(value)]

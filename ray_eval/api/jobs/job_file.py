@@ -3,6 +3,7 @@
 import difflib
 import os
 import re
+import reprlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -42,7 +43,7 @@ def _text(value: Any) -> str:
 
 
 def _flag(value: Any) -> bool:
-    if str(value).lower() not in _FLAGS:
+    if not isinstance(value, str) or value.lower() not in _FLAGS:
         raise ValueError("true or false")
     return _FLAGS[value.lower()]
 
@@ -146,7 +147,8 @@ def _read_keys(
             try:
                 found[key] = known[key](value)
             except ValueError as error:
-                raise InputError(f"{place}: `{written}` cannot be {str(value)[:60]!r}. It must be {error}.") from None
+                shown = value if isinstance(value, str) else reprlib.repr(value)
+                raise InputError(f"{place}: `{written}` cannot be {shown[:60]!r}. It must be {error}.") from None
     if lacking := [key for key in required if key not in found]:
         raise InputError(f"{uri}, line {entries.line} ({what}): the key `{lacking[0]}` is missing. Add it.")
     return found

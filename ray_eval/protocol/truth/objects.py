@@ -56,7 +56,7 @@ def among(clip: Clip, shown: set[int]) -> Clip:
 def ids_by_frame(source: Files | Arrays, folder: str) -> Iterator[set[int]]:
     for index in range(len(source)):
         one = source.take([index])
-        decoded = decode_first(one) if isinstance(one, Files) else one.decode()
+        decoded = decode_first(source, index) if isinstance(source, Files) else source.take([index]).decode()
         ids = as_ids(decoded).values()
         for fault in decoded.faults.values():
             raise TruthError(fault.kind, fault.advice, folder, one.names, fault.detail)

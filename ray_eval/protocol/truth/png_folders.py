@@ -14,6 +14,7 @@ from ray_eval.protocol.accents import composed, list_folder, spellings
 from ray_eval.protocol.clips import Clip, FilesWithGaps, Size, Target
 from ray_eval.protocol.frame_names import are_numbers, frame_numbers, masks_among, natural_key
 from ray_eval.protocol.truth.catalogue import RESTORE, TruthError
+from ray_eval.protocol.truth.out_of_scale import refuse_out_of_scale
 from ray_eval.storage import Files, Tree
 
 
@@ -108,8 +109,11 @@ def first_size(files: Files, folder: str) -> Size:
     return height, width
 
 
-def decode_first(files: Files) -> Decoded:
-    [[content]] = storage.fetch([files.take([0])])
+def decode_first(files: Files, start: int = 0) -> Decoded:
+    """Return the first of a video's true masks from `start` on."""
+    first = files.take([start])
+    [[content]] = storage.fetch([first])
     if isinstance(content, InputError):
         raise content
+    refuse_out_of_scale(first, [content], [files])
     return decode_pngs([content])

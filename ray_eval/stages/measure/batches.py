@@ -22,6 +22,7 @@ from ray_eval.protocol.measure import Measure
 from ray_eval.protocol.predictions.paired import PairedClip, Prediction
 from ray_eval.protocol.true_masks import TrueBatch
 from ray_eval.protocol.truth import objects
+from ray_eval.protocol.truth.out_of_scale import refuse_out_of_scale
 from ray_eval.stages.measure.predicted_masks import Contents, PredictionReader
 from ray_eval.storage import Files
 
@@ -134,6 +135,8 @@ def _true_masks(source: MaskSource, contents: Contents, clip: Clip, measure: Mea
     for content in contents:
         if isinstance(content, InputError):
             raise content
+    if isinstance(source, Files):
+        refuse_out_of_scale(source, contents, clip.sources)
     decoded = decode(contents, source.joined) if isinstance(source, Files) else source.decode()  # type: ignore[arg-type]
     masks = values.as_ids(decoded) if clip.values == "ids" else measure.binary_truth(decoded)
     if decoded.faults and isinstance(source, Files):

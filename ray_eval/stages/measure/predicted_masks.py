@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ray_eval.errors import InputError
-from ray_eval.masks import png, values
+from ray_eval.masks import claims, values
 from ray_eval.masks.decoded import Decoded
 from ray_eval.masks.files import BATCH_PIXELS, claimed_pixels, decode, form_of
 from ray_eval.masks.limits import MAX_SIDE
@@ -97,8 +97,12 @@ class PredictionReader:
         return Masks.of([one.runs for one in alone], [one.sizes[0] for one in alone])
 
     def _oversized(self, file: bytes, wanted: np.ndarray) -> Problem | None:
-        """Judges by the header: a PNG of a megabyte can take gigabytes to decode, only to be refused for its size."""
-        size = png.claimed_size(file)
+        """Judges by the header: a file of a megabyte can take gigabytes to decode, only to be refused for its size."""
+        size = claims.claimed_size(file)
+        if claims.is_out_of_scale(size, wanted.tolist()):
+            truth = f", but the truth is {wanted[1]} x {wanted[0]}" if wanted.all() else ""
+            advice = "Save them at the truth's size: they are too large even for --resize."
+            return Problem("masks of an enormous size", f"{size[1]} x {size[0]}{truth}", advice)
         is_huge = size[0] * size[1] > max(BATCH_PIXELS, wanted.prod()) and max(size) <= MAX_SIDE
         if is_huge and wanted.all() and not self.settings.resize:
             return faults.wrong_size(size, wanted.tolist())
