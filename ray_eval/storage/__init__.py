@@ -11,6 +11,7 @@ from ray_eval.storage.read_ahead import fetch
 from ray_eval.storage.sightings import Sighting, with_sightings, witnessed
 from ray_eval.storage.stores.dispatch import backend, for_each
 from ray_eval.storage.tree import Tree
+from ray_eval.storage.unread_forms import unread_form
 from ray_eval.storage.uris import absolute, is_remote, join
 
 __all__ = [
@@ -42,6 +43,7 @@ __all__ = [
     "stat",
     "still_true",
     "stream",
+    "unread_form",
     "walk",
     "with_sightings",
     "witnessed",

@@ -21,7 +21,8 @@ Content = bytes | InputError
 # and PACKED bytes of data that lie, with any header, within the SPAN bytes from OFFSET.
 SIZE, STAMP, OFFSET, SPAN, PACKED, METHOD = range(6)
 LOOSE_COLUMNS, MEMBER_COLUMNS = 2, 6
-STORED, DEFLATED, ENCRYPTED = 0, 8, -1
+STORED, DEFLATED = 0, 8
+ENCRYPTED, NOT_COPIED, DEAD_LINK = -1, -2, -3  # in place of a method: why a listed member cannot be read
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,27 @@ import posixpath
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
-from ray_eval.storage.files import Folder, Table
+import numpy as np
+
+from ray_eval.errors import InputError
+from ray_eval.storage.files import MEMBER_COLUMNS, OFFSET, Folder, Table
 
 Index = dict[str, Folder]
+
+# Each folder is kept under its whole path, so that one path costs its length times its depth.
+_DEEPEST, _LONGEST_PATH = 256, 4096
+
+
+class PathTooLong(InputError):
+    """The message lacks the archive or file that holds the path."""
+
+
+def require_bounded(path: str) -> None:
+    if len(path) > _LONGEST_PATH or path.count("/") >= _DEEPEST:
+        raise PathTooLong(
+            f"the path {path[:40]}... is {path.count('/') + 1} folders deep and {len(path)} characters long, "
+            f"and the limits are {_DEEPEST} and {_LONGEST_PATH}. Remove it, or shorten it."
+        )
 
 
 def plain_path(path: str) -> str:
@@ -54,10 +72,25 @@ class IndexBuilder:
         return index
 
 
+def without_superseded(members: Index) -> Index:
+    """Return an archive's folders with only the last member of each path, which is what unpacking leaves."""
+    return {path: _last_of_each_name(folder) for path, folder in members.items()}
+
+
+def _last_of_each_name(folder: Folder) -> Folder:
+    names = folder.joined.split("/")
+    if len(set(names)) == len(names):
+        return folder
+    table = np.frombuffer(folder.rows, np.int64).reshape(-1, MEMBER_COLUMNS)
+    last = {names[at]: at for at in table[:, OFFSET].argsort(kind="stable").tolist()}
+    return Folder("/".join(last), table[list(last.values())].tobytes(), folder.folders)
+
+
 def subfolders(paths: Iterable[str]) -> dict[str, tuple[str, ...]]:
     """Return the names of the subfolders of these folders, and of all those above them, by path."""
     children: dict[str, list[str]] = {"": []}
     for path in paths:
+        require_bounded(path)
         new = []
         while path not in children:
             children[path] = []

@@ -1,16 +1,18 @@
 """Opening an input as a tree. What lies at a URI is told by its content rather than its name."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 
-from ray_eval.errors import InputError
+from ray_eval.errors import InputError, SetupError
 from ray_eval.storage.archives.converted import Packer, working_copy
 from ray_eval.storage.archives.zip_directory import read_directory
-from ray_eval.storage.failures import absent
-from ray_eval.storage.files import Source
-from ray_eval.storage.index import Index
+from ray_eval.storage.failures import Refused, absent
+from ray_eval.storage.files import Source, Stat
+from ray_eval.storage.index import Index, PathTooLong
 from ray_eval.storage.objects import stat
 from ray_eval.storage.stores.dispatch import backend
 from ray_eval.storage.tree import Tree, archive_tree
+from ray_eval.storage.unread_forms import is_pickle, unopened_form
 
 
 def open_tree(uri: str, work: str) -> Tree:
@@ -28,7 +30,36 @@ def open_tree(uri: str, work: str) -> Tree:
             return Tree(Source("loose", uri, uri))
         raise absent(uri) if found is None else InputError(f"{uri} is an empty file. Pack or copy it again.")
 
-    head = store.read_range(uri, 0, 512, found.stamp)
+    other_form = unopened_form(uri)
+    # A checkpoint would open, as it is a zip inside; and a first part would be read to its end before it failed.
+    if other_form and (is_pickle(uri) or _has_next_part(uri)):
+        raise InputError(other_form)
+    try:
+        with _naming(uri):
+            return _open_archive(uri, found, work)
+    except InputError as error:
+        if other_form and not isinstance(error, SetupError | Refused):
+            raise InputError(other_form) from None
+        raise
+
+
+def _has_next_part(uri: str) -> bool:
+    """Return whether a file such as `a.tar.aa` or `a.zip.001` is followed by `a.tar.ab` or `a.zip.002`."""
+    with suppress(Refused):
+        return uri[-1] in "a01" and stat(uri[:-1] + chr(ord(uri[-1]) + 1)) is not None
+    return False
+
+
+@contextmanager
+def _naming(origin: str) -> Iterator[None]:
+    try:
+        yield
+    except PathTooLong as error:
+        raise InputError(f"{origin}: {error}") from None
+
+
+def _open_archive(uri: str, found: Stat, work: str) -> Tree:
+    head = backend(uri).read_range(uri, 0, 512, found.stamp)
     if not head.startswith((b"PK\3\4", b"PK\5\6")):
         from ray_eval.storage.archives import tar
 
@@ -50,4 +81,5 @@ def convert(origin: str, stamp: int, work: str, entries: Callable[[], Iterable[t
             packer.add(path, (content,), len(content))
         return packer.index()
 
-    return archive_tree(*working_copy(origin, stamp, work, fill))
+    with _naming(origin):
+        return archive_tree(*working_copy(origin, stamp, work, fill))

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field, replace
 from typing import BinaryIO
 
 from ray_eval.errors import InputError
-from ray_eval.storage.archives.members import open_member
+from ray_eval.storage.archives.members import dead_link, open_member
 from ray_eval.storage.archives.zip_directory import read_folders
 from ray_eval.storage.failures import absent
-from ray_eval.storage.files import SIZE, STAMP, Folder, Listing, Source, Stat, sorted_without_litter
+from ray_eval.storage.files import DEAD_LINK, METHOD, SIZE, STAMP, Folder, Listing, Source, Stat, sorted_without_litter
 from ray_eval.storage.index import Index
 from ray_eval.storage.objects import ask, stat, stream
 from ray_eval.storage.uris import is_remote, join
@@ -45,12 +45,15 @@ class Tree:
         return join(self.source.origin, self.root, path)
 
     def list(self, folder: str) -> Listing | None:
-        """Return what a folder holds, or None if it is absent. Two members with one path are two entries."""
+        """Return what a folder holds, or None if it is absent."""
         return self.list_many([folder])[0]
 
     def list_many(self, folders: Iterable[str]) -> builtins.list[Listing | None]:
         paths = [join(self.root, folder) for folder in folders]
         found = self._folders(paths)
+        for path in (path for path, one in zip(paths, found, strict=True) if one is None):
+            if link := self._dead_link_towards(path):  # or its frames would count as merely missing
+                raise dead_link(self.source, link[1], join(self.source.origin, link[0]))
         return [one.listing(self.source, path) if one else None for path, one in zip(paths, found, strict=True)]
 
     def names_many(self, folders: Iterable[str]) -> builtins.list[tuple[builtins.list[str], builtins.list[str]]]:
@@ -74,6 +77,9 @@ class Tree:
             if path not in index and path in self.index:
                 index[path] = self.index[path]
                 waiting += [join(path, name) for name in index[path].folders]
+        for link, _ in filter(None, map(self._dead_link_towards, tops - index.keys())):
+            parent = link.rpartition("/")[0]
+            index[parent] = self.index[parent]
         return replace(self, index=index, indexed=tops)
 
     def loaded(self, folders: Iterable[str]) -> Tree:
@@ -132,6 +138,19 @@ class Tree:
         if outlined := {path: folder for path in paths if (folder := self.index.get(path)) and folder.unread}:
             fresh |= read_folders(self.source, outlined)
         return [fresh[path] if path in fresh else self.index.get(path) for path in paths]
+
+    def _dead_link_towards(self, path: str) -> tuple[str, builtins.list[int]] | None:
+        """Return the path and the row of a tar's link to nowhere, if that is why this folder is absent."""
+        if self.source.kind != "converted":
+            return None
+        name = ""
+        while path and path not in self.index:
+            path, _, name = path.rpartition("/")
+        folder = self.index.get(path)
+        if folder is None or not name or name not in (names := folder.joined.split("/")):
+            return None
+        row = folder.table(self.source)[names.index(name)].tolist()
+        return (join(path, name), row) if row[METHOD] == DEAD_LINK else None
 
     def _row(self, path: str) -> builtins.list[int] | None:
         parent, _, name = join(self.root, path).rpartition("/")

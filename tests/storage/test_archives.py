@@ -69,11 +69,15 @@ def test_names_without_the_utf8_flag(opened):
 
 
 @pytest.mark.parametrize("pack", [zipped, tarred])
-def test_two_members_with_one_path_both_show(opened, pack):
-    tree = opened(pack([("v/0.png", b"a"), ("./v/0.png", b"b")]))
-    assert fetched(tree, "v") == [("0.png", b"a"), ("0.png", b"b")]
-    with pytest.raises(InputError, match="twice"):
-        tree.read("v/0.png")
+def test_of_members_with_one_path_the_last_counts(opened, pack):
+    tree = opened(pack([("./v/0.png", b"a"), ("v/0.png", b"b"), ("v/1.png", b"1"), ("v//0.png", b"c")]))
+    assert fetched(tree, "v") == [("0.png", b"c"), ("1.png", b"1")]
+    assert tree.read("v/0.png") == b"c"
+
+
+def test_a_converted_file_keeps_both_entries_of_one_path(work):
+    tree = storage.convert("results.json", 0, work, lambda: [("v/0.rle", b"a"), ("v/0.rle", b"b")])
+    assert fetched(tree, "v") == [("0.rle", b"a"), ("0.rle", b"b")]
 
 
 def test_zip64_with_a_directory_of_several_chunks(opened, monkeypatch):
@@ -180,9 +184,50 @@ def test_links_in_a_tar(opened):
     assert fetched(tree, "v") == fetched(tree, "w") == [("0", b"zero"), ("1", b"one"), ("2", b"one"), ("3", b"one")]
     assert fetched(tree, "new") == [("4", b"zero")]
     assert tree.list("").folders == ("new", "v", "w")
-    for target in "/data/0", "../../v/0", "link", ".":
+
+
+@pytest.mark.parametrize("target", ["/data/0", "../../v/0", "link", "gone"])
+def test_a_link_that_leads_nowhere_in_a_tar_fails_only_when_it_is_needed(opened, target):
+    tree = opened(tarred([("v/0", b"0")], [("v/link", tarfile.SYMTYPE, target)]))
+    [intact, (_, error)] = fetched(tree, "v")
+    assert intact == ("0", b"0")
+    assert "v/link is a link to" in str(error) and target in str(error)
+    for folder in "v/link", "v/link/below":
         with pytest.raises(InputError, match="v/link is a link to"):
-            opened(tarred([("v/0", b"0")], [("v/link", tarfile.SYMTYPE, target)]))
+            tree.only([folder]).list(folder)
+    assert tree.list("v/other") is None
+
+
+def test_links_back_to_a_folder_on_the_way_are_left_out_of_a_tar(opened):
+    targets = {"latest": ".", "a/up": "..", "a/other": "../b", "b/other": "../a"}
+    tree = opened(tarred([("a/0", b"a"), ("b/0", b"b")], [(path, tarfile.SYMTYPE, to) for path, to in targets.items()]))
+    assert sorted(tree.index) == ["", "a", "a/other", "b", "b/other"]
+    assert fetched(tree, "a/other") == [("0", b"b")]
+
+
+def test_links_in_a_tar_may_not_multiply(opened, monkeypatch):
+    monkeypatch.setattr("ray_eval.storage.archives.tar_links._MOST_LINKED_FOLDERS", 1000)
+    links = [(f"{level + 1}/{name}", tarfile.SYMTYPE, f"../{level}") for level in range(40) for name in "ab"]
+    with pytest.raises(InputError, match="links that multiply"):
+        opened(tarred([("0/0", b"0")], links))
+
+
+def test_a_later_member_replaces_a_link_but_not_what_a_hard_link_meant(opened):
+    links = [("hard", tarfile.LNKTYPE, "a"), ("soft", tarfile.SYMTYPE, "a"), ("b", tarfile.SYMTYPE, "a")]
+    earlier = tarred([("a", b"old"), ("soft", b"file")], links)[: 7 * 512]
+    tree = opened(earlier + tarred([("a", b"new"), ("b", b"own")]))
+    assert fetched(tree) == [("a", b"new"), ("b", b"own"), ("hard", b"old"), ("soft", b"new")]
+
+
+def test_members_of_a_tar_that_nothing_reads_are_listed_but_not_copied(opened):
+    large = bytes(2 << 20)
+    needed = [(f"a.{suffix}", large) for suffix in ("JPG", "csv", "json", "jsonl", "npy", "npz", "p", "parquet", "txt")]
+    needed.append(("index.xml", b"of a plug-in"))
+    tree = opened(tarred([*needed, ("model.pth", large), ("train.log", b"small"), ("video.mp4", large)]))
+    found = fetched(tree)
+    assert found[:-3] == needed
+    assert [name for name, error in found[-3:] if "Unpack" in str(error)] == ["model.pth", "train.log", "video.mp4"]
+    assert storage.stat(tree.source.uri).size < 9.1 * len(large)
 
 
 @pytest.mark.parametrize("kind", ["loose", "zip", "tar"])

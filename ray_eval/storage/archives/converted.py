@@ -12,13 +12,13 @@ from typing import BinaryIO
 import deflate
 import numpy as np
 
-from ray_eval.storage.files import STORED, Folder, Source
+from ray_eval.storage.files import NOT_COPIED, STORED, Folder, Source
 from ray_eval.storage.index import Index, IndexBuilder
 from ray_eval.storage.stores.dispatch import backend
 from ray_eval.storage.streams import read_chunks
 from ray_eval.storage.uris import join
 
-_FORMAT = 1
+_FORMAT = 2
 _RECORD = struct.Struct("<4Q")
 _TRAILER = struct.Struct("<QI")
 _BATCH = 8192
@@ -46,15 +46,22 @@ class Packer:
             self.write(piece)
             crc = deflate.crc32(piece, crc)
         stored = self.position - offset
-        self._paths.append(path)
-        self._rows.append((size, crc, offset, stored, stored, STORED))
-        if len(self._paths) == _BATCH:
-            self._flush()
+        self._enter(path, (size, crc, offset, stored, stored, STORED))
+
+    def add_name(self, path: str, size: int) -> None:
+        """List a member whose content is left out."""
+        self._enter(path, (size, 0, self.position, 0, 0, NOT_COPIED))
 
     def index(self) -> Index:
         """Return the index of the members, once all are added."""
         self._flush()
         return self._builder.finish(plain=True)
+
+    def _enter(self, path: str, row: tuple[int, ...]) -> None:
+        self._paths.append(path)
+        self._rows.append(row)
+        if len(self._paths) == _BATCH:
+            self._flush()
 
     def _flush(self) -> None:
         self._builder.add(self._paths, np.array(self._rows, np.int64))

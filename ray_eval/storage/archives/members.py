@@ -11,7 +11,18 @@ import numpy as np
 
 from ray_eval.errors import InputError
 from ray_eval.storage.failures import CredentialsError
-from ray_eval.storage.files import DEFLATED, ENCRYPTED, OFFSET, SPAN, STORED, Source, Table
+from ray_eval.storage.files import (
+    DEAD_LINK,
+    DEFLATED,
+    ENCRYPTED,
+    NOT_COPIED,
+    OFFSET,
+    PACKED,
+    SPAN,
+    STORED,
+    Source,
+    Table,
+)
 from ray_eval.storage.stores.dispatch import backend
 from ray_eval.storage.streams import open_chunks, read_chunks
 from ray_eval.storage.uris import is_remote
@@ -80,6 +91,13 @@ def open_member(source: Source, row: Sequence[int], where: str) -> Iterator[Bina
     size, crc, offset, _, packed, method = row
     if method == ENCRYPTED:
         raise InputError(f"{where} is encrypted. Pack the archive again without a password.")
+    if method == DEAD_LINK:
+        raise dead_link(source, row, where)
+    if method == NOT_COPIED:
+        raise InputError(
+            f"{where} is not read from a tar, as it has the name or the size of no mask, table or list. "
+            "Unpack the archive, and give its folder."
+        )
     if method not in (STORED, DEFLATED):
         name = _METHOD_NAMES.get(method, f"method {method}")
         raise InputError(f"{where} is compressed with {name}. Pack the archive again with Deflate, as `zip -r` does.")
@@ -95,6 +113,15 @@ def open_member(source: Source, row: Sequence[int], where: str) -> Iterator[Bina
         chunks = read_chunks(archive, packed, _CHUNK)
         with open_chunks(_verified(_inflated(chunks) if method == DEFLATED else chunks, size, crc, damaged)) as member:
             yield member
+
+
+def dead_link(source: Source, row: Sequence[int], where: str) -> InputError:
+    """Return the error for a needed link that leads nowhere in its tar."""
+    target = backend(source.uri).read_range(source.uri, row[OFFSET], row[OFFSET] + row[PACKED], source.stamp)
+    return InputError(
+        f"{where} is a link to {target.decode(errors='replace')}, which is outside the archive or leads in a circle. "
+        "Pack it again with `tar --dereference --hard-dereference`."
+    )
 
 
 def _inflated(chunks: Iterator[bytes]) -> Iterator[bytes]:

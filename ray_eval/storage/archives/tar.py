@@ -7,16 +7,19 @@ import posixpath
 import tarfile
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, BinaryIO
 
 from ray_eval.errors import InputError
 from ray_eval.storage.archives.converted import Packer, working_copy
-from ray_eval.storage.files import MEMBER_COLUMNS, Folder, Source, Stat
-from ray_eval.storage.index import Index, plain_path
+from ray_eval.storage.archives.needed import may_be_needed
+from ray_eval.storage.archives.tar_links import Link, with_links
+from ray_eval.storage.files import Source, Stat
+from ray_eval.storage.index import Index, plain_path, require_bounded
 from ray_eval.storage.limits import HEAD_BYTES, SMALL_BYTES, is_png_name, size_refusal
 from ray_eval.storage.stores.dispatch import backend
 from ray_eval.storage.streams import read_chunks
-from ray_eval.storage.uris import is_litter, join
+from ray_eval.storage.uris import is_litter
 
 # tarfile can decompress a stream itself, but then checks no checksum and stops at the first of several gzip parts.
 _DECOMPRESSORS: dict[bytes, Callable[[BinaryIO], Any]] = {
@@ -24,7 +27,7 @@ _DECOMPRESSORS: dict[bytes, Callable[[BinaryIO], Any]] = {
     b"BZh": bz2.open,
     b"\xfd7zXZ\0": lzma.open,
 }
-_ROW_BYTES = 8 * MEMBER_COLUMNS
+_LARGEST_HEADER = 1 << 20
 _CHUNK = 1 << 20
 
 
@@ -51,9 +54,7 @@ def open_tar(uri: str, stat: Stat, head: bytes, work: str) -> tuple[Source, Inde
                 raise InputError(
                     f"{uri} is damaged, cut short or not a tar archive ({error}). Pack or copy it again."
                 ) from None
-        index = packer.index()
-        _enter_links(uri, links, index)
-        return index
+        return with_links(uri, packer.index(), links, packer)
 
     return working_copy(uri, stat.stamp, work, fill)
 
@@ -63,15 +64,30 @@ class _TarStream:
 
     def __init__(self, file: BinaryIO) -> None:
         self._file, self._position, self.last_read = file, 0, b""
+        self._header_room: int | None = None
+
+    @contextmanager
+    def reading_header(self) -> Iterator[None]:
+        """Bound all that is read within the block: tarfile takes a long name or a pax header whole, at any size."""
+        self._header_room = _LARGEST_HEADER
+        yield
+        self._header_room = None
 
     def read_up_to(self, size: int) -> bytes:
         try:
             return self._file.read(size)
-        # A decompressor's OSError would pass for a failure to write. A header may claim any size.
-        except (OSError, EOFError, zlib.error, lzma.LZMAError, MemoryError, OverflowError) as error:
+        # A decompressor's OSError would pass for a failure to write.
+        except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
             raise tarfile.TarError(str(error)) from None
 
     def read(self, size: int) -> bytes:
+        if self._header_room is not None:
+            if size > self._header_room:
+                raise tarfile.TarError(f"a header claims more than the limit of {_LARGEST_HEADER} bytes")
+            self._header_room -= max(size, 0)
+        return self._advance(size)
+
+    def _advance(self, size: int) -> bytes:
         self.last_read = self.read_up_to(max(size, 0))
         if len(self.last_read) != size:
             raise tarfile.TarError("unexpected end of data")
@@ -83,33 +99,55 @@ class _TarStream:
 
     def seek(self, position: int) -> None:
         while position != self._position:
-            self.read(min(position - self._position, _CHUNK))
+            self._advance(min(position - self._position, _CHUNK))
 
 
-def _copy(uri: str, stream: Any, packer: Packer) -> dict[str, str]:
-    """Add every file and folder, and return each link's target by its path."""
-    links = {}
-    with tarfile.TarFile(fileobj=stream, encoding="utf-8") as archive:
-        while member := archive.next():
-            archive.members.clear()  # type: ignore[attr-defined]  # Or it grows by 470 bytes a member.
-            path = plain_path(member.name)
-            if any(map(is_litter, path.split("/"))):
-                continue
-            if member.isdir():
-                packer.add(path + "/", (), 0)
-            elif member.isreg():
+def _copy(uri: str, stream: Any, packer: Packer) -> dict[str, Link]:
+    """Add every folder and file, with its content if that may be needed. Return the links by their paths."""
+    links: dict[str, Link] = {}
+    for archive, member in _members(stream):
+        path = plain_path(member.name)
+        if any(map(is_litter, path.split("/"))):
+            continue
+        require_bounded(path)
+        if member.isdir():
+            links.pop(path, None)
+            packer.add(path + "/", (), 0)
+        elif member.isreg():
+            links.pop(path, None)
+            if may_be_needed(path, member.size):
                 content = archive.extractfile(member) if member.issparse() else stream
                 packer.add(path, _chunks_to_keep(content, path, member.size), member.size)
-            elif member.issym():
-                links[path] = posixpath.normpath(posixpath.join(posixpath.dirname(path), member.linkname))
-            elif member.islnk() and plain_path(member.linkname) != path:
-                links[path] = plain_path(member.linkname)
+            else:
+                packer.add_name(path, member.size)
+        elif member.issym() or (member.islnk() and plain_path(member.linkname) != path):
+            require_bounded(member.linkname)
+            folder = posixpath.dirname(path)
+            packer.add(folder + "/", (), 0)  # which may hold nothing else
+            if member.issym():
+                links[path] = Link(posixpath.join(folder, member.linkname))
+            else:
+                links[path] = Link(plain_path(member.linkname), packer.position)
     if any(stream.last_read):  # tarfile stops at a damaged header just as at the zeros that end an archive.
         raise tarfile.TarError("invalid header")
     while rest := stream.read_up_to(_CHUNK):  # Reading on to the end is what checks a compressed file's checksum.
         if rest.strip(b"\0"):
             raise InputError(f"{uri} has data after its end, as joined tar files do. Pack it again as one.")
     return links
+
+
+def _members(stream: Any) -> Iterator[tuple[tarfile.TarFile, tarfile.TarInfo]]:
+    """Yield each member with its archive, while the stream stands at its content."""
+    with stream.reading_header():  # Opening reads the first.
+        archive = tarfile.TarFile(fileobj=stream, encoding="utf-8")
+    with archive:
+        while True:
+            with stream.reading_header():
+                member = archive.next()
+            if member is None:
+                return
+            archive.members.clear()  # type: ignore[attr-defined]  # Or it grows by 470 bytes a member.
+            yield archive, member
 
 
 def _chunks_to_keep(content: Any, path: str, size: int) -> Iterator[bytes]:
@@ -120,58 +158,3 @@ def _chunks_to_keep(content: Any, path: str, size: int) -> Iterator[bytes]:
     else:
         yield first
         yield from read_chunks(content, size - len(first), _CHUNK)
-
-
-def _enter_links(uri: str, links: dict[str, str], index: Index) -> None:
-    """Enter each link as a second name for its target. A link to or through another link waits for that one."""
-    while links:
-        holding_links = {folder for path in links for folder in _parents(path)}
-        waiting = {}
-        for path, target in links.items():
-            if target in holding_links or not _enter_link(path, target, index):
-                waiting[path] = target
-        if len(waiting) == len(links):
-            path, target = next(iter(links.items()))
-            raise InputError(
-                f"{join(uri, path)} is a link to {target}, which is outside the archive or leads in a circle. "
-                "Pack it again with `tar --dereference --hard-dereference`."
-            )
-        links = waiting
-
-
-def _parents(path: str) -> Iterator[str]:
-    while path:
-        path = path.rpartition("/")[0]
-        yield path
-
-
-def _enter_link(path: str, target: str, index: Index) -> bool:
-    """Enter `path` as a second name for `target`, and return whether the index has that target yet."""
-    parent, _, name = path.rpartition("/")
-    if target in index:
-        _make_folder(path, index)
-        waiting = [""]
-        while waiting:
-            below = waiting.pop()
-            folder = index[join(path, below)] = index[join(target, below)]
-            waiting += [join(below, child) for child in folder.folders]
-        return True
-    target_parent, _, target_name = target.rpartition("/")
-    home = index.get(target_parent)
-    at = f"/{home.joined}/".rfind(f"/{target_name}/") if home and target_name else -1
-    if home is None or at < 0:
-        return False
-    start = home.joined.count("/", 0, at) * _ROW_BYTES
-    old = _make_folder(parent, index)
-    joined = f"{old.joined}/{name}" if old.rows else name
-    index[parent] = Folder(joined, old.rows + home.rows[start : start + _ROW_BYTES], old.folders)
-    return True
-
-
-def _make_folder(path: str, index: Index) -> Folder:
-    if path not in index:
-        parent, _, name = path.rpartition("/")
-        above = _make_folder(parent, index)
-        index[parent] = Folder(above.joined, above.rows, (*above.folders, name))
-        index[path] = Folder("", b"", ())
-    return index[path]

@@ -23,7 +23,7 @@ from ray_eval.storage.files import (
     Stat,
     Table,
 )
-from ray_eval.storage.index import Index, IndexBuilder
+from ray_eval.storage.index import Index, IndexBuilder, without_superseded
 from ray_eval.storage.stores.dispatch import backend, for_each
 from ray_eval.storage.streams import read_chunks
 
@@ -111,7 +111,7 @@ def _parse_all(chunks: Iterable[bytes], shift: int, members_end: int) -> tuple[I
         for folder, names, rows in _stretches(entries):
             builder.add_to(folder, names, table[rows])
         count += len(table)
-    return builder.finish(plain=True), count
+    return without_superseded(builder.finish(plain=True)), count
 
 
 def _locate(uri: str, stat: Stat) -> tuple[int, int, int, int]:
