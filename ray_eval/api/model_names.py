@@ -40,7 +40,9 @@ def split_name(spec: str) -> tuple[str | None, str]:
     if storage.is_remote(spec) or "=" not in spec:
         return None, spec
     readings = [(None, spec), *((spec[: sign.start()], spec[sign.end() :]) for sign in re.finditer("=", spec))]
-    found = [(name, uri) for name, uri in readings if "://" in uri[:8] or os.path.exists(os.path.expanduser(uri))]
+    found = [
+        (name, uri) for name, uri in readings if re.match(r"\w+://", uri) or os.path.exists(os.path.expanduser(uri))
+    ]
     if len(found) > 1 and not spec.startswith(("/", "./", "../", "~")):
         raise InputError(f"--pred {spec} can be read in two ways. Start the path with ./ to say which is meant.")
     return found[0] if found else readings[0 if "/" in spec.partition("=")[0] else 1]

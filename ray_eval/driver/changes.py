@@ -49,6 +49,16 @@ def other_run(request: Request, difference: str) -> InputError:
     return InputError(f"{request.out} {difference}. Choose another --out, or pass --replace to discard its results.")
 
 
+def replacements(found: Manifest, now: Manifest) -> list[str]:
+    """Return a warning for each model of the folder whose name has passed to another dump."""
+    return [
+        f"{name}: the scores of {earlier} are replaced by those of {now.models[name].uri}, which has the same name. "
+        "To keep both, give each a name of its own: --pred NAME=URI."
+        for name in found.standing
+        if name in now.models and (earlier := found.models[name].uri) != now.models[name].uri
+    ]
+
+
 async def unchanged_models(request: Request, folder: RunFolder, tasks: Tasks) -> set[str]:
     """Return the named models whose dumps, and whose files in the folder, are as they were when last scored."""
     found = folder.found

@@ -52,6 +52,8 @@ async def score_run(request: Request, session: Session) -> Run:
         if results is None:
             with session.at_work():
                 results = await _update(request, folder, unchanged, session, tasks)
+    for warning in () if request.replace else changes.replacements(found, folder.manifest):
+        log.warning(warning)
     for name in found.standing:
         if name in folder.manifest.failed and name not in request.dumps:
             log.warning("%s has no scores: %s", name, folder.manifest.failed[name])
