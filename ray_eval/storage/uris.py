@@ -36,6 +36,8 @@ def absolute(uri: str | os.PathLike[str]) -> str:
         raise InputError(
             f"the {start} address has no valid bucket name. Write it as {start}bucket/key, without credentials."
         )
+    if re.search("[\ud800-\udfff]", rest):  # how Python holds bytes that are not UTF-8
+        raise InputError(f"the {start} address is not UTF-8 text, as every key in a bucket is. Type it again.")
     return start + rest
 
 

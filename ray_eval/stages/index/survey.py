@@ -12,6 +12,7 @@ from ray_eval.protocol.clips import Clip
 from ray_eval.protocol.predictions.outlines import VideoOutline, outline_of
 from ray_eval.protocol.truth.catalogue import TruthError, Video
 from ray_eval.protocol.truth.part import Truth
+from ray_eval.protocol.truth.utf8_names import with_utf8_names
 from ray_eval.runs.digests import key_of
 from ray_eval.runs.settings import Settings
 from ray_eval.stages.index.catalogue import VideoChunk
@@ -98,7 +99,7 @@ def layout_of(clip: Clip) -> bytes:
 
 def _usable_clips(video: Video, tree: Tree, truth: Truth, for_scoring: bool, survey: Survey) -> list[Clip]:
     try:
-        clips = [truth.settled(clip) for clip in video.clips(tree)]
+        clips = [truth.settled(with_utf8_names(clip)) for clip in video.clips(tree)]
     except TruthError as error:
         survey.faults.add(Problem(error.kind, error.detail, error.advice), error.folder, error.names)
         return []
