@@ -87,6 +87,6 @@ def test_links_lead_somewhere(page):
 
 
 def test_help_loads_nothing_heavy():
-    program = "import sys, ray_eval.cli; print(*sys.modules)"
+    program = "import sys, ray_eval.cli.group; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert not {"numpy", "numba", "pyarrow", "ray", "rich", "boto3"} & set(loaded)

@@ -1,31 +1,13 @@
-"""The `ray-eval` command. It parses and prints; each command imports what it needs, so that `--help` is quick."""
+"""The `ray-eval` command. It parses and prints; each command imports what it needs, so that `--help` is quick.
+
+This module imports next to nothing, so that `main` is there to meet Ctrl-C from the first moment.
+"""
 
 import gc
 import os
+import signal
 import sys
-
-import click
-
-from ray_eval.cli import console
-from ray_eval.cli.benchmarks import benchmarks
-from ray_eval.cli.check import check
-from ray_eval.cli.compare import compare
-from ray_eval.cli.demo import demo
-from ray_eval.cli.report import report
-from ray_eval.cli.run import run
-from ray_eval.cli.score import score
-from ray_eval.errors import InputError, RayEvalError
-from ray_eval.version import __version__
-
-
-@click.group(
-    commands=[demo, score, run, check, compare, report, benchmarks],
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    epilog="Exit status: 0 done; 2 bad input, and no model scored; 3 some models failed; 1 anything else.",
-)
-@click.version_option(__version__, prog_name="ray-eval")
-def commands() -> None:
-    """Exact, fast scoring of video and referring segmentation."""
+from typing import Any, NoReturn
 
 
 def main() -> None:
@@ -33,16 +15,31 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects and no garbage: by default, collecting takes a fifth of a small run.
     gc.set_threshold(100_000)
-    console.show_log()
+    was_interrupted = False
+
+    def interrupt(*_: object) -> NoReturn:
+        nonlocal was_interrupted
+        was_interrupted = True
+        raise KeyboardInterrupt
+
     try:
-        commands(prog_name="ray-eval")
-    except RayEvalError as error:
-        console.error(str(error))
-        sys.exit(console.BAD_INPUT if isinstance(error, InputError) else 1)
-    except UnicodeEncodeError as error:
-        if sys.getfilesystemencoding() == "utf-8":
+        if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+            signal.signal(signal.SIGINT, interrupt)
+        from ray_eval.cli.group import run_command
+
+        run_command()
+    except (KeyboardInterrupt, Exception):
+        # An import that is interrupted may fail as anything: NumPy's gives an ImportError.
+        if not was_interrupted:
             raise
-        console.error(f"this locale cannot spell {error.object}. Set PYTHONUTF8=1, and run the same command again.")
-        sys.exit(1)
+        sys.exit("\nAborted!")  # as Click ends a command
     finally:
         gc.freeze()
+
+
+def __getattr__(name: str) -> Any:
+    if name != "commands":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from ray_eval.cli.group import commands
+
+    return commands

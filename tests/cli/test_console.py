@@ -71,3 +71,30 @@ def test_the_bar_has_a_rate_and_the_time_left_from_the_first_task_on(monkeypatch
         advance(0, 5000)
         advance(1000, 5000)
     assert "1000 of 5000 masks, 500 a second, 0:00:08 left" in screen.getvalue()
+
+
+INTERRUPTED_IMPORT = """
+import runpy, signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell turns it off for a job in the background
+module = sys.argv.pop(1)
+
+class Interrupter:
+    def find_spec(self, name, *_):
+        if name == module:
+            try:
+                signal.raise_signal(signal.SIGINT)
+            except KeyboardInterrupt:
+                if name == "numpy":
+                    raise ImportError("as from a compiled module") from None
+                raise
+
+sys.meta_path.insert(0, Interrupter())
+runpy.run_module("ray_eval", run_name="__main__")
+"""
+
+
+@pytest.mark.parametrize("module", ["click", "ray_eval.cli.score", "numpy"])
+def test_ctrl_c_during_an_import_gives_no_traceback(module):
+    arguments = module, "score", "vos", "--truth", "truth", "--pred", "pred"
+    done = subprocess.run([sys.executable, "-c", INTERRUPTED_IMPORT, *arguments], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (1, "\nAborted!\n")
