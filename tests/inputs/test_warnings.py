@@ -71,3 +71,12 @@ def test_a_folder_of_no_object_is_pointed_out(benchmark, score, truth, pred):
     datasets.dump(pred, {"bear/001": masks, "bear/005": 1 - masks})
     result = score(benchmark)
     assert result.column("J") == {"bear/1": 1} and "bear/005: id 5" in result.warnings
+
+
+def test_subsets_that_differ_only_in_letter_case(score, truth, tmp_path):
+    datasets.dump(truth, {"bear": strips("1.", "1.", "1."), "cat": strips("1.", "1.", "1.")})
+    subsets = datasets.write(tmp_path / "tags.csv", "video,subset\nbear,Small\ncat,small\ncat,fast\ncat,ALL\n")
+    scored = score("vos", truth, truth, subsets=subsets)
+    assert {"Small", "small"} <= scored.scores.keys()
+    assert "Small, small differ only in letter case" in scored.warnings and "ALL, all differ" in scored.warnings
+    assert "fast" not in scored.warnings

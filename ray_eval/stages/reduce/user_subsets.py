@@ -52,9 +52,23 @@ def read_subsets(uri: str, videos: Collection[str], taken: Collection[str]) -> U
         )
     warning = f"{uri} names {len(unknown)} videos that are not scored: {samples(list(unknown))}"
     names = tuple(dict.fromkeys(name for some in members.values() for name in some))
+    case_warnings = tuple(_case_warnings(uri, names, taken))
     if is_yaml:  # which describes every video of its data set
-        return UserSubsets(tuple(sorted(names)), dict(members))
-    return UserSubsets(names, dict(members), (warning,) if unknown else ())
+        return UserSubsets(tuple(sorted(names)), dict(members), case_warnings)
+    return UserSubsets(names, dict(members), (warning, *case_warnings) if unknown else case_warnings)
+
+
+def _case_warnings(uri: str, names: Collection[str], taken: Collection[str]) -> Iterator[str]:
+    """Yield a warning for each name that is also spelt in another case, in the file or as a built-in subset."""
+    spellings = defaultdict(list)
+    for name in (*names, *sorted(taken)):
+        spellings[name.casefold()].append(name)
+    for alike in spellings.values():
+        if len(alike) > 1 and alike[0] in names:
+            yield (
+                f"{uri}: the subsets {samples(alike)} differ only in letter case, and are scored apart. "
+                "If one is meant, spell it one way."
+            )
 
 
 def _attributes(data: bytes, uri: str) -> Iterator[tuple[str, dict[str, str]]]:
