@@ -38,13 +38,18 @@ def form_of(record: bytes) -> str | None:
     return "NumPy array" if record[:1] in (_ARRAY, _BAD_ARRAY) else "COCO RLE" if rle.is_record(record) else None
 
 
+def claimed_size(record: bytes) -> tuple[int, int]:
+    """Return the height and width that a record states, unverified; 0 x 0 if it is no record."""
+    if rle.is_record(record):
+        return rle.claimed_size(record)
+    if record[:1] == _ARRAY and len(record) >= _ARRAY_HEAD.size:
+        return _ARRAY_HEAD.unpack_from(record)[2:]
+    return png.claimed_size(record[1:32]) if record[:1] == _PNG else (0, 0)
+
+
 def claimed_pixels(record: bytes) -> int:
-    if record[:1] == _PNG:
-        return png.claimed_pixels(record[1:32])
-    if record[:1] == _ARRAY:
-        *_, height, width = _ARRAY_HEAD.unpack_from(record)
-        return height * width
-    return rle.claimed_pixels(record) if rle.is_record(record) else 0
+    height, width = claimed_size(record)
+    return height * width
 
 
 def decode(records: Sequence[bytes]) -> Decoded:

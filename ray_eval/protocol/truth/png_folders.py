@@ -17,6 +17,7 @@ from ray_eval.protocol.clips import Clip, FilesWithGaps, Size, Target
 from ray_eval.protocol.frame_names import are_numbers, frame_numbers, masks_among, natural_key
 from ray_eval.protocol.mask_folders import holding_masks, is_for_masks
 from ray_eval.protocol.truth.catalogue import RESTORE, TruthError
+from ray_eval.protocol.truth.out_of_scale import refuse_out_of_scale
 from ray_eval.protocol.truth.soundness import with_smoothed_edges
 from ray_eval.storage import Files, Tree, join
 
@@ -136,16 +137,18 @@ def are_first_masks(files: Files, folder: str) -> bool:
 def ids_by_frame(source: Files | Arrays, folder: str) -> Iterator[set[int]]:
     """Yield the ids that each frame shows. Raises TruthError."""
     for index in range(len(source)):
-        one = source.take([index])
-        decoded = decode_first(one) if isinstance(one, Files) else one.decode()
+        decoded = decode_first(source, index) if isinstance(source, Files) else source.take([index]).decode()
         masks = as_ids(decoded)
         for fault in (with_smoothed_edges(masks) | decoded.faults).values():
-            raise TruthError(fault.kind, fault.advice, folder, one.names, fault.detail)
+            raise TruthError(fault.kind, fault.advice, folder, source.take([index]).names, fault.detail)
         yield set(masks.values())
 
 
-def decode_first(files: Files) -> Decoded:
-    [[content]] = storage.fetch([files.take([0])])
+def decode_first(files: Files, start: int = 0) -> Decoded:
+    """Return the first of a video's true masks from `start` on."""
+    first = files.take([start])
+    [[content]] = storage.fetch([first])
     if isinstance(content, InputError):
         raise content
+    refuse_out_of_scale(first, [content], [files])
     return decode_pngs([content])

@@ -13,6 +13,7 @@ from ray_eval.protocol.predictions.outlines import VideoOutline, outline_of
 from ray_eval.protocol.truth.catalogue import TruthError, Video
 from ray_eval.protocol.truth.filmed import with_filmed
 from ray_eval.protocol.truth.part import Truth
+from ray_eval.protocol.truth.utf8_names import with_utf8_names
 from ray_eval.runs.digests import key_of
 from ray_eval.runs.settings import Settings
 from ray_eval.stages.index.catalogue import VideoChunk
@@ -103,7 +104,7 @@ def _usable_clips(
     video: Video, tree: Tree, jpegs: Tree | None, truth: Truth, for_scoring: bool, survey: Survey
 ) -> list[Clip]:
     try:
-        clips = [truth.settled(clip) for clip in video.clips(tree)]
+        clips = [truth.settled(with_utf8_names(clip)) for clip in video.clips(tree)]
     except TruthError as error:
         survey.faults.add(Problem(error.kind, error.detail, error.advice), error.folder, error.names)
         return []

@@ -23,6 +23,7 @@ from ray_eval.protocol.measure import Measure
 from ray_eval.protocol.predictions.paired import PairedClip, Prediction
 from ray_eval.protocol.true_masks import TrueBatch
 from ray_eval.protocol.truth import objects
+from ray_eval.protocol.truth.out_of_scale import refuse_out_of_scale
 from ray_eval.protocol.truth.soundness import with_smoothed_edges
 from ray_eval.stages.measure.predicted_masks import Contents, PredictionReader
 from ray_eval.storage import Files
@@ -138,13 +139,16 @@ def _true_masks(source: MaskSource, contents: Contents, clip: Clip, measure: Mea
     for content in contents:
         if isinstance(content, InputError):
             raise content
+    if isinstance(source, Files):
+        refuse_out_of_scale(source, contents, clip.sources)
     decoded = decode(contents, source.joined) if isinstance(source, Files) else source.decode()  # type: ignore[arg-type]
     if clip.values == "ids":
         masks = values.as_ids(decoded)
         decoded.faults.update(with_smoothed_edges(masks))
     else:
-        for at, doubt in measure.doubts(decoded).items() if isinstance(source, Files) else ():
-            warnings.add(doubt, clip.video, source.take([at]).names)  # type: ignore[union-attr]
+        if isinstance(source, Files):
+            for at, doubt in measure.doubts(decoded).items():
+                warnings.add(doubt, clip.targets[0].folder, source.take([at]).names)
         masks = measure.binary_truth(decoded)
     if decoded.faults and isinstance(source, Files):
         lines = [f"  {source.where(index)}: {fault.detail}" for index, fault in sorted(decoded.faults.items())[:8]]
