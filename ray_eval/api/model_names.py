@@ -11,7 +11,7 @@ from ray_eval.errors import InputError
 Pred = str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | Mapping[str, str | os.PathLike[str]]
 _WILDCARD = "{model}"
 _ARCHIVE = re.compile(
-    r"(?<=[^/])\.(zip|tar|tar\.gz|tgz|tar\.bz2|tar\.xz|jsonl?(\.gz)?|ndjson|parquet|pq)$", re.IGNORECASE
+    r"(?<=[^/])\.(zip|tar|tar\.gz|tgz|tar\.bz2|tar\.xz|jsonl?|jsonl\.gz|ndjson|parquet)$", re.IGNORECASE
 )
 
 

@@ -11,7 +11,7 @@ from ray_eval.masks import rle
 from ray_eval.protocol import index_entries
 from ray_eval.storage import Source, Tree, json_stream, text
 
-DATA_FILE = re.compile(r"\.(json|jsonl|ndjson|jsonl?\.gz|parquet|pq|npy|npz)$", re.IGNORECASE)
+DATA_FILE = re.compile(r"\.(json|jsonl|ndjson|jsonl\.gz|parquet|npy|npz)$", re.IGNORECASE)
 
 Member = tuple[str, bytes]  # a path in the converted tree, and its content
 

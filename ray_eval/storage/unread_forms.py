@@ -23,7 +23,7 @@ _PACKED = {
     (".tar.zst", ".tzst"): ("a tar archive compressed with Zstandard", "tar --zstd -xf"),
     (".tar.lz4",): ("a tar archive compressed with LZ4", "tar -I lz4 -xf"),
     (".zst",): ("a file compressed with Zstandard", "unzstd"),
-    (".json.gz", ".jsonl.gz", ".npy.gz", ".pkl.gz"): ("a file compressed with gzip", "gunzip"),
+    (".json.gz", ".npy.gz", ".pkl.gz"): ("a file compressed with gzip", "gunzip"),
 }
 
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-PARQUET, JSON_LINES = (".parquet", ".pq"), (".jsonl", ".ndjson", ".jsonl.gz", ".json.gz")
+PARQUET, JSON_LINES = (".parquet",), (".jsonl", ".ndjson", ".jsonl.gz")
 _LONGEST_LINE, _LONGEST_GLANCE = 32 << 20, 1 << 20
 _ROWS_AT_ONCE, _READ_AT_ONCE = 2048, 8 << 20
 

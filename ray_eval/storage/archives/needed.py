@@ -12,6 +12,6 @@ _LARGEST_OTHER = 1 << 20  # a plug-in may read an index of any name
 
 def may_be_needed(path: str, size: int) -> bool:
     suffix = posixpath.splitext(path)[1].lower()
-    if suffix in _MASKS_AND_FRAMES or suffix in _TABLES_AND_INDEXES:
+    if suffix in _MASKS_AND_FRAMES or suffix in _TABLES_AND_INDEXES or path.lower().endswith(".jsonl.gz"):
         return True
     return suffix not in _RECORDINGS and size <= (_LARGEST_LIST if suffix in _LISTS else _LARGEST_OTHER)
