@@ -83,7 +83,7 @@ class Truths:
         return asyncio.shield(self._begun[key])
 
     async def _survey(self, request: Request, asked: IndexRequest, for_scoring: bool) -> Truth:
-        tasks = self._tasks.reading([request.truth, *dict(request.files).values()])
+        tasks = self._tasks.reading([request.truth, *dict(request.files).values()]).running(asked.settings.plugin)
         opening = asked.settings.benchmark.truth.open, request.truth, self._work
         sightings, [tree] = await self._once(opening, lambda: tasks.run_keeping(OPEN, catalogue.open_truth, *opening))
         try:
@@ -172,11 +172,10 @@ def _chosen_videos(index: TruthIndex, request: Request) -> Sequence[list[str]]:
 
 def _refuse_withheld(survey: Survey, settings: Settings, where: str) -> None:
     # The survey names a video once for each of its clips.
-    public, withheld, lacking = ([*dict.fromkeys(names)] for names in (survey.public, survey.withheld, survey.lacking))
-    # Where a list says that they have more frames, a few public videos show that the others' masks are lost.
-    if withheld and (not public or len(withheld) - len(lacking) > len(public)):
+    public, lacking = ([*dict.fromkeys(names)] for names in (survey.public, survey.lacking))
+    if survey.withheld and (not public or len(set(survey.prompted)) > len(public)):
         other = "choose another --split" if settings.split == "train" else "score the training split with --split train"
-        other = other if settings.split else "for single images, pass --all-frames"
+        other = other if settings.split else "score the training split. For single images, pass --all-frames"
         raise NotInTruth(
             f"{where} has objects' first frames only, or no annotations at all: this split is scored by a server.\n"
             f"Prepare an upload with `ray-eval check {settings.benchmark_name} --pack OUT.zip`, or {other}."

@@ -94,6 +94,7 @@ class Metrics:
     footnote: str = ""  # how to read the table on screen
     subsets: SubsetRules = field(default_factory=SubsetRules)
     warnings: Callable[[Columns], list[str]] | None = None
+    unread: Callable[[Columns], np.ndarray] | None = None  # which frames count as the worst without being read
     added: tuple[SummedScore, ...] = ()  # a plug-in's means, which every subset gets too
     headline: str | None = None  # a plug-in's choice
     caveat: str = ""  # how far the scores can be trusted. It goes wherever they are shown

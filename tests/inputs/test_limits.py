@@ -1,9 +1,6 @@
 """Hostile and outsized input, each in a process that is ended if it passes a cap on memory or CPU time."""
 
-import json
 import pickle
-import subprocess
-import sys
 import tarfile
 import zipfile
 import zlib
@@ -12,42 +9,15 @@ import numpy as np
 import pytest
 from support import cases, datasets
 from support import png_writer as png
+from support.caps import linux
 from support.scoring import strips
 
 from ray_eval import storage
-from ray_eval.benchmarks import vos
+from ray_eval.benchmarks.vos.benchmark import VOS
+from ray_eval.benchmarks.vos.truth import AnyVideo
 from ray_eval.stages.measure.batches import _find_objects
 
 MASKS = strips("1.", "1.", "1.")
-# The cap is on what a run adds, as the libraries reserve address space by the number of cores.
-CAPPED = """
-import resource, sys, psutil, ray_eval.cli
-benchmark, truth, pred, out, megabytes = sys.argv[1:6]
-ray_eval.score("vos", f"{out}-warm", f"{out}-warm", out=f"{out}-warmed", engine="local", workers=1)
-resource.setrlimit(resource.RLIMIT_DATA, (psutil.Process().memory_info().data + (int(megabytes) << 20),) * 2)
-resource.setrlimit(resource.RLIMIT_CPU, (120, 120))
-sys.argv[1:] = "score", benchmark, "--truth", truth, "--pred", pred, "--out", out, "--engine", "local", "--workers", "1"
-ray_eval.cli.main()
-"""
-linux = pytest.mark.skipif(sys.platform != "linux", reason="other systems do not enforce the cap")
-
-
-@pytest.fixture
-def capped(truth, pred, tmp_path):
-    """Gives the exit status, and the scores of `all` or else the message."""
-
-    def run(benchmark, pred=pred, megabytes=200):
-        out = tmp_path / "out"
-        datasets.dump(f"{out}-warm", {"bear": MASKS})
-        arguments = [sys.executable, "-c", CAPPED, benchmark, truth, pred, out, str(megabytes)]
-        done = subprocess.run(arguments, capture_output=True, text=True, check=False)
-        assert "Traceback" not in done.stderr and "Warning" not in done.stderr, done.stderr
-        if done.returncode:
-            return done.returncode, done.stderr
-        [model] = json.loads((out / "scores.json").read_text())["models"].values()
-        return 0, model["scores"]["all"]
-
-    return run
 
 
 def zeros(header, megabytes):
@@ -101,8 +71,8 @@ def test_memory_follows_neither_the_highest_id_nor_the_length(capped, truth, pre
 def test_truth_that_is_kept_for_the_second_pass_holds_no_lent_buffer(truth, tmp_path):
     """Each is far larger than its runs, and a long video would hold hundreds."""
     datasets.dump(truth, {"zebra": [np.tile([0, 1], (100, 50))] * 3})
-    [clip] = vos.AnyVideo("zebra").clips(storage.open_tree(str(truth), str(tmp_path / "work")))
-    _, kept = _find_objects(clip, clip.sources, vos.VOS.measure)
+    [clip] = AnyVideo("zebra").clips(storage.open_tree(str(truth), str(tmp_path / "work")))
+    _, kept = _find_objects(clip, clip.sources, VOS.measure)
     assert kept[0].runs.flags.owndata
 
 
@@ -121,7 +91,7 @@ def test_the_longest_side_is_read_and_one_more_is_not(score, refused, truth, pre
     datasets.dump(truth, {"line": np.ones((3, 1, 16_384), int)})
     assert score("vos", truth, truth)["all"]["J"] == 1
     datasets.dump(truth, {"line": np.ones((3, 1, 16_385), int)})
-    refused("vos", truth, truth, saying=["line/00001.png", "16385 x 1", "16384"])
+    refused("vos", truth, truth, saying=["line/00000.png", "16385 x 1", "16384"])
     datasets.phrasecut(pred, [datasets.phrase("1__a", [])], (16_385, 1))
     refused("phrasecut", pred, saying=["image 1", "1 x 16385", "16384"])
 

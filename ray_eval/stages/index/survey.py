@@ -13,6 +13,7 @@ from ray_eval.protocol.predictions.outlines import VideoOutline, outline_of
 from ray_eval.protocol.truth.catalogue import TruthError, Video
 from ray_eval.protocol.truth.filmed import with_filmed
 from ray_eval.protocol.truth.part import Truth
+from ray_eval.protocol.truth.utf8_names import with_utf8_names
 from ray_eval.runs.digests import key_of
 from ray_eval.runs.settings import Settings
 from ray_eval.stages.index.catalogue import VideoChunk
@@ -41,6 +42,7 @@ class Survey:
     public: list[str] = field(default_factory=list)  # videos whose true masks are there
     withheld: list[str] = field(default_factory=list)  # those with at most each object's first mask
     lacking: list[str] = field(default_factory=list)  # those of them that are known to have more frames
+    prompted: list[str] = field(default_factory=list)  # those of them that have such masks
     has_binary_targets: bool = False
     layout_digest: int = 0
     objects_digest: int = 0
@@ -54,6 +56,7 @@ class Survey:
         self.public += more.public
         self.withheld += more.withheld
         self.lacking += more.lacking
+        self.prompted += more.prompted
         self.has_binary_targets |= more.has_binary_targets
         self.layout_digest += more.layout_digest
         self.objects_digest += more.objects_digest
@@ -101,7 +104,7 @@ def _usable_clips(
     video: Video, tree: Tree, jpegs: Tree | None, truth: Truth, for_scoring: bool, survey: Survey
 ) -> list[Clip]:
     try:
-        clips = [truth.settled(clip) for clip in video.clips(tree)]
+        clips = [truth.settled(with_utf8_names(clip)) for clip in video.clips(tree)]
     except TruthError as error:
         survey.faults.add(Problem(error.kind, error.detail, error.advice), error.folder, error.names)
         return []
@@ -109,6 +112,8 @@ def _usable_clips(
     for whole in with_filmed(clips, jpegs) if jpegs else clips:
         if whole.withheld:
             survey.withheld.append(whole.video)
+            if whole.sources:
+                survey.prompted.append(whole.video)
             if whole.lacks_masks:
                 survey.lacking.append(whole.video)
             if not for_scoring or whole.video in survey.lacking[-1:]:
