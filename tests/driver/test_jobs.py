@@ -46,7 +46,7 @@ def test_the_examples_parse(example):
         (JOB.replace("out:", "output:"), "line 1 (the job): unknown key `output`. Did you mean `out`?"),
         (JOB.replace("    truth: inputs/truth\n", ""), "line 3 (run 1): the key `truth` is missing"),
         (JOB.replace("davis17", "davis71"), "davis17"),
-        (JOB + "    missing: ignore\n", "error, zero, skip"),
+        (JOB + "    missing: ignore\n", "error, zero, empty, skip"),
         (JOB + "    resize: maybe\n", "line 6 (run 1): `resize` cannot be 'maybe'"),
         (JOB + "    threshold: 0,5\n", "a number such as 0.5"),
         (JOB + "    threshold: nan\n", "from 0 to below 1"),

@@ -4,7 +4,7 @@ from support.drawing import random_ids
 from support.plain_decoders import rle_lengths, rle_pixels, rle_string
 
 from ray_eval.masks.limits import MAX_SIDE
-from ray_eval.masks.rle import claimed_pixels, decode_records, record
+from ray_eval.masks.rle import claimed_size, decode_records, record
 from ray_eval.masks.runs import runs_of
 
 
@@ -47,7 +47,7 @@ def test_a_checkerboard_outgrows_the_buffer():
 def test_the_last_pixel_of_the_largest_frame():
     value = {"size": [MAX_SIDE, MAX_SIDE], "counts": rle_string([MAX_SIDE**2 - 1, 1])}
     assert decode(value).masks[0].tolist() == [[MAX_SIDE - 1, MAX_SIDE - 1, MAX_SIDE, 1]]
-    assert claimed_pixels(record(value)) == MAX_SIDE**2
+    assert claimed_size(record(value)) == (MAX_SIDE, MAX_SIDE)
 
 
 def test_null_is_an_empty_mask():
