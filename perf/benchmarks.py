@@ -14,7 +14,7 @@ from pathlib import Path
 import image_cases
 import instance_cases
 import numpy as np
-from generated import MASKS, SD, encoded, late, rle, save, scene, video, write
+from generated import HD, MASKS, SD, davis, encoded, late, rle, save, scene, video, write
 from timing import command, cpu_seconds
 
 from ray_eval.masks import polygons
@@ -198,13 +198,28 @@ def per_mask(cases):
             root, benchmark = Path(scratch), case.partition(",")[0]
             drawing = build(root)
             masks = len(list((root / "pred").rglob("*.png"))) or MASKS
-            masks *= (
-                66 / 68 if benchmark in ("davis16", "davis17", "mosev2", "vos", "vost") else 1
-            )  # their ends are not read
+            if benchmark in ("davis16", "davis17", "mosev2", "vos", "vost"):  # their ends are not read
+                masks *= 66 / 68
             seconds = cpu_seconds(benchmark, root / "truth", root / "pred", root / "out", runs=3) / masks
         baseline = baseline or seconds
         remark = f", of which the polygons {drawing * 1e6:.0f} µs" if drawing else ""
         print(f"  {case:36}{seconds * 1e6:5.0f} µs  {seconds / baseline:.2f} times davis17{remark}", flush=True)
+
+
+def at_other_sizes():
+    """AVSBench's masks are smaller than 480p and ReasonSeg's larger, so each meets davis17 at its own size."""
+    cases = {
+        "avsbench-s4": ((224, 224), lambda root: avsbench(root, (224, 224))),
+        "reasonseg": (HD, lambda root: image_cases.reasonseg(root, sizes=[HD])),
+    }
+    for benchmark, (size, build) in cases.items():
+        with tempfile.TemporaryDirectory() as scratch:
+            own, plain = Path(scratch, "own"), Path(scratch, "davis")
+            drawing, frames = build(own) or 0, davis(plain, [encoded(video(0, size, 68, 2))], copies=30)
+            baseline = cpu_seconds("davis17", plain / "truth", plain / "pred", plain / "out", runs=3) / frames
+            seconds = cpu_seconds(benchmark, own / "truth", own / "pred", own / "out", runs=3)
+            multiple = (seconds / len(list((own / "pred").rglob("*.png"))) - drawing) / baseline
+        print(f"{benchmark} at {size[1]} x {size[0]}, polygons apart: {multiple:.2f} times davis17")
 
 
 def large_indexes():
@@ -226,14 +241,16 @@ def large_indexes():
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--only", choices=["masks", "indexes"])
+    parser.add_argument("--only", choices=["masks", "sizes", "indexes"])
     parser.add_argument("--case", action="append", choices=CASES, help="only this one, beside davis17")
     options = parser.parse_args()
     only = "masks" if options.case else options.only
     logging.disable()
-    if only != "indexes":
+    if only in (None, "masks"):
         per_mask(options.case or CASES)
-    if only != "masks":
+    if only in (None, "sizes"):
+        at_other_sizes()
+    if only in (None, "indexes"):
         large_indexes()
         instance_cases.large_files()
         image_cases.large_indexes()

@@ -1,21 +1,19 @@
 """Generated data of the real sizes for the benchmarks on images. perf/benchmarks.py times them.
 
 Each case returns what the truth's polygons cost per mask: checking and drawing them.
-Run by itself, this file times ReasonSeg at 1080p, since it has one mask for each of few images.
 """
 
 import functools
 import json
-import logging
 import pickle
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
-from generated import HD, SD, davis, encoded, video, write
+from generated import SD, encoded, video, write
 from PIL import Image
-from timing import command, cpu_seconds
+from timing import command
 
 from ray_eval.masks import coco_polygons, opencv_polygons
 
@@ -110,22 +108,3 @@ def large_indexes():
             timed = command("score", name, "--truth", root / "truth", "--pred", root / "pred", out=root / "out")
             print(f"{name} with {megabytes:.0f} MB of instances.json and {REFERENCES} references:")
             print(f"  {timed.seconds:.0f} s, and {timed.megabytes:.0f} MB in the largest process")
-
-
-def reasonseg_at_1080p(count=779):
-    with tempfile.TemporaryDirectory() as scratch:
-        roots = {name: Path(scratch, name) for name in ("davis17", "reasonseg")}
-        frames = davis(roots["davis17"], [encoded(video(0, HD, 34, 2))], copies=24)
-        drawing = reasonseg(roots["reasonseg"], count, [HD])
-        baseline, seconds = (
-            cpu_seconds(name, root / "truth", root / "pred", root / "out", runs=3) / masks
-            for (name, root), masks in zip(roots.items(), (frames, count), strict=True)
-        )
-    print(
-        f"davis17 {baseline * 1e6:.0f} µs; reasonseg {seconds * 1e6:.0f} µs, of which the polygons {drawing * 1e6:.0f}"
-    )
-
-
-if __name__ == "__main__":
-    logging.disable()
-    reasonseg_at_1080p()
