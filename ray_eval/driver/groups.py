@@ -42,7 +42,8 @@ class GroupMember:
             warnings.update(shard.warnings)
         keys, root = [shard.key for shard in self.paired], self.root.uri
         sightings = [*self.sightings, *(sighting for shard in self.paired for sighting in shard.sightings)]
-        return ModelRecord(uri, root, keys, self.root.attributes, warnings.messages(root), sightings=sightings)
+        messages = [*self.root.warnings, *warnings.messages(root)]
+        return ModelRecord(uri, root, keys, self.root.attributes, messages, sightings=sightings)
 
 
 async def open_model(request: Request, name: str, tasks: Tasks) -> OpenedDump:

@@ -136,6 +136,12 @@ def test_rows_only_where_the_model_sees_something(score, refused, command, truth
     assert score("davis17", pred=tmp_path / "upload.zip").column("J") == EXPECTED
 
 
+@pytest.mark.parametrize(("column", "cell", "saying"), [("video", "Bear", "scored: Bear"), ("frame", "none", "/none")])
+def test_a_misspelt_row_does_not_pass_for_an_empty_mask_in_silence(column, cell, saying, score, pred):
+    datasets.write(pred / "masks.jsonl", tables.lines([ROWS[0] | {column: cell}, *ROWS[1:]]))
+    assert saying in score("davis17", missing="empty").warnings
+
+
 @pytest.mark.parametrize(
     ("rows", "saying"),
     [

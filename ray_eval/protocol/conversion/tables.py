@@ -131,7 +131,8 @@ def _name(cell: Any, column: str, is_path: bool = True) -> str:
     if cell is None or isinstance(cell, bool | float) or (isinstance(cell, int) and cell < 0):
         raise InputError(f"`{column}` cannot be {reprlib.repr(cell)}. Give a name, or a whole number from 0.")
     cell = cell.decode(errors="replace") if isinstance(cell, bytes) else cell
-    cell = cell.rpartition("/")[2] if isinstance(cell, str) and not is_path else cell
+    if isinstance(cell, str) and not is_path:
+        cell = cell.rpartition("/")[2]
     return index_entries.plain_path(cell.strip() if isinstance(cell, str) else cell, f"`{column}`")
 
 

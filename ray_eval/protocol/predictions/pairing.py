@@ -163,5 +163,9 @@ class Pairer:
         if folder.files and shifted:
             fault = replace(faults.SHIFTED, detail=f"the true frames go from {frames[0]} to {frames[-1]}")
             self.pairs.faults.add(fault, path, folder.files.take(shifted).names)
+        if path and folder.files and self.missing == "empty":  # where nothing else would show that they are lost
+            unnumbered = {at for at, number in enumerate(frame_numbers(folder.stems)) if number is None}
+            if strays := sorted(unnumbered.difference(*found)):
+                self.pairs.warnings.add(faults.NO_FRAME, path, folder.files.take(strays).names)
         self.pairs.any_match |= any(found)
         return found

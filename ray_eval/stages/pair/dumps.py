@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from ray_eval import storage
+from ray_eval.problems import samples
+from ray_eval.protocol.accents import composed
+from ray_eval.protocol.frame_names import is_mask
 from ray_eval.protocol.predictions.layout import Dump
 from ray_eval.protocol.predictions.outlines import TruthOutline
 from ray_eval.protocol.rle_files import open_file_or_tree
@@ -19,6 +22,7 @@ class DumpRoot:
 
     uri: str
     attributes: Any
+    warnings: list[str]
     sightings: list[Sighting]
 
 
@@ -39,7 +43,21 @@ def locate_dump(opened: Tree | str, truth: TruthOutline, settings: Settings, wor
     with storage.witnessed() as witness:
         dump = find_dump(opened, truth, settings, work)
         parts = dump.cut(truth.shards)
-    return DumpRoot(dump.tree.uri, dump.attributes, witness.sightings()), parts
+        warnings = _unscored_names(dump.tree, truth) if settings.missing == "empty" else []
+    return DumpRoot(dump.tree.uri, dump.attributes, warnings, witness.sightings()), parts
+
+
+def _unscored_names(root: Tree, truth: TruthOutline) -> list[str]:
+    """Return a warning of masks under names that the truth lacks. A misspelt one would pass for an empty prediction."""
+    [(folders, files)], expected = (
+        root.names_many([""]),
+        {composed(name) for one in truth.shards for name in one.entries},
+    )
+    names = [name[:-4] for name in files if is_mask(name)] if truth.shards[0].folders[0] == "" else folders
+    strays = [name for name in names if composed(name) not in expected]
+    if len(strays) in (0, len(names)):  # or the layout has other folders above the videos
+        return []
+    return [f"{root.uri} has {len(strays)} names that are not scored: {samples(strays)}. Check that none is misspelt."]
 
 
 def explain_no_match(
