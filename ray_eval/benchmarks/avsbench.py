@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import partial
 
+from ray_eval.errors import InputError
 from ray_eval.problems import Problem
 from ray_eval.protocol import index_entries
 from ray_eval.protocol.accents import spellings
@@ -26,6 +27,7 @@ from ray_eval.scores.tracks import Tracks
 from ray_eval.storage import Tree, join, text
 
 _FRAMES = range(1, 6)  # as the truth numbers them
+_SPLITS = "train", "val", "test"
 _UNCLEAR_NUMBERING = Problem(
     "videos whose frames could be numbered from 0 or from 1",
     "",
@@ -59,6 +61,8 @@ def read(tree: Tree, selection: Selection, setting: str, columns: dict[str, int]
     if root is None:
         raise NotInTruth(f"{tree.uri} has no {index}. Give --truth the folder that holds it and {setting}_data/.")
     rows = list(text.csv_rows(root.read(index), root.where(index), ["split"], by_position=columns))
+    for place, row in ((place, row) for place, row in rows if row["split"].lower() not in _SPLITS):
+        raise InputError(f"{place}: the split {row['split']!r} is none of {', '.join(_SPLITS)}. Correct it.")
     if selection.split not in (known := {row["split"].lower() for _, row in rows}):
         raise folders.unknown_split(selection.split, known, root.where(index))
     targets, tags, repeats = (

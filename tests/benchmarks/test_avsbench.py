@@ -61,3 +61,10 @@ def test_a_row_without_its_category_is_refused(refused, truth, pred):
     index = avsbench.write_truth(truth, {NAME: TRUE}, setting="s4")
     index.write_text(index.read_text().replace(avsbench.CATEGORY, ""))
     refused("avsbench-s4", saying=["s4_meta_data.csv, line 2", "category is empty"])
+
+
+def test_a_misspelt_split_does_not_drop_its_row(refused, truth, pred):
+    cases.build("avsbench-s4", truth, pred)
+    [index] = truth.rglob("*.csv")
+    index.write_text(index.read_text().replace("test", "test.", 1))
+    refused("avsbench-s4", saying=[f"{index}, line", "'test.'"])
