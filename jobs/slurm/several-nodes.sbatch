@@ -16,9 +16,15 @@ export RAY_AUTH_TOKEN RAY_AUTH_MODE=token
 address_of() { getent ahostsv4 "$1" | awk 'NR == 1 { print $1 }'; }
 head=$(address_of "$SLURMD_NODENAME")
 
-ray start --head --node-ip-address="$head" --port=6379 --include-dashboard=false --disable-usage-stats > /dev/null
-# The other nodes go first: one that loses its head lingers until Slurm kills it.
+# With --block, Ray's processes end with their command. Not every site's Slurm would find them as daemons.
 trap 'jobs -p | xargs --no-run-if-empty kill; wait' EXIT
+head_log=slurm-$SLURM_JOB_ID-$SLURMD_NODENAME.out
+PYTHONUNBUFFERED=1 ray start --block --head --node-ip-address="$head" --port=6379 \
+    --include-dashboard=false --disable-usage-stats &> "$head_log" &
+until grep -qs 'Ray runtime started' "$head_log"; do
+    kill -0 $!  # A head that could not start ends the job. Its file says why.
+    sleep 1
+done
 for node in $(scontrol show hostnames "$SLURM_JOB_NODELIST"); do
     if [[ $node != "$SLURMD_NODENAME" ]]; then
         srun --nodes=1 --ntasks=1 --nodelist="$node" --cpu-bind=none \
@@ -27,5 +33,5 @@ for node in $(scontrol show hostnames "$SLURM_JOB_NODELIST"); do
     fi
 done
 
-# The other nodes take tasks as they join. Slurm ends the head with the job.
+# The other nodes take tasks as they join.
 ray-eval run "$@" --engine ray --address "$head:6379"
