@@ -158,6 +158,16 @@ def test_files_one_off_from_the_jpeg_frames(benchmark, shift, score, refused, tr
         assert score(benchmark, data, tmp_path / "right")["all"]["J"] == 1
 
 
+@pytest.mark.parametrize(("layout", "given"), [("{kind}/bear", "Annotations"), ("bear/{kind}", "")])
+def test_the_jpeg_frames_are_found_beside_own_truth(layout, given, refused, truth, pred):
+    for number in range(1, 7):
+        datasets.write(truth / layout.format(kind="JPEGImages") / f"{number}.jpg", b"")
+        datasets.write(pred / f"bear/{number - 1}.png", ONE[1])
+    for number in (1, 3, 5):
+        datasets.write(truth / layout.format(kind="Annotations") / f"{number}.png", ONE[1])
+    refused("vos", truth / given, saying=["one off", "from 1 to 6"])
+
+
 def test_videos_that_are_left_out_count_in_the_coverage(score, truth):
     datasets.dump(truth, {"bear": TRUE, "kite": ONE, "short": ONE[:2], "blank": ONE * 0})
     coverage = score("vos", truth, truth).run.coverage["model"]

@@ -15,7 +15,7 @@ from ray_eval.protocol.frame_names import frame_numbers, masks_among, natural_ke
 from ray_eval.protocol.predictions.layout import Dump
 from ray_eval.protocol.truth.catalogue import Images
 from ray_eval.protocol.truth.filmed import jpegs_of
-from ray_eval.storage import Files, Tree
+from ray_eval.storage import Files, Tree, join
 
 
 def complete(clips: Sequence[Clip], images: Images | None, dump: Dump) -> tuple[list[Clip], list[str]]:
@@ -23,10 +23,10 @@ def complete(clips: Sequence[Clip], images: Images | None, dump: Dump) -> tuple[
     completed, guessed = [], []
     for clip in clips:
         if clip.withheld and not clip.size:
-            jpegs = jpegs_of(clip.video, images.tree) if images else []
+            jpegs = jpegs_of(clip.video, images) if images else []
             size = _mask_size(clip.sources[0]) if clip.sources and isinstance(clip.sources[0], Files) else None
             if size is None and images and jpegs:
-                size = _image_size(images.tree.read(f"{clip.video}/{jpegs[0]}"))
+                size = _image_size(images.tree.read(join(images.folder_of(clip.video), jpegs[0])))
             frames = clip.frames
             is_unlisted = len(frames) <= 1 or not clip.lacks_masks
             if is_unlisted and jpegs:

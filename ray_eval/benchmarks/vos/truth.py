@@ -19,6 +19,7 @@ from ray_eval.protocol.truth.png_folders import PngVideo, ids_by_frame, true_fra
 from ray_eval.storage import Tree, join
 
 OBJECT_DIGITS = 3  # as SAM 2 and SA-V name their folders
+_FRAME_FOLDERS = {"Annotations": "JPEGImages", "Annotations_6fps": "JPEGImages_24fps"}  # the second is SA-V's
 
 
 @dataclass(frozen=True)
@@ -66,16 +67,20 @@ def read(tree: Tree, selection: Selection) -> Catalogue:
     masks, names = folders.videos_in(folders.folder_of_videos(tree, object_folders=True))
     if len(names) == 1 and _wraps_numbered_videos(masks, names[0]):
         masks, names = folders.videos_in(masks.subtree(names[0]))
-    return Catalogue(masks, [*map(AnyVideo, names)], None, images=_images(tree, masks))
+    return Catalogue(masks, [*map(AnyVideo, names)], None, images=_images(masks))
 
 
-def _images(given: Tree, masks: Tree) -> Images | None:
-    """Return the JPEG frames that lie beside the folder of annotations, within what was given."""
-    top, found, below = f"/{masks.root}".removeprefix(f"/{given.root}".rstrip("/")).partition("/Annotations")
-    if not found or masks.source != given.source:
-        return None
-    name = "JPEGImages_24fps" if below.startswith("_6fps") else f"JPEGImages{below}"
-    return Images(given.subtree(join(top.strip("/"), name)))
+def _images(masks: Tree) -> Images:
+    """Return where the JPEG frames would be: beside the folder of annotations, or else in each video's own."""
+    folder, below = masks, ""
+    for _ in range(2):  # DAVIS has a folder for the size in between
+        name, above = folder.uri.rpartition("/")[2], folder.parent()
+        if above is None:
+            break
+        if name in _FRAME_FOLDERS:
+            return Images(above.subtree(join(_FRAME_FOLDERS[name], below)))
+        folder, below = above, name
+    return Images(masks, "{video}/JPEGImages/{frame}.jpg")
 
 
 def _read_json(tree: Tree, work: str) -> Catalogue:

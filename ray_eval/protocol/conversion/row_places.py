@@ -28,7 +28,7 @@ class RowPlaces:
                     self._with_ids.add(video)
                 else:
                     self._folders[video, target.track] = target.folder
-                    if not target.folder.endswith(target.track):  # the video has no other track to be told from
+                    if target.folder.rpartition("/")[2] != target.track:  # the video has no other track to be told from
                         self._folders[video, ""] = target.folder
 
     def arranged(self, files: Files) -> Files:

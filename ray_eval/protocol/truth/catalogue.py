@@ -79,6 +79,9 @@ class Images:
     def has_video_folders(self) -> bool:
         return self.path.startswith("{video}/")
 
+    def folder_of(self, video: str) -> str:
+        return self.path.rpartition("/")[0].format(video=video)
+
 
 @dataclass(frozen=True)
 class Catalogue:

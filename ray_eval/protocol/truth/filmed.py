@@ -4,12 +4,12 @@ from dataclasses import replace
 
 from ray_eval.protocol.clips import Clip, Numbering
 from ray_eval.protocol.frame_names import frame_numbers, natural_key
-from ray_eval.storage import Tree
+from ray_eval.protocol.truth.catalogue import Images
 
 
-def jpegs_of(video: str, images: Tree) -> list[str]:
+def jpegs_of(video: str, images: Images) -> list[str]:
     """Return the files' names in time order."""
-    [(_, names)] = images.names_many([video])
+    [(_, names)] = images.tree.names_many([images.folder_of(video)])
     return sorted((name for name in names if name.lower().endswith((".jpg", ".jpeg"))), key=natural_key)
 
 
@@ -19,7 +19,7 @@ def numbering_of(stems: list[str]) -> Numbering | None:
     return Numbering(min(numbers), max(numbers), len(numbers)) if stems and len(numbers) == len(stems) else None
 
 
-def with_filmed(clips: list[Clip], images: Tree) -> list[Clip]:
+def with_filmed(clips: list[Clip], images: Images) -> list[Clip]:
     """Return one video's clips, knowing its JPEG frames if their own have gaps. Without gaps, their ends say enough."""
     own = numbering_of(clips[0].frames) if clips and not clips[0].withheld else None
     if own is None or not own.has_gaps:

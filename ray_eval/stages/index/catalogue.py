@@ -1,7 +1,7 @@
 """Opening the truth, and reading its index files into a list of videos that is cut for the survey's tasks."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ray_eval import storage
@@ -20,7 +20,7 @@ class VideoChunk:
 
     tree: Tree
     videos: Sequence[Video]
-    jpegs: Tree | None  # with a folder of frames for each video
+    jpegs: Images | None  # with a folder of frames for each video
 
 
 @dataclass(frozen=True)
@@ -61,12 +61,12 @@ def read_index(tree: Tree, request: IndexRequest) -> tuple[TruthIndex, list[Any]
     videos, masks = catalogue.videos, catalogue.tree
     size = min(max(len(videos) // _CHUNKS_WANTED, _FEWEST_VIDEOS), _MOST_VIDEOS)
     groups = [videos[first : first + size] for first in range(0, len(videos), size)]
-    jpegs = catalogue.images.tree if catalogue.images and catalogue.images.has_video_folders else None
+    jpegs = catalogue.images if catalogue.images and catalogue.images.has_video_folders else None
     chunks = [
         VideoChunk(
             masks.only(folder for video in some for folder in video.folders),
             some,
-            jpegs and jpegs.only(video.name for video in some),
+            jpegs and replace(jpegs, tree=jpegs.tree.only(jpegs.folder_of(video.name) for video in some)),
         )
         for some in groups
     ]

@@ -10,7 +10,7 @@ from ray_eval.masks.arrays import Arrays
 from ray_eval.problems import Problem, Problems
 from ray_eval.protocol.clips import Clip
 from ray_eval.protocol.predictions.outlines import VideoOutline, outline_of
-from ray_eval.protocol.truth.catalogue import TruthError, Video
+from ray_eval.protocol.truth.catalogue import Images, TruthError, Video
 from ray_eval.protocol.truth.filmed import with_filmed
 from ray_eval.protocol.truth.part import Truth
 from ray_eval.protocol.truth.utf8_names import with_utf8_names
@@ -101,7 +101,7 @@ def layout_of(clip: Clip) -> bytes:
 
 
 def _usable_clips(
-    video: Video, tree: Tree, jpegs: Tree | None, truth: Truth, for_scoring: bool, survey: Survey
+    video: Video, tree: Tree, jpegs: Images | None, truth: Truth, for_scoring: bool, survey: Survey
 ) -> list[Clip]:
     try:
         clips = [truth.settled(with_utf8_names(clip)) for clip in video.clips(tree)]
