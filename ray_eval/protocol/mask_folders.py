@@ -34,7 +34,15 @@ def is_for_masks(name: str) -> bool:
     return name.lower() in _FOR_MASKS
 
 
+def is_for_pictures(name: str) -> bool:
+    return name.lower() in _FOR_PICTURES
+
+
+def has_masks(tree: Tree, folder: str) -> bool:
+    listing = list_folder(tree, folder)
+    return bool(listing and masks_among(listing.files)[1])
+
+
 def holding_masks(tree: Tree, folder: str, subfolders: Sequence[str]) -> list[str]:
     """Return those of the subfolders that hold mask files, and whose names do not say that they are pictures."""
-    named = [name for name in subfolders if name.lower() not in _FOR_PICTURES]
-    return [name for name in named if (found := list_folder(tree, join(folder, name))) and masks_among(found.files)[1]]
+    return [name for name in subfolders if not is_for_pictures(name) and has_masks(tree, join(folder, name))]

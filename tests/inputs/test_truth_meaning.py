@@ -50,6 +50,12 @@ def test_an_object_folder_keeps_its_name_unless_it_holds_several_ids(score, refu
     refused("vos", truth, truth, saying=["kite/tail/00001.png", "several values", "from 1 to 2"])
 
 
+def test_an_object_may_be_called_mask_or_frame_and_have_any_colour(score, truth):
+    orange = (ONE > 0)[..., None] * np.array([255, 140, 0])
+    datasets.dump(truth, {"bear/face": ONE, "bear/frame": ONE, "bear/mask": ONE, "kite/tail": orange})
+    assert [*score("vos", truth, truth).tracks] == ["bear/face", "bear/frame", "bear/mask", "kite/tail"]
+
+
 def smoothings():
     ys, xs = np.ogrid[:60, :80]
     disc = Image.fromarray((np.hypot(ys - 30, xs - 40) < 18).astype(np.uint8) * 255)

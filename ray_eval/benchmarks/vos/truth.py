@@ -12,7 +12,7 @@ from ray_eval.protocol.accents import list_folder, spellings
 from ray_eval.protocol.clips import Clip, Target
 from ray_eval.protocol.frame_names import masks_among, natural_key
 from ray_eval.protocol.instances.annotations import read_annotations
-from ray_eval.protocol.mask_folders import holding_masks, is_for_masks
+from ray_eval.protocol.mask_folders import has_masks, holding_masks, is_for_masks, is_for_pictures
 from ray_eval.protocol.truth import folders
 from ray_eval.protocol.truth.catalogue import Catalogue, Images, ListedVideo, Selection, TruthError
 from ray_eval.protocol.truth.png_folders import PngVideo, ids_by_frame, true_frames, video_of_ids
@@ -39,25 +39,30 @@ class AnyVideo:
         if listing is None or not listing.folders or masks_among(listing.files)[1]:
             return [whole]
         folders.refuse_export(listing.folders, tree.where(self.name))
-        named = holding_masks(tree, self.name, [name for name in listing.folders if not name.isdigit()])
-        tracks = sorted([*named, *filter(str.isdigit, listing.folders)], key=natural_key)
-        if not tracks or any(map(is_for_masks, named)):
+        numbered = [*filter(str.isdigit, listing.folders)]
+        filled = [*numbered, *holding_masks(tree, self.name, [name for name in listing.folders if not name.isdigit()])]
+        if filled and all(map(is_for_masks, filled)):
             return [whole]
-        paths = [f"{self.name}/{track}" for track in tracks]
-        if len(paths) == 1 and _holds_several_ids(tree, paths[0], None if named else 1):
-            return [replace(whole, folder=paths[0])]
-        return [
-            PngVideo(self.name, at, (Target(at, track),), "binary") for track, at in zip(tracks, paths, strict=True)
+        for name in filled if len(filled) == 1 else filter(is_for_masks, filled):
+            # A numbered folder is nearly always an object's, so a look at its first frame will do.
+            if _holds_several_ids(tree, join(self.name, name), 1 if name.isdigit() else None):
+                return [replace(whole, folder=join(self.name, name))]
+        # An object may well be called `frame`, so only a folder without masks is passed over for its name.
+        tracks = [
+            name for name in listing.folders if not is_for_pictures(name) or has_masks(tree, join(self.name, name))
         ]
+        paths = {track: join(self.name, track) for track in sorted(tracks, key=natural_key)}
+        return [PngVideo(self.name, at, (Target(at, track),), "binary") for track, at in paths.items()] or [whole]
 
 
 def _holds_several_ids(tree: Tree, folder: str, frames: int | None) -> bool:
     """Whether its first so many frames show several objects. A binary mask's 255 and 1 are the same one."""
     seen = set[int]()
-    for ids in itertools.islice(ids_by_frame(true_frames(tree, folder)[0], folder), frames):
-        seen |= ids if len(ids) > 1 else {1 if label == WHITE else label for label in ids}
-        if len(seen) > 1:
-            return True
+    with contextlib.suppress(TruthError):  # What cannot be read as ids is read, or refused, as a binary mask.
+        for ids in itertools.islice(ids_by_frame(true_frames(tree, folder)[0], folder), frames):
+            seen |= ids if len(ids) > 1 else {1 if label == WHITE else label for label in ids}
+            if len(seen) > 1:
+                return True
     return False
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from ray_eval.errors import InputError, SetupError
 from ray_eval.protocol.clips import Clip, Numbering
 from ray_eval.protocol.frame_names import frame_numbers, natural_key
 from ray_eval.protocol.truth.catalogue import Images
@@ -9,7 +10,12 @@ from ray_eval.protocol.truth.catalogue import Images
 
 def jpegs_of(video: str, images: Images) -> list[str]:
     """Return the files' names in time order."""
-    [(_, names)] = images.tree.names_many([images.folder_of(video)])
+    try:
+        [(_, names)] = images.tree.names_many([images.folder_of(video)])
+    except SetupError:
+        raise
+    except InputError:  # Access may be granted to the masks alone.
+        return []
     return sorted((name for name in names if name.lower().endswith((".jpg", ".jpeg"))), key=natural_key)
 
 
