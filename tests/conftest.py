@@ -6,6 +6,7 @@ pytest_plugins = ["support.s3", "support.clouds"]
 FAULTS = {
     "test_autoscaler",
     "test_faults",
+    "test_following_training",
     "test_joined_cluster",
     "test_lost_nodes",
     "test_shipping",

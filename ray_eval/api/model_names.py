@@ -15,7 +15,7 @@ _ARCHIVE = re.compile(
 )
 
 
-def named_dumps(pred: Pred) -> dict[str, str]:
+def named_dumps(pred: Pred, may_match_nothing: bool = False) -> dict[str, str]:
     """Return absolute URIs by model name, in the order given."""
     given: list[tuple[str | None, str | os.PathLike[str]]]
     if isinstance(pred, Mapping):
@@ -23,8 +23,9 @@ def named_dumps(pred: Pred) -> dict[str, str]:
     else:
         specs = [pred] if isinstance(pred, str | os.PathLike) else pred
         given = [split_name(spec) if isinstance(spec, str) else (None, spec) for spec in specs]
-    dumps = list(dict.fromkeys(dump for name, uri in given for dump in _matches(name, storage.absolute(uri))))
-    if not dumps:
+    matches = (_matches(name, storage.absolute(uri), may_match_nothing) for name, uri in given)
+    dumps = list(dict.fromkeys(dump for some in matches for dump in some))
+    if not given:
         raise InputError("no prediction was given. Name a folder or an archive with --pred.")
     defaults = _default_names([uri for name, uri in dumps if name is None])
     named: dict[str, str] = {}
@@ -50,11 +51,12 @@ def split_name(spec: str) -> tuple[str | None, str]:
     return found[0] if found else readings[0 if "/" in spec.partition("=")[0] else 1]
 
 
-def _matches(name: str | None, uri: str) -> list[tuple[str | None, str]]:
+def _matches(name: str | None, uri: str, may_match_nothing: bool) -> list[tuple[str | None, str]]:
     if _WILDCARD not in uri:
         return [(name, uri)]
     template = _WILDCARD if name is None else name if _WILDCARD in name else f"{name}-{_WILDCARD}"
-    return [(template.replace(_WILDCARD, match), found) for match, found in storage.expand(uri).items()]
+    matches = storage.expand(uri, may_match_nothing)
+    return [(template.replace(_WILDCARD, match), found) for match, found in matches.items()]
 
 
 def _default_names(uris: list[str]) -> dict[str, str]:

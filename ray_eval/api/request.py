@@ -25,6 +25,7 @@ def make_request(
     replace: bool = False,
     videos: URI | None = None,
     subsets: URI | None = None,
+    may_match_nothing: bool = False,
     **options: Any,
 ) -> Request:
     """Return the request, with its models found and named. `options` are those of `make_settings`."""
@@ -34,7 +35,7 @@ def make_request(
         (one.name, storage.absolute(options[one.name])) for one in FILE_OPTIONS if options.get(one.name) is not None
     )
     subsets = None if subsets is None else storage.absolute(subsets)
-    truth, dumps = storage.absolute(truth), named_dumps(pred)
+    truth, dumps = storage.absolute(truth), named_dumps(pred, may_match_nothing)
     out = _default_folder(settings, [truth, *dumps.values()]) if out is None else storage.absolute(out)
     return Request(settings, truth, dumps, out, replace, chosen, subsets, files)
 

@@ -1,14 +1,19 @@
 """`ray_eval.score`."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from ray_eval.api.model_names import Pred
+from ray_eval.api.readiness import Readiness
 from ray_eval.api.request import URI, make_request
 from ray_eval.driver.request import Request
 from ray_eval.driver.scoring import score_run
-from ray_eval.driver.session import Progress, Session, ShowProgress, drive_resumable, log
+from ray_eval.driver.session import Progress, Session, ShowProgress, drive_resumable
+from ray_eval.driver.session import log as logger
 from ray_eval.execution import Compute, Engine
 from ray_eval.runs.run import Run
+from ray_eval.trackers import installed_trackers
+from ray_eval.trackers.delivery import deliver
 
 
 def score(
@@ -28,6 +33,9 @@ def score(
     vocabulary: URI | None = None,
     tolerance: str | float | None = None,
     void: int | None = None,
+    ready: str | None = None,
+    settle: float | None = None,
+    log: str | Iterable[str] | None = None,
     engine: Literal["auto", "local", "ray"] = "auto",
     address: str | None = None,
     workers: int | None = None,
@@ -36,8 +44,10 @@ def score(
     """Does what `ray-eval score` does, with its options under the same names, and returns the finished run.
 
     `pred` is a URI, a list of `[NAME=]URI`, or a mapping from names to URIs. Raises InputError if no model can be
-    scored; where only some fail, they are in `Run.failed`. Warnings go to the logger `ray_eval`.
+    scored; where only some fail, they are in `Run.failed`. Those that are not ready are in `Run.pending`.
+    Warnings go to the logger `ray_eval`.
     """
+    readiness, trackers = Readiness(ready, settle), installed_trackers(log)
     request = make_request(
         benchmark,
         truth,
@@ -55,11 +65,13 @@ def score(
         tolerance=tolerance,
         void=void,
     )
+    request = readiness.applied(request)
     with Engine(Compute(engine, address, workers, device)) as running:
         run = score_request(request, running)
     for name in request.dumps:
         if name in run.failed:
-            log.warning("%s failed: %s", name, run.failed[name])
+            logger.warning("%s failed: %s", name, run.failed[name])
+    deliver(run, trackers)
     return run
 
 

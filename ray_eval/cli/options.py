@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from ray_eval.benchmarks.options import FILE_OPTIONS, SWITCHES
+from ray_eval.trackers import TRACKERS
 
 Decorator = Callable[[Any], Any]
 
@@ -33,6 +34,9 @@ reading = _together(
     *(click.option(option.flag, is_flag=True, help=option.help) for option in SWITCHES),
 )
 files = _together(*(click.option(option.flag, metavar="FILE", help=option.help) for option in FILE_OPTIONS))
+log = click.option(
+    "--log", type=click.Choice(TRACKERS), multiple=True, help="Also record the scores there, by checkpoint step."
+)
 compute = _together(
     click.option("--engine", type=click.Choice(["auto", "local", "ray"]), help="auto uses Ray where it pays."),
     click.option("--address", metavar="ADDRESS", help="Join this Ray cluster; RAY_ADDRESS does the same."),

@@ -59,6 +59,19 @@ def replacements(found: Manifest, now: Manifest) -> list[str]:
     ]
 
 
+def lapsed_failures(found: Manifest, request: Request) -> set[str]:
+    """Return the folder's failed models whose cause no longer holds: their dumps are gone, or are arriving anew."""
+    unnamed = [name for name in found.failed if name not in request.dumps]
+    return {name for name in unnamed if name in request.pending or is_absent(found.models[name].uri)}
+
+
+def is_absent(uri: str) -> bool:
+    try:
+        return not storage.backend(uri).is_folder(uri) and storage.stat(uri) is None
+    except InputError:  # What may not be looked at may well be there.
+        return False
+
+
 async def unchanged_models(request: Request, folder: RunFolder, tasks: Tasks) -> set[str]:
     """Return the named models whose dumps, and whose files in the folder, are as they were when last scored."""
     found = folder.found

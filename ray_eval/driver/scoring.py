@@ -16,7 +16,7 @@ from ray_eval.errors import InputError, PluginError
 from ray_eval.execution import gather
 from ray_eval.runs.digests import code_digest
 from ray_eval.runs.folder import RunFolder, claim, tidy
-from ray_eval.runs.manifest import Manifest, ModelRecord
+from ray_eval.runs.manifest import PENDING, Manifest, ModelRecord, read_manifest
 from ray_eval.runs.run import Run
 from ray_eval.stages.publish import publish
 from ray_eval.stages.reduce.user_subsets import UserSubsets, read_subsets
@@ -37,7 +37,11 @@ class ModelsFailed(InputError):
 
 
 async def score_run(request: Request, session: Session) -> Run:
-    """Return the finished run. Raises InputError unless at least one of the request's models gets a score."""
+    """Return the finished run. Raises InputError if models are ready, and none of them gets a score."""
+    for name, reason in request.pending.items():
+        log.info("%s is pending: %s", name, reason)
+    if not request.dumps and (request.replace or not _has_standing_models(request.out)):
+        return _run_without_scores(request)
     with claim(request.out, request.settings, request.truth, session.before_change) as folder:
         found = folder.found
         if found.standing and not request.replace:
@@ -49,15 +53,22 @@ async def score_run(request: Request, session: Session) -> Run:
         everywhere = tasks.reading([*request.dumps.values(), *dict(request.files).values()])
         await everywhere.require_shared()
         unchanged = await changes.unchanged_models(request, folder, everywhere)
-        results = await _standing_results(request, folder, unchanged, everywhere)
+        lapsed = changes.lapsed_failures(found, request)
+        results = None if lapsed else await _standing_results(request, folder, unchanged, everywhere)
         if results is None:
             with session.at_work():
-                results = await _update(request, folder, unchanged, session, tasks)
+                results = await _update(request, folder, unchanged, lapsed, session, tasks)
+        if results is not None:
+            results = folder.publish_pending(results, request.pending)
+    for name in sorted(lapsed - request.pending.keys()):
+        log.info("%s had failed, and is dropped now that %s is gone", name, found.models[name].uri)
     for warning in () if request.replace else changes.replacements(found, folder.manifest):
         log.warning(warning)
     for name in found.standing:
         if name in folder.manifest.failed and name not in request.dumps:
             log.warning("%s has no scores: %s", name, folder.manifest.failed[name])
+    if not request.dumps:
+        return Run(request.out, results) if results else _run_without_scores(request)
     if results is None or not results["models"].keys() & request.dumps.keys():
         causes = {name: folder.manifest.failed[name] for name in request.dumps}
         raise ModelsFailed(causes, Run(request.out, results) if results else None)
@@ -65,6 +76,20 @@ async def score_run(request: Request, session: Session) -> Run:
         for warning in results["models"].get(name, {}).get("warnings", ()):
             log.warning("%s: %s", name, warning)
     return Run(request.out, results)
+
+
+def _has_standing_models(out: str) -> bool:
+    manifest = read_manifest(out)
+    return manifest is not None and bool(manifest.standing)
+
+
+def _run_without_scores(request: Request) -> Run:
+    """Return a run that is still waiting for its first model. Its folder is left alone."""
+    settings = request.settings
+    if changes.is_absent(request.truth):  # or a mistyped path would show only when the first model has come
+        raise InputError(f"{request.truth} does not exist. Check the path.")
+    about = {"benchmark": settings.benchmark_name, "split": settings.split, "settings": settings.to_json()}
+    return Run(request.out, {**about, "subsets": [], "models": {}, "failed": {}, PENDING: dict(request.pending)})
 
 
 async def _standing_results(request: Request, folder: RunFolder, unchanged: set[str], tasks: Tasks) -> Results | None:
@@ -80,7 +105,7 @@ async def _standing_results(request: Request, folder: RunFolder, unchanged: set[
 
 
 async def _update(
-    request: Request, folder: RunFolder, unchanged: set[str], session: Session, tasks: Tasks
+    request: Request, folder: RunFolder, unchanged: set[str], lapsed: set[str], session: Session, tasks: Tasks
 ) -> Results | None:
     """Score what has changed, and return the results, unless no model is left."""
     session.announce_compiling()
@@ -119,11 +144,12 @@ async def _update(
             folder.save_manifest()
         raise
 
-    if not folder.is_withdrawn and scorer.errors.keys() >= request.dumps.keys():
+    if request.dumps and not folder.is_withdrawn and scorer.errors.keys() >= request.dumps.keys():
         storage.raise_unless_separate([scorer.errors[name] for name in request.dumps])
         if not keeps_models:
             raise ModelsFailed({name: str(scorer.errors[name]) for name in request.dumps})
     await gather(*(scorer.keep(name) for name in folder.manifest.standing if name not in request.dumps))
+    folder.drop(lapsed | (folder.manifest.failed.keys() & request.pending.keys()))
     return await _publish(folder, scorer.subsets, tasks)
 
 

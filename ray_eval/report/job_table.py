@@ -7,8 +7,8 @@ from ray_eval.api.jobs.sweep import RunOutcome
 from ray_eval.api.request import Request
 from ray_eval.errors import InputError
 from ray_eval.report import terminal
-from ray_eval.report.score_table import headline
-from ray_eval.runs.run import benchmark_of, caveats_of, protocol_notes, unofficial_note
+from ray_eval.report.score_table import coverage_line, headline
+from ray_eval.runs.run import Run, benchmark_of, caveats_of, protocol_notes, status_of, unofficial_note
 
 
 def plan_text(job: Job, requests: dict[str, Request | InputError]) -> str:
@@ -25,6 +25,7 @@ def plan_text(job: Job, requests: dict[str, Request | InputError]) -> str:
             f"  truth  {request.truth}",
             f"  out    {request.out}",
             *(f"  model  {name} = {uri}" for name, uri in request.dumps.items()),
+            *(f"  model  {name} is pending: {reason}" for name, reason in request.pending.items()),
         ]
         blocks.append("\n".join(lines))
     return "\n\n".join(blocks)
@@ -36,19 +37,29 @@ def job_table(outcomes: Sequence[RunOutcome]) -> str:
     notes = [f"{one.name} has {note}" for one in outcomes if one.run and (note := unofficial_note(one.run))]
     for outcome in outcomes:
         if run := outcome.run:
-            notes += [f"{outcome.name}: {note}" for note in (*caveats_of(run), *protocol_notes(run))]
+            notes += [
+                f"{outcome.name}: {note}" for note in (*caveats_of(run), *protocol_notes(run), *_model_notes(run))
+            ]
     return "\n".join([table, *notes])
+
+
+def _model_notes(run: Run) -> Iterator[str]:
+    for model, coverage in run.coverage.items():
+        if coverage["missing_frames"] or coverage.get("taken_as_empty"):
+            yield f"{model} has {coverage_line(coverage)}"
+        if model in run.pending:
+            yield f"{model} is pending, and the scores shown are of its earlier files"
 
 
 def _rows(outcome: RunOutcome) -> Iterator[list[str]]:
     if run := outcome.run:
         metrics = benchmark_of(run).metrics
         for model, subsets in run.scores.items():
-            status = "partial" if run.coverage[model]["partial"] else "ok"
             yield from (
-                [model, status, name, *headline(run, model, name, metrics.by_name)]
+                [model, status_of(run, model), name, *headline(run, model, name, metrics.by_name)]
                 for name in subsets
                 if name in metrics.subsets.leading
             )
     yield from ([model, "packed", "", "", "", ""] for model in outcome.packed)
     yield from ([model, "failed", "", "", "", ""] for model in outcome.failed | (run.failed if run else {}))
+    yield from ([model, "pending", "", "", "", ""] for model in outcome.pending)

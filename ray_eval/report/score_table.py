@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ray_eval.report import terminal
-from ray_eval.runs.run import Run, benchmark_of, caveats_of, protocol_notes, unofficial_note
+from ray_eval.runs.run import Run, benchmark_of, caveats_of, protocol_notes, status_of, unofficial_note
 from ray_eval.scores.subsets import Score
 
 
@@ -31,7 +31,8 @@ def headline(run: Run, model: str, subset: str, scores: Mapping[str, Score]) -> 
 
 
 def model_label(run: Run, model: str) -> str:
-    return f"{model} (partial)" if run.coverage[model]["partial"] else model
+    status = status_of(run, model)
+    return model if status == "ok" else f"{model} ({status})"
 
 
 def score_table(run: Run) -> str:
@@ -50,7 +51,16 @@ def score_table(run: Run) -> str:
     lines = [terminal.table(header, rows, labels), "", *notes, *_provenance(run)]
     if run.failed:
         lines.append(f"failed: {', '.join(run.failed)}")
+    if run.pending:
+        lines.append(pending_line(run))
     return terminal.printable("\n".join(lines))
+
+
+def pending_line(run: Run) -> str:
+    names = (
+        f"{name} (the scores shown are of its earlier files)" if name in run.scores else name for name in run.pending
+    )
+    return terminal.printable(f"pending: {', '.join(names)}")
 
 
 def _provenance(run: Run) -> Iterator[str]:

@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
@@ -12,7 +12,7 @@ from ray_eval import storage
 from ray_eval.errors import InputError, RayEvalError
 from ray_eval.runs import paths
 from ray_eval.runs.digests import key_of
-from ray_eval.runs.manifest import Manifest, ModelRecord, Stamps, read_manifest
+from ray_eval.runs.manifest import PENDING, Manifest, ModelRecord, Stamps, read_manifest
 from ray_eval.runs.settings import Settings
 from ray_eval.storage import Fence, text
 
@@ -70,6 +70,28 @@ class RunFolder:
 
     def record(self, model: str, record: ModelRecord) -> None:
         self.manifest = replace(self.manifest, models=self.manifest.models | {model: record})
+
+    def drop(self, models: Collection[str]) -> None:
+        kept = {name: record for name, record in self.manifest.models.items() if name not in models}
+        self.manifest = replace(self.manifest, models=kept)
+
+    def publish_pending(self, results: dict[str, Any], pending: Mapping[str, str]) -> dict[str, Any]:
+        """Return the published results, which now name these models as pending. Nothing is withdrawn for it."""
+        if results.get(PENDING, {}) == pending:
+            return results
+        results = {key: value for key, value in results.items() if key != PENDING}
+        if pending:
+            results[PENDING] = dict(pending)
+        self.manifest = read_manifest(self.uri) or self.manifest  # as the publishing task left it
+        self.write_scores(results)
+        return results
+
+    def write_scores(self, results: dict[str, Any]) -> None:
+        """Write the manifest and then scores.json, which marks the run as finished."""
+        data = text.json_bytes(results)
+        self.manifest = replace(self.manifest, scores_digest=key_of(data))
+        self.save_manifest()
+        self.fence.write(storage.join(self.uri, paths.SCORES), data)
 
     def save_manifest(self) -> None:
         self.fence.write(storage.join(self.uri, paths.MANIFEST), self.manifest.to_bytes())

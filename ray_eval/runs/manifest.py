@@ -15,6 +15,7 @@ FORMAT, SCORES_FORMAT = 2, 1
 _WRITER = "ray-eval"
 TRACKLESS = "videos_without_tracks"  # a key of a model in scores.json
 CAVEAT = "caveat"  # of a model in scores.json, where the truth gives cause for one
+PENDING = "pending"  # the last key of scores.json, where there are any
 
 Stamps = dict[str, int]  # of files as they were when written or checked, by path in the run's folder
 

@@ -9,6 +9,7 @@ from ray_eval.runs.digests import short_digest
 MANIFEST, SCORES, TRACKS, REPORT = "run.json", "scores.json", "tracks.parquet", "report.html"
 WORK, LOCK = "work", "work/lock"
 FRAMES, OFFICIAL = "frames", "official"
+LOGGED, TENSORBOARD = "logged.json", "tensorboard"  # what trackers were sent, and that tracker's own files
 REDUCED = "work/reduced"  # each model's tracks and scores, so that one more model costs only its own work
 PARKED = "work/parked"  # holds a frames/ for the finished shards of failed models, which readers must not see
 

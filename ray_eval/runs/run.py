@@ -14,7 +14,7 @@ from ray_eval.plugins.plugin import described
 from ray_eval.protocol.benchmark import Benchmark
 from ray_eval.protocol.metrics import ModelTracks
 from ray_eval.runs import arrow, paths, shard_files
-from ray_eval.runs.manifest import CAVEAT, SCORES_FORMAT, TRACKLESS, not_ours, read_manifest, read_versioned
+from ray_eval.runs.manifest import CAVEAT, PENDING, SCORES_FORMAT, TRACKLESS, not_ours, read_manifest, read_versioned
 from ray_eval.scores.frames import select
 from ray_eval.scores.subsets import Subset
 
@@ -66,9 +66,16 @@ class Run:
         """The cause, for each model that has no scores."""
         return self._results["failed"]
 
+    @property
+    def pending(self) -> dict[str, str]:
+        """The reason, for each model that was not ready. One that was scored before keeps those scores meanwhile."""
+        return self._results.get(PENDING, {})
+
     @functools.cached_property
     def tracks(self) -> "pa.Table":
         """One row per model and track."""
+        if not self.scores:
+            return arrow.table({})
         uri = storage.join(self.uri, paths.TRACKS)
         return arrow.read_parquet(storage.read(uri), uri)
 
@@ -77,6 +84,8 @@ class Run:
         """One row per model, track and scored frame."""
         import pyarrow as pa
 
+        if not self.scores:
+            return arrow.table({})
         return pa.concat_tables(table for model in self.scores for table in frame_tables(self, model))
 
     def _by_model(self, key: str) -> dict[str, Any]:
@@ -103,6 +112,12 @@ def load(uri: str | os.PathLike[str]) -> Run:
 def results(run: Run) -> dict[str, Any]:
     """Return all of scores.json."""
     return run._results
+
+
+def status_of(run: Run, model: str) -> str:
+    """Return `ok`; or `partial` if videos were skipped, and `incomplete` if missing frames were scored as failures."""
+    coverage = results(run)["models"][model]["coverage"]
+    return "partial" if coverage["partial"] else "incomplete" if coverage["missing_frames"] else "ok"
 
 
 def benchmark_of(run: Run) -> Benchmark:

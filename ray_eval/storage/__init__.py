@@ -3,6 +3,7 @@
 from ray_eval.storage.failures import CredentialsError, MissingCredentials, Refused, raise_unless_separate
 from ray_eval.storage.files import Files, Listing, Source, Stat
 from ray_eval.storage.gathering import gathered
+from ray_eval.storage.last_change import LastChange, last_change
 from ray_eval.storage.locks import hold
 from ray_eval.storage.locks.fence import Fence
 from ray_eval.storage.objects import create, read, read_each, remove, stat, still_true, stream, walk, write
@@ -20,6 +21,7 @@ __all__ = [
     "CredentialsError",
     "Fence",
     "Files",
+    "LastChange",
     "Listing",
     "MissingCredentials",
     "Refused",
@@ -38,6 +40,7 @@ __all__ = [
     "hold",
     "is_remote",
     "join",
+    "last_change",
     "listed",
     "open_listed",
     "open_seekable",

@@ -9,7 +9,7 @@ from ray_eval.storage.uris import absolute, is_litter, is_remote
 _FIELD = "{model}"
 
 
-def expand(pattern: str) -> dict[str, str]:
+def expand(pattern: str, may_match_nothing: bool = False) -> dict[str, str]:
     """Return every existing file or folder that matches, by the text in the place of `{model}`, with 9 before 10."""
     pattern = absolute(pattern)
     before, field, after = pattern.partition(_FIELD)
@@ -27,7 +27,7 @@ def expand(pattern: str) -> dict[str, str]:
     if deeper:
         there = for_each(lambda uri: place.is_folder(uri) or place.stat(uri) is not None, list(found.values()))
         found = {name: uri for (name, uri), exists in zip(found.items(), there, strict=True) if exists}
-    if not found:
+    if not found and not may_match_nothing:
         raise InputError(f"nothing matches {pattern}. Check the path: {_FIELD} stands for all or part of one name.")
     return found
 

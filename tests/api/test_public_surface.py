@@ -10,7 +10,7 @@ from ray_eval.benchmarks.registry import BENCHMARKS
 from ray_eval.cli import commands
 
 READING, COMPUTE = "split videos threshold resize all-frames", "engine address workers device"
-SCORE = f"out replace subsets missing vocabulary tolerance void {READING} {COMPUTE}"
+SCORE = f"out replace subsets missing vocabulary tolerance void ready settle log {READING} {COMPUTE}"
 
 
 @pytest.mark.parametrize(
@@ -18,7 +18,8 @@ SCORE = f"out replace subsets missing vocabulary tolerance void {READING} {COMPU
     [
         ("demo", "out"),
         ("score", f"truth pred {SCORE}"),
-        ("run", f"dry-run {COMPUTE}"),
+        ("run", f"dry-run watch log {COMPUTE}"),
+        ("forget", "model"),
         ("check", f"truth pred pack missing {READING}"),
         ("compare", "baseline score subset model format"),
         ("report", "out model"),
@@ -58,7 +59,7 @@ def test_arguments(function, positional, keywords):
         (kit.__all__, "Benchmark Files Metric Track"),
         (vars(kit.Files), "read text folders"),
         (vars(ray_eval.Evaluator), "add merge scores tracks"),
-        (vars(ray_eval.Run), "benchmark split scores intervals signatures coverage failed tracks frames"),
+        (vars(ray_eval.Run), "benchmark split scores intervals signatures coverage failed pending tracks frames"),
         (
             BENCHMARKS,
             "davis16 davis17 davis17-unsupervised davis17-interactive mosev2 mosev2-unsupervised mosev2-interactive "

@@ -32,6 +32,16 @@ def test_it_is_compared_and_reported_without_its_masks(folder):
     assert "baseline" in compared.stdout and (folder / "report.html").exists()
 
 
+def test_a_model_is_forgotten(folder):
+    before = ray_eval.load(folder)
+    tracks = [row for row in before.tracks.to_pylist() if row["model"] == "second"]
+    assert command("forget", folder, "--model", "first", "--model", "absent").status == 0
+    run = ray_eval.load(folder)
+    assert (run.scores, run.failed) == ({"second": before.scores["second"]}, {})
+    assert repr(run.tracks.to_pylist()) == repr(tracks) and not files(folder, "*/first*/*")
+    assert len(run.frames) == run.coverage["second"]["frames"]["of"]
+
+
 def with_its_truth(folder, tmp_path):
     """The same masks, of another age. Only their path is put right."""
     truth, pred = tmp_path / "truth", tmp_path / "third"

@@ -9,12 +9,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from ray_eval import storage
+from ray_eval.api.readiness import Readiness
 from ray_eval.benchmarks.options import FILE_OPTIONS, OPTIONS, SWITCHES
 from ray_eval.errors import InputError, PluginError
 from ray_eval.execution import Compute
 from ray_eval.runs.settings import make_settings
 from ray_eval.storage import yaml_text
 from ray_eval.storage.yaml_text import Entries
+from ray_eval.trackers import TRACKERS
 
 SUMMARY = "summary.csv"
 _NULLS = ("", "~", "null")
@@ -27,6 +29,8 @@ class JobRun:
     out: str
     options: dict[str, Any]  # the arguments of make_request
     pack: bool
+    readiness: Readiness
+    trackers: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -65,6 +69,13 @@ def _pred(value: Any) -> Any:
     return dict(value) if isinstance(value, dict) else uris
 
 
+def _trackers(value: Any) -> tuple[str, ...]:
+    names = value if isinstance(value, list) else [value]
+    if not all(name in TRACKERS for name in names):
+        raise ValueError(f"one of {', '.join(TRACKERS)}, or a list of them in square brackets")
+    return tuple(names)
+
+
 def _runs(value: Any) -> list[Any]:
     if not isinstance(value, list) or not value:
         raise ValueError("a list of runs, each starting with a dash")
@@ -73,7 +84,8 @@ def _runs(value: Any) -> list[Any]:
 
 _COMPUTE_KEYS = {"engine": _text, "address": _text, "workers": _number(int), "device": _text}
 _SETTINGS = "split", "missing", "threshold", "resize", "tolerance", "void"
-_JOB_KEYS = {"out": _text, "runs": _runs, **_COMPUTE_KEYS}
+_INHERITED_KEYS = {"ready": _text, "settle": _number(float), "log": _trackers}  # at the top, they hold for every run
+_JOB_KEYS = {"out": _text, "runs": _runs, **_COMPUTE_KEYS, **_INHERITED_KEYS}
 _RUN_KEYS = {
     **dict.fromkeys(("benchmark", "truth", "name", "split", "videos", "subsets", "missing", "tolerance"), _text),
     **dict.fromkeys(("resize", "replace", "pack"), _flag),
@@ -83,6 +95,7 @@ _RUN_KEYS = {
     "threshold": _number(float),
     "void": _number(int),
     **_COMPUTE_KEYS,
+    **_INHERITED_KEYS,
 }
 
 
@@ -92,6 +105,7 @@ def read_job(uri: str) -> Job:
         yaml_text.load(storage.read(storage.absolute(uri)), uri), _JOB_KEYS, ("out", "runs"), uri, "the job"
     )
     out, compute = storage.absolute(top["out"]), {key: top[key] for key in _COMPUTE_KEYS if key in top}
+    inherited = {key: top[key] for key in _INHERITED_KEYS if key in top}
     runs: dict[str, JobRun] = {}
     for number, entries in enumerate(top["runs"], 1):
         options = _read_keys(entries, _RUN_KEYS, ("benchmark", "truth", "pred"), uri, f"run {number}")
@@ -99,7 +113,7 @@ def read_job(uri: str) -> Job:
             for key in _COMPUTE_KEYS.keys() & options.keys():
                 if compute.setdefault(key, options[key]) != options.pop(key):
                     raise InputError(f"all runs share one cluster, so `{key}` cannot differ. Give it once, at the top.")
-            run = _run(options, out)
+            run = _run(inherited | options, out)
             if run.name.casefold() in runs:
                 raise InputError(f"two runs would write {run.out}. Give each a `name` of its own.")
         except InputError as error:
@@ -114,6 +128,7 @@ def read_job(uri: str) -> Job:
 
 def _run(options: dict[str, Any], out: str) -> JobRun:
     name, pack = options.pop("name", None), options.pop("pack", False)
+    readiness, trackers = Readiness(options.pop("ready", None), options.pop("settle", None)), options.pop("log", ())
     chosen = {key: options[key] for key in (*_SETTINGS, *OPTIONS) if key in options}
     try:
         default_name = make_settings(options["benchmark"], **chosen).folder_name()
@@ -130,7 +145,7 @@ def _run(options: dict[str, Any], out: str) -> JobRun:
             f"{name!r} cannot be the name of a folder in `out`. "
             "Choose a short `name` without slashes, invisible characters or a leading dot."
         )
-    return JobRun(name, storage.join(out, name), options, pack)
+    return JobRun(name, storage.join(out, name), options, pack, readiness, trackers)
 
 
 def _read_keys(

@@ -17,15 +17,28 @@ from ray_eval.storage import Sighting, text
 _MARKER, _FORMAT = "pack.json", 1
 
 
+def packed_models(out: str) -> set[str]:
+    """Return the models that have an archive in this folder; none if it is not that of a packing run."""
+    [written] = storage.read_each([marker := storage.join(out, _MARKER)])
+    recorded = text.json_value(written, marker).get("models", {}) if written else {}
+    return {model for model in recorded if storage.stat(archive_of(out, model))}
+
+
+def archive_of(out: str, model: str) -> str:
+    return storage.join(out, f"{paths.file_name(model)}.zip")
+
+
 async def pack_run(name: str, request: Request, session: Session) -> tuple[dict[str, str], dict[str, str]]:
     """Return the archives by model, and the causes for the others.
 
     A faulty model loses its older archive, which could be sent by mistake.
     """
+    for model, reason in request.pending.items():
+        log.info("%s is pending: %s", model, reason)
     out, marker = request.out, storage.join(request.out, _MARKER)
     if not storage.stat(marker) and (others := [path for path in storage.walk(out) if not path.startswith(paths.LOCK)]):
         raise InputError(f"{out} holds other files, such as {min(others)}. Give the run another `name`.")
-    archives = {model: storage.join(out, f"{paths.file_name(model)}.zip") for model in request.dumps}
+    archives = {model: archive_of(out, model) for model in request.dumps}
 
     def identity(model: str) -> str:
         return key_of(

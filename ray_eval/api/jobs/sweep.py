@@ -2,12 +2,14 @@
 
 import asyncio
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ray_eval import storage
 from ray_eval.api.jobs.job_file import SUMMARY, Job, JobRun
 from ray_eval.api.jobs.packing import pack_run
+from ray_eval.api.jobs.summary import COLUMNS, Summary
 from ray_eval.api.request import make_request
 from ray_eval.driver.request import Request
 from ray_eval.driver.scoring import ModelsFailed, score_run
@@ -17,10 +19,10 @@ from ray_eval.driver.truths import Truths
 from ray_eval.errors import InputError
 from ray_eval.execution import Engine, gather
 from ray_eval.runs import paths
-from ray_eval.runs.run import Run
-from ray_eval.storage import Fence, backend, for_each, text
+from ray_eval.runs.run import Run, status_of
+from ray_eval.storage import Fence, backend, for_each
+from ray_eval.trackers.delivery import deliver
 
-COLUMNS = ("run", "model", "subset", "score", "value", "status", "signature")
 _LOCK, _WORK = ".lock", ".work"  # no run's name starts with a dot
 _RUNS_AT_ONCE = 8
 
@@ -32,14 +34,23 @@ class RunOutcome:
     packed: dict[str, str] = field(default_factory=dict)  # archives, by model
     failed: dict[str, str] = field(default_factory=dict)  # causes, by model; under "" if the whole run failed
     succeeded: bool = False  # for at least one of its models
+    pending: list[str] = field(default_factory=list)  # the models that are not ready, and have no earlier scores
 
 
-def requests_of(job: Job) -> dict[str, Request | InputError]:
+class HeldJob(NamedTuple):
+    """What a caller brings that has locked the job's folder, and has matched its patterns."""
+
+    fence: Fence
+    requests: dict[str, Request | InputError]
+
+
+def requests_of(job: Job, may_match_nothing: bool = False) -> dict[str, Request | InputError]:
     """Return each run's request. Patterns are matched here, so that a mistyped one shows when the job starts."""
     requests: dict[str, Request | InputError] = {}
     for run in job.runs:
         try:
-            requests[run.name] = make_request(**run.options, out=run.out)
+            request = make_request(**run.options, out=run.out, may_match_nothing=may_match_nothing)
+            requests[run.name] = run.readiness.applied(request)
         except storage.CredentialsError:
             raise
         except InputError as error:
@@ -73,40 +84,32 @@ def _obstacle(uri: str) -> str | None:
         return str(error)
 
 
-def run_job(job: Job, engine: Engine, show_progress: ShowProgress | None = None) -> list[RunOutcome]:
+def hold_job(out: str) -> AbstractContextManager[Fence]:
+    """Return a block in which a job's folder is ours alone, and that yields its fence."""
+    _require_job_folder(out, storage.join(out, SUMMARY))
+    return storage.hold(out, _LOCK)
+
+
+def run_job(
+    job: Job, engine: Engine, show_progress: ShowProgress | None = None, held: HeldJob | None = None
+) -> list[RunOutcome]:
     """Return each run's outcome, in the job's order. The runs overlap."""
-    _require_job_folder(job.out, storage.join(job.out, SUMMARY))
-    with storage.hold(job.out, _LOCK) as fence:
-        requests, summary = requests_of(job), _Summary(job.out, fence)
+    with nullcontext(held.fence) if held else hold_job(job.out) as fence:
+        requests, summary = held.requests if held else requests_of(job), Summary(job.out, fence)
         for obstacle in obstacles(requests) if len(job.runs) > 1 else ():
             log.warning("this will fail: %s", obstacle)
         truths = Truths(Tasks(engine).writing(job.out, fence), storage.join(job.out, _WORK))
         session = Session(engine, Progress(show_progress), truths, summary.withdraw)
         outcomes = drive_resumable(engine, _attempt_all(job, requests, session, fence))
-        summary.publish(text.csv_bytes([COLUMNS, *(row for one in outcomes for row in _summary_rows(one))]))
+        summary.publish(row for one in outcomes for row in _summary_rows(one))
     return outcomes
 
 
-class _Summary:
-    """A job's summary.csv, which is there only while it agrees with the runs."""
-
-    def __init__(self, out: str, fence: Fence) -> None:
-        self._uri, self._report, self._fence = storage.join(out, SUMMARY), storage.join(out, paths.REPORT), fence
-        self._is_withdrawn = False
-
-    def withdraw(self) -> None:
-        """Remove it, once; and an older report, which would go on showing scores that change or go."""
-        if not self._is_withdrawn:
-            self._fence.remove([self._uri])
-            if storage.stat(self._report) and b"<footer>Written by ray-eval" in storage.read(self._report):
-                self._fence.remove([self._report])
-            self._is_withdrawn = True
-
-    def publish(self, contents: bytes) -> None:
-        self._fence.check()
-        if list(storage.read_each([self._uri])) != [contents]:
-            self.withdraw()
-            self._fence.write(self._uri, contents)
+def deliver_scores(job: Job, outcomes: list[RunOutcome]) -> None:
+    """Send each run's trackers the scores that they lack."""
+    for run, outcome in zip(job.runs, outcomes, strict=True):
+        if outcome.run:
+            deliver(outcome.run, run.trackers)
 
 
 async def _attempt_all(
@@ -119,7 +122,9 @@ async def _attempt_all(
             await asyncio.wait(needed)
         async with turn:
             fence.check()
-            outcome = await _attempt(run, requests[run.name], session)
+            outcome = await _attempt(run, request := requests[run.name], session)
+        if isinstance(request, Request):
+            outcome.pending = [name for name in request.pending if not (outcome.run and name in outcome.run.scores)]
         for model, cause in outcome.failed.items():
             log.error("%s: %s", ", ".join(filter(None, [run.name, model])), cause)
         return outcome
@@ -151,7 +156,7 @@ async def _attempt(run: JobRun, request: Request | InputError, session: Session)
             return RunOutcome(run.name, packed=packed, failed=failed, succeeded=bool(packed))
         scored = await score_run(request, session)
         failed = {model: cause for model, cause in scored.failed.items() if model in request.dumps}
-        return RunOutcome(run.name, scored, failed=failed, succeeded=True)
+        return RunOutcome(run.name, scored if scored.scores else None, failed=failed, succeeded=bool(request.dumps))
     except storage.CredentialsError:
         raise
     except ModelsFailed as error:
@@ -164,12 +169,13 @@ def _summary_rows(outcome: RunOutcome) -> Iterator[tuple]:
     failed = dict(outcome.failed)
     if run := outcome.run:
         failed |= run.failed
-        signatures, coverage = run.signatures, run.coverage
+        signatures = run.signatures
         for model, subsets in run.scores.items():
-            status = "partial" if coverage[model]["partial"] else "ok"
+            status = status_of(run, model)
             for subset, scores in subsets.items():
                 yield from (
                     (outcome.name, model, subset, *score, status, signatures[model]) for score in scores.items()
                 )
     yield from ((outcome.name, model, "", "", "", "packed", "") for model in outcome.packed)
     yield from ((outcome.name, model, "", "", "", "failed", "") for model in failed)
+    yield from ((outcome.name, model, "", "", "", "pending", "") for model in outcome.pending)

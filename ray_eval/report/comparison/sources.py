@@ -69,7 +69,7 @@ def _of_job(uri: str) -> list[Source]:
     for name, statuses in _statuses(storage.join(uri, SUMMARY)).items():
         folder = storage.join(uri, name)
         failed = {model or WHOLE_RUN: _CAUSE_NOT_KEPT for model, status in statuses.items() if status == "failed"}
-        if {"ok", "partial"} & {*statuses.values()}:
+        if {"ok", "partial", "incomplete"} & {*statuses.values()}:
             run = load(folder)
             failed = {model: cause for model, cause in failed.items() if model not in run.scores} | run.failed
             sources.append(Source(folder, run, uri, failed))

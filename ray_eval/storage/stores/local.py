@@ -177,6 +177,22 @@ def walk(path: str) -> dict[str, Stat]:
     return found
 
 
+def versions(path: str) -> dict[str, tuple[int, float]]:
+    """Return the stamp and the time of the last change of whatever is at the path, and of all below it, by path."""
+    try:
+        status = os.stat(path)
+    except _NOT_THERE:
+        return {}
+    except OSError as error:
+        raise unreadable(path, error) from None
+    found = {path: (stamp_of(status), status.st_ctime)}
+    if S_ISDIR(status.st_mode):
+        folders, files = names(path)
+        for name in (*folders, *files):
+            found |= versions(f"{path}/{name}")
+    return found
+
+
 def open_with_parents(path: str, flags: int) -> int:
     for _ in range(5):  # Another process may prune the folder between the two steps.
         with suppress(FileNotFoundError):

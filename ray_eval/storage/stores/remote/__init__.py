@@ -2,7 +2,7 @@
 
 from ray_eval.storage.stores.remote.connecting import connect
 from ray_eval.storage.stores.remote.download import read_range, reader, stat, stream
-from ray_eval.storage.stores.remote.listing import is_folder, names, scan, scan_below, walk
+from ray_eval.storage.stores.remote.listing import is_folder, names, scan, scan_below, versions, walk
 from ray_eval.storage.stores.remote.upload import create, remove_one, write_fenced
 
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     "scan_below",
     "stat",
     "stream",
+    "versions",
     "walk",
     "write_fenced",
 ]

@@ -58,4 +58,7 @@ def _meta(response: dict[str, Any]) -> dict[str, Any]:
 
 
 def _objects(page: dict[str, Any]) -> list[dict[str, Any]]:
-    return [{"path": each["Key"], "size": each["Size"], "e_tag": each["ETag"]} for each in page.get("Contents", ())]
+    return [
+        {"path": each["Key"], "size": each["Size"], "e_tag": each["ETag"], "last_modified": each["LastModified"]}
+        for each in page.get("Contents", ())
+    ]

@@ -1,5 +1,6 @@
 """Listing keys. One that ends in a slash is no file: it only marks a folder."""
 
+from datetime import datetime
 from functools import cache, partial
 from typing import Any, NamedTuple
 
@@ -9,18 +10,19 @@ from ray_eval.storage.files import Folder, Stat
 from ray_eval.storage.index import Index, IndexBuilder
 from ray_eval.storage.stores.remote.bucket import OddKey, stamp_of
 from ray_eval.storage.stores.remote.connecting import connect
-from ray_eval.storage.stores.remote.retry import retrying
+from ray_eval.storage.stores.remote.retry import Declined, retrying
 from ray_eval.storage.uris import join
 
 _RETRIES_PER_PAGE = 3  # Or else one throttled page would start a long listing again.
 
 
 class _Keys(NamedTuple):
-    """Keys with their sizes and stamps, and common prefixes, all relative to the folder listed."""
+    """Keys with their sizes, stamps and times, and common prefixes, all relative to the folder listed."""
 
     paths: list[str]
     rows: list[tuple[int, int]]
     folders: list[str]
+    times: list[datetime]
 
 
 def is_folder(uri: str) -> bool:
@@ -37,20 +39,20 @@ def is_folder(uri: str) -> bool:
 
 
 def scan(uri: str) -> Folder | None:
-    paths, rows, folders = _list(uri, recursive=False)
+    paths, rows, folders, _ = _list(uri, recursive=False)
     if not paths and not folders:
         return None
     return Folder("/".join(paths), np.array(rows, np.int64).tobytes(), tuple(dict.fromkeys(folders)))
 
 
 def names(uri: str) -> tuple[list[str], list[str]]:
-    paths, _, folders = _list(uri, recursive=False)
+    paths, _, folders, _ = _list(uri, recursive=False)
     return [name for name in folders if name], [name for name in paths if name]
 
 
 def scan_below(uri: str) -> Index:
     """Return the folder at `uri`, as '', and all below it. The index is empty if nothing is there."""
-    paths, rows, _ = _list(uri, recursive=True)
+    paths, rows, *_ = _list(uri, recursive=True)
     # A doubled slash makes a folder without a name, which no path can reach.
     kept = [i for i, path in enumerate(paths) if "//" not in "/" + path]
     builder = IndexBuilder()
@@ -59,8 +61,20 @@ def scan_below(uri: str) -> Index:
 
 
 def walk(uri: str) -> dict[str, Stat]:
-    paths, rows, _ = _list(uri, recursive=True)
+    paths, rows, *_ = _list(uri, recursive=True)
     return {path: Stat(*row) for path, row in zip(paths, rows, strict=True) if path and not path.endswith("/")}
+
+
+def versions(uri: str) -> dict[str, tuple[int, float]]:
+    paths, rows, _, times = _list(uri, recursive=True)
+    if paths:
+        return {path: (stamp, time.timestamp()) for path, (_, stamp), time in zip(paths, rows, times, strict=True)}
+    bucket, key = connect(uri)
+    try:
+        found = retrying(uri, partial(bucket.head, key), expect=(404,)) if key else None
+    except Declined:
+        found = None
+    return {"": (stamp_of(found["e_tag"]), found["last_modified"].timestamp())} if found else {}
 
 
 def _list(uri: str, *, recursive: bool) -> _Keys:
@@ -69,7 +83,7 @@ def _list(uri: str, *, recursive: bool) -> _Keys:
 
     def request(other_client: Any = None) -> _Keys:
         with bucket.attempt(folder, retries=_RETRIES_PER_PAGE) as usual_client:
-            client, keys = other_client or usual_client, _Keys([], [], [])
+            client, keys = other_client or usual_client, _Keys([], [], [], [])
             if recursive:
                 chunks = client.list(folder, chunk_size=1000)
             else:
@@ -79,6 +93,7 @@ def _list(uri: str, *, recursive: bool) -> _Keys:
             for objects in chunks:
                 keys.paths.extend([each["path"][skip:] for each in objects])
                 keys.rows.extend([(each["size"], stamp_of(each["e_tag"])) for each in objects])
+                keys.times.extend([each["last_modified"] for each in objects])
             return keys
 
     try:

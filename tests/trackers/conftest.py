@@ -1,0 +1,1 @@
+from support.sweeps import sweep  # noqa: F401
