@@ -79,7 +79,8 @@ def run(job_file: str, dry_run: bool, watch: float | None, log: tuple[str, ...],
         if any(" --" in cause for outcome in outcomes for cause in outcome.failed.values()):
             advice = "in a job file, write an option such as --missing zero as `missing: zero`"
             logging.getLogger("ray_eval").info(advice)
-        if (table := job_table(outcomes)) != last_table:
+        table = job_table(outcomes)
+        if table != last_table and any(one.run or one.packed or one.failed or one.pending for one in outcomes):
             console.result(f"{table}\n\nwritten to {storage.join(job.out, SUMMARY)}")
         last_table = table
         return outcomes

@@ -31,8 +31,7 @@ def headline(run: Run, model: str, subset: str, scores: Mapping[str, Score]) -> 
 
 
 def model_label(run: Run, model: str) -> str:
-    status = status_of(run, model)
-    return model if status == "ok" else f"{model} ({status})"
+    return model + {"ok": "", "partial": " (partial)", "incomplete": " (missing frames)"}[status_of(run, model)]
 
 
 def score_table(run: Run) -> str:

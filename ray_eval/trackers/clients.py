@@ -29,6 +29,8 @@ def _to_mlflow(out: str, run_id: str | None, checkpoints: Sequence[Checkpoint]) 
     from mlflow.entities import Metric, RunTag
 
     client, users_run = MlflowClient(), os.environ.get("MLFLOW_RUN_ID")
+    if run_id and not users_run and not _mlflow_has(client, run_id):
+        raise RuntimeError(f"its run {run_id} is gone. Delete {paths.LOGGED} there, and a new run gets every score.")
     run_id = users_run or run_id or client.create_run(_mlflow_experiment(client), run_name=_title(out)).info.run_id
     yield run_id, []
     for one in checkpoints:
@@ -39,6 +41,17 @@ def _to_mlflow(out: str, run_id: str | None, checkpoints: Sequence[Checkpoint]) 
         yield run_id, [one]
     if not users_run:
         client.set_terminated(run_id)
+
+
+def _mlflow_has(client: Any, run_id: str) -> bool:
+    from mlflow.exceptions import MlflowException
+
+    try:
+        return client.get_run(run_id).info.lifecycle_stage == "active"
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+            raise
+        return False
 
 
 def _mlflow_experiment(client: Any) -> str:

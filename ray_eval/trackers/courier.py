@@ -23,6 +23,7 @@ from ray_eval.trackers.clients import CLIENTS
 PATIENCE_SECONDS, SECONDS_PER_CHECKPOINT = 90.0, 2.0
 # Unless the user has set them. Little patience is needed, as what is missed is sent later.
 _DEFAULTS = {
+    "MLFLOW_ALLOW_FILE_STORE": "true",
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",

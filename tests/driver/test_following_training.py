@@ -29,7 +29,7 @@ def test_a_training_run_ends_with_the_right_curve_and_table(sweep, s3_bucket, tm
     for name, value in trackers.environment(tmp_path).items():
         monkeypatch.setenv(name, value)
     dumps = {"step-1000": sweep.a, "step-2000": sweep.b, "step-3000": sweep.c}
-    expected = sweep.score(*(f"{model}={dump}" for model, dump in dumps.items()))
+    expected = sweep.score(*(f"{model}={dump}" for model, dump in dumps.items()), missing="zero")
     s3.upload(datasets.zipped(sweep.truth, tmp_path / "truth.zip"), f"{s3_bucket}/truth.zip")
     out, job = f"{s3_bucket}/scores", datasets.write(tmp_path / "job.yaml", JOB.format(bucket=s3_bucket))
 

@@ -101,5 +101,5 @@ def test_missing_frames_are_marked_in_every_table(sweep):
     table = run_job(sweep, "missing: zero").stdout
     assert " incomplete " in table and " ok " not in table and "40 missing frames scored as failures" in table
     assert statuses(sweep.out) == {"b": "incomplete"}
-    assert "b (incomplete)" in command(*sweep.arguments(sweep.b, missing="zero", out=sweep.out / "val")).stdout
+    assert "b (missing frames)" in command(*sweep.arguments(sweep.b, missing="zero", out=sweep.out / "val")).stdout
     assert command("compare", sweep.out).status == 0

@@ -48,7 +48,7 @@ def test_checkpoints_are_scored_as_they_land(sweep):
         assert statuses(sweep.out) == {"a": "ok", "b": "ok"}
 
     ended = watched(job, training())
-    assert ended.status == 1 and ended.stderr.count("error: val, b:") == 1
+    assert ended.status == 1 and ended.stderr.count("error: val, b:") == ended.stderr.count("val: nothing matches") == 1
     assert ray_eval.load(sweep.out / "val").scores == sweep.score(sweep.a, sweep.b, out=sweep.inputs / "plain").scores
 
 

@@ -24,16 +24,19 @@ class Summary:
         """Remove it, once; and an older report, which would go on showing scores that change or go."""
         if not self._is_withdrawn:
             self._fence.remove([self._uri])
-            if storage.stat(self._report) and b"<footer>Written by ray-eval" in storage.read(self._report):
-                self._fence.remove([self._report])
+            self._remove_report()
             self._is_withdrawn = True
 
     def publish(self, rows: Iterable[Sequence[Any]]) -> None:
         contents = text.csv_bytes([COLUMNS, *rows])
         self._fence.check()
         if list(storage.read_each([self._uri])) != [contents]:
-            self.withdraw()
+            self._remove_report()
             self._fence.write(self._uri, contents)
+
+    def _remove_report(self) -> None:
+        if storage.stat(self._report) and b"<footer>Written by ray-eval" in storage.read(self._report):
+            self._fence.remove([self._report])
 
 
 def read_rows(out: str) -> list[list[str]] | None:

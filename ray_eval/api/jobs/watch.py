@@ -64,7 +64,7 @@ class Watcher:
         except RayEvalError as fault:
             if isinstance(fault, InputError) and not self._outcomes:
                 raise
-            log.warning("%s\nThe watch goes on, and tries again in %g seconds.", fault, self._seconds, extra=_ALWAYS)
+            log.warning("%s\nThe watch goes on, and tries again in %g s.", fault, self._seconds, extra=_ALWAYS)
 
     def catch_up(self, fence: Fence) -> None:
         """Look once, run a pass if anything has changed, and send the trackers what they lack."""
@@ -80,7 +80,10 @@ class Watcher:
             self._replaced |= {outcome.name for outcome in outcomes if outcome.succeeded}
             if not failed_runs:  # whose cause, such as a busy folder or faulty truth, no look would see change
                 self._handled = look
-            log.info("watching for models every %g seconds; Ctrl-C stops", self._seconds)
+            for name, request in look.requests.items():
+                if isinstance(request, Request) and not request.dumps and not request.pending:
+                    log.info("%s: nothing matches its `pred` for now", name)
+            log.info("watching for models, with a look every %g s; Ctrl-C stops", self._seconds)
         deliver_scores(self._job, self._outcomes)
 
     def _look(self) -> Look:
