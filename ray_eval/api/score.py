@@ -13,7 +13,6 @@ from ray_eval.driver.session import log as logger
 from ray_eval.execution import Compute, Engine
 from ray_eval.runs.run import Run
 from ray_eval.trackers import installed_trackers
-from ray_eval.trackers.delivery import deliver
 
 
 def score(
@@ -71,7 +70,10 @@ def score(
     for name in request.dumps:
         if name in run.failed:
             logger.warning("%s failed: %s", name, run.failed[name])
-    deliver(run, trackers)
+    if trackers:
+        from ray_eval.trackers.delivery import deliver
+
+        deliver(run, trackers)
     return run
 
 

@@ -56,7 +56,6 @@ def score(ready: str | None, settle: float | None, log: tuple[str, ...], **given
     from ray_eval.execution import Compute, Engine
     from ray_eval.report.score_table import pending_line, score_table
     from ray_eval.trackers import installed_trackers
-    from ray_eval.trackers.delivery import deliver
 
     compute = Compute(**options.take_compute(given))
     trackers = installed_trackers(log)
@@ -70,5 +69,8 @@ def score(ready: str | None, settle: float | None, log: tuple[str, ...], **given
     failed = [name for name in request.dumps if name in run.failed]
     for name in failed:
         console.error(f"{name}: {run.failed[name]}")
-    deliver(run, trackers)
+    if trackers:
+        from ray_eval.trackers.delivery import deliver
+
+        deliver(run, trackers)
     sys.exit(console.SOME_FAILED if failed else 0)
