@@ -13,12 +13,20 @@ from ray_eval.version import __version__
 if TYPE_CHECKING:
     from ray_eval.api.evaluator import Evaluator
     from ray_eval.api.score import score
+    from ray_eval.report.comparison.api import Comparison, compare
     from ray_eval.runs.run import Run, load
 
-__all__ = ["Evaluator", "InputError", "RayEvalError", "Run", "__version__", "load", "score"]
+__all__ = ["Comparison", "Evaluator", "InputError", "RayEvalError", "Run", "__version__", "compare", "load", "score"]
 
 # Imported at first use, so that `ray-eval --help` does not wait for NumPy.
-_HOMES = {"score": "api.score", "Evaluator": "api.evaluator", "Run": "runs.run", "load": "runs.run"}
+_HOMES = {
+    "score": "api.score",
+    "Evaluator": "api.evaluator",
+    "Run": "runs.run",
+    "load": "runs.run",
+    "compare": "report.comparison.api",
+    "Comparison": "report.comparison.api",
+}
 
 if not TYPE_CHECKING:
 

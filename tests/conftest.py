@@ -8,6 +8,7 @@ FAULTS = {
     "test_faults",
     "test_joined_cluster",
     "test_lost_nodes",
+    "test_seed_error_rates",
     "test_shipping",
     "test_stale_driver",
 }

@@ -19,7 +19,8 @@ from ray_eval.version import __version__
 @click.group(
     commands=[demo, score, run, check, compare, report, benchmarks],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    epilog="Exit status: 0 done; 2 bad input, and no model scored; 3 some models failed; 1 anything else.",
+    epilog="Exit status: 0 done; 2 bad input, and no model scored; 3 some models failed; "
+    "4 --fail-if-worse found a regression; 1 anything else.",
 )
 @click.version_option(__version__, prog_name="ray-eval")
 def commands() -> None:

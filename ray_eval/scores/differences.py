@@ -27,21 +27,26 @@ def paired_gaps(subsets: Sequence[Subset], score: Score) -> Gaps:
     The bootstrap gives each difference's standard error, and Student's t the rest. Counting draws instead could
     give no p below one in DRAWS, which no correction for many models would leave standing.
     """
-    from scipy.special import stdtr, stdtrit
-
     values = np.array([subset.value(score) for subset in subsets], float)
     drawn = np.array(resample([(subset, score) for subset in subsets]), float)
     counts = np.array([subset.videos_behind(score) for subset in subsets])
     videos = np.minimum.outer(counts, counts)
     freedom = np.where(videos > 1, videos - 1, np.nan)
-    error = np.sqrt(np.array([_variance(drawn - one) for one in drawn]) * videos / freedom)
-    difference = np.subtract.outer(values, values)
+    error = np.sqrt(np.array([variance_of_rows(drawn - one) for one in drawn]) * videos / freedom)
+    return student_gaps(np.subtract.outer(values, values), error, freedom)
+
+
+def student_gaps(difference: np.ndarray, error: np.ndarray, freedom: np.ndarray) -> Gaps:
+    """Return what Student's t makes of differences, given their standard errors and degrees of freedom."""
+    from scipy.special import stdtr, stdtrit
+
     t = np.where(difference == 0, 0, ratio(np.abs(difference), error, np.inf))
     p = np.where(np.isnan(difference + error), np.nan, 2 * stdtr(freedom, -t))
     return Gaps(difference, stdtrit(freedom, 1 - LEVEL / 2) * error, p)
 
 
-def _variance(rows: np.ndarray) -> np.ndarray:
+def variance_of_rows(rows: np.ndarray) -> np.ndarray:
+    """Return each row's variance, leaving out NaN."""
     defined = (~np.isnan(rows)).sum(1)
     means = ratio(np.nansum(rows, 1), defined)
     return ratio(np.nansum((rows - means[:, None]) ** 2, 1), defined)

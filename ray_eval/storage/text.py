@@ -70,6 +70,14 @@ def csv_rows(
         raise InputError(f"{where} is not valid CSV ({error}). Check its quotation marks.") from None
 
 
+def csv_headings(data: bytes, where: str, required: Sequence[str]) -> list[str]:
+    """Return the headings, in lower case, of the header that `csv_rows` would find."""
+    try:
+        return _find_header(decode(data, where, "replace"), where, required)[2]
+    except csv.Error as error:
+        raise InputError(f"{where} is not valid CSV ({error}). Check its quotation marks.") from None
+
+
 def _reader(text: str, separator: str, strict: bool) -> Any:
     # Strict reading notices an unclosed quote, which would swallow rows; it also rejects spaces after a closed one.
     text = re.sub(rf'" +(?=[{separator}]|\r|\n|$)', '"', text)

@@ -11,6 +11,7 @@ from ray_eval.cli import commands
 
 READING, COMPUTE = "split videos threshold resize all-frames", "engine address workers device"
 SCORE = f"out replace subsets missing vocabulary tolerance void {READING} {COMPUTE}"
+COMPARE = "baseline score subset model group published fail-if-worse"
 
 
 @pytest.mark.parametrize(
@@ -20,7 +21,7 @@ SCORE = f"out replace subsets missing vocabulary tolerance void {READING} {COMPU
         ("score", f"truth pred {SCORE}"),
         ("run", f"dry-run {COMPUTE}"),
         ("check", f"truth pred pack missing {READING}"),
-        ("compare", "baseline score subset model format"),
+        ("compare", f"{COMPARE} format"),
         ("report", "out model"),
     ],
 )
@@ -34,6 +35,7 @@ def test_flags(command, flags):
     [
         (ray_eval.score, "benchmark truth pred", SCORE),
         (ray_eval.load, "uri", ""),
+        (ray_eval.compare, "", COMPARE),
         (ray_eval.Evaluator, "benchmark", "threshold resize all_frames tolerance void"),
         (
             ray_eval.Evaluator.add,
@@ -54,8 +56,9 @@ def test_arguments(function, positional, keywords):
 @pytest.mark.parametrize(
     ("found", "names"),
     [
-        (ray_eval.__all__, "Evaluator InputError RayEvalError Run load score"),
+        (ray_eval.__all__, "Comparison Evaluator InputError RayEvalError Run compare load score"),
         (kit.__all__, "Benchmark Files Metric Track"),
+        (vars(ray_eval.Comparison), "ranking moves causes regressions caveats"),
         (vars(kit.Files), "read text folders"),
         (vars(ray_eval.Evaluator), "add merge scores tracks"),
         (vars(ray_eval.Run), "benchmark split scores intervals signatures coverage failed tracks frames"),

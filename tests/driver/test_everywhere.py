@@ -139,6 +139,19 @@ def test_compared_and_reported(case, tmp_path, caplog, monkeypatch):
     assert rankings and drawn and "left out" not in caplog.text
 
 
+def test_seeds_and_the_gate_on_every_score(case):
+    stored = case.run.scores["a"]
+    names = [*dict.fromkeys(name for scores in stored.values() for name in scores)]
+    ranked = {row["subset"] for row in ray_eval.compare(case.run).ranking.to_pylist()}
+    names = [name for name in names if any(name in stored[subset] for subset in ranked)]
+    found = ray_eval.compare(case.run, score=names, group={"both": "*"})
+    for row in found.ranking.to_pylist():
+        value = stored[row["subset"]][row["score"]]
+        assert (row["seeds"], row["value"], row["std"]) == (2, value, None if value is None else 0)
+    assert found.causes.num_rows and not found.moves.num_rows
+    assert ray_eval.compare(case.run, baseline="a", fail_if_worse=0).regressions.num_rows == 0
+
+
 def test_as_arrays_however_they_are_shared_out(case):
     if BENCHMARKS[case.benchmark].arrays is None:
         with pytest.raises(ray_eval.InputError, match="not arrays"):

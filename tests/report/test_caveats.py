@@ -42,3 +42,11 @@ def test_a_runs_tables_have_its_caveat(name, cli, job):
 def test_latex_prints_a_caveat_as_text(cli, job):
     last = cli("compare", job[0] / "mevisv2", "--format", "latex").splitlines()[-1]
     assert last.startswith(r"\par{\footnotesize mevisv2 valid\_u: N\_acc, T\_acc and Final follow our own rules")
+
+
+def test_json_and_python_carry_the_caveats(cli, job):
+    record = json.loads(cli("compare", job[0], "--format", "json"))
+    assert {list(one)[-1] for one in (record, *record["rankings"])} == {"caveats"}
+    by_title = {one["title"]: " ".join(one["caveats"]) for one in record["rankings"]}
+    assert all(words in by_title[name] for name, words in CAVEATS.items()) and not by_title["phrasecut"]
+    assert ray_eval.compare(job[0]).caveats == record["caveats"] != []

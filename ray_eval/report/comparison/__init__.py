@@ -1,17 +1,16 @@
 """`ray-eval compare`: which model won, whether the gap is real, and what went wrong."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
-from ray_eval.report.comparison import records, tables
-from ray_eval.report.comparison.contests import gather
+from ray_eval.report.comparison import latex, records, tables
 from ray_eval.report.comparison.findings import explain
 from ray_eval.report.comparison.main_table import main_table
-from ray_eval.report.comparison.ranking import rank_all
 from ray_eval.report.comparison.ranking_tables import explanations, leaderboard
 from ray_eval.report.comparison.sources import Source, of_run
+from ray_eval.report.comparison.standings import Standings, standings_of
 from ray_eval.runs.run import Run
 
-_SETTERS = {"table": tables.as_terminal, "markdown": tables.as_markdown, "latex": tables.as_latex}
+_SETTERS = {"table": tables.as_terminal, "markdown": tables.as_markdown, "latex": latex.as_latex}
 
 
 def comparison_text(runs: Sequence[Run]) -> str:
@@ -19,25 +18,25 @@ def comparison_text(runs: Sequence[Run]) -> str:
     return compare([of_run(run) for run in runs])
 
 
-def compare(
-    sources: Sequence[Source],
-    form: str = "table",
-    *,
-    score: str | None = None,
-    subset: str | None = None,
-    baseline: str | None = None,
-    models: Collection[str] = (),
-) -> str:
-    """A job gets its main table alone. Runs get their rankings, after a main table if their benchmarks differ."""
-    contests = gather(sources, models)
-    rankings, is_job = rank_all(contests, score, subset, baseline), any(source.job for source in sources)
+def compare(sources: Sequence[Source], form: str = "table") -> str:
+    """What `ray-eval compare` prints with no option but the format."""
+    return as_text(standings_of(sources), form)
+
+
+def as_text(standings: Standings, form: str) -> str:
+    """A job gets its main table alone. Runs get their rankings, after a main table where that shows more."""
     if form == "json":
-        return records.as_json(contests, rankings)
+        return records.as_json(standings)
     if form == "csv":
-        return records.main_csv(contests, rankings) if is_job else records.rankings_csv(rankings)
-    shown = [main_table(contests, rankings)] if is_job or len(contests) > 1 else []
-    for ranking in [] if is_job else rankings:
+        return records.main_csv(standings) if standings.is_job else records.rankings_csv(standings)
+    contests, rankings = standings.contests, standings.rankings
+    # A subset's losses are explained once, by its first score.
+    explained = {(ranking.contest, ranking.subset): ranking for ranking in reversed(rankings)}.values()
+    shown = []
+    if standings.is_job or standings.published or len(contests) > 1 or len(rankings) > len(explained):
+        shown.append(main_table(contests, rankings, standings.published))
+    for ranking in [] if standings.is_job else rankings:
         shown.append(leaderboard(ranking))
-        if form != "latex":
+        if form != "latex" and ranking in explained:
             shown += explanations(ranking, explain(ranking))
     return "\n\n".join(map(_SETTERS[form], shown))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ray_eval.report.comparison.fairness import shared_subsets
-from ray_eval.report.comparison.losses import Breakdown, Losses, losses_of, read_frames
+from ray_eval.report.comparison.losses import Breakdown, Losses, mean_losses
 from ray_eval.report.comparison.ranking import RankedModel, Ranking
 
 _MOST_MOVES = 10  # each way
@@ -40,19 +40,19 @@ class Finding:
     tracks: Moves | None
 
 
-def explain(ranking: Ranking) -> list[Finding]:
-    """Return a finding for each model. Only one model's frames are in memory at a time."""
-    losses = {ranked: losses_of(ranked, ranking.score, read_frames(ranked)) for ranked in ranking.models}
+def explain(ranking: Ranking, most: int | None = _MOST_MOVES) -> list[Finding]:
+    """Return a finding for each model, with the `most` largest moves each way; or with all, for None."""
+    losses = {ranked: mean_losses(ranked, ranking.score) for ranked in ranking.models}
     base, sign = losses[ranking.baseline], -1 if ranking.score.lower_is_better else 1
     return [
-        Finding(ranked, own, _moves(own.videos, base.videos, sign), _moves(own.tracks, base.tracks, sign))
+        Finding(ranked, own, _moves(own.videos, base.videos, sign, most), _moves(own.tracks, base.tracks, sign, most))
         if ranked.gap
         else Finding(ranked, own, None, None)
         for ranked, own in losses.items()
     ]
 
 
-def _moves(own: Breakdown, base: Breakdown, sign: int) -> Moves:
+def _moves(own: Breakdown, base: Breakdown, sign: int, most: int | None) -> Moves:
     keys = [key for key in own.places if key in base.places]
     ours, theirs = (np.array([parts.places[key] for key in keys], np.intp) for parts in (own, base))
     gains = sign * (own.values[ours] - base.values[theirs])
@@ -66,7 +66,7 @@ def _moves(own: Breakdown, base: Breakdown, sign: int) -> Moves:
         return Move(video, track, *values, cause, changes[cause] if cause else None)
 
     def largest(sizes: np.ndarray) -> list[Move]:
-        return [move(at) for at in np.argsort(-sizes, kind="stable")[:_MOST_MOVES].tolist() if sizes[at] > 0]
+        return [move(at) for at in np.argsort(-sizes, kind="stable")[:most].tolist() if sizes[at] > 0]
 
     compared, worse, better = (int(which.sum()) for which in (~np.isnan(gains), gains < 0, gains > 0))
     return Moves(compared, worse, better, largest(-gains), largest(gains))

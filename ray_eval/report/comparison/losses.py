@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ray_eval.errors import InputError
-from ray_eval.report.comparison.ranking import RankedModel
+from ray_eval.report.comparison.contests import Entry
+from ray_eval.report.comparison.ranking import RankedModel, mean_if_defined
 from ray_eval.runs import arrow
 from ray_eval.runs.run import frame_tables
 from ray_eval.scores import causes, sizes
 from ray_eval.scores.frames import Columns, ratio
-from ray_eval.scores.subsets import Score
+from ray_eval.scores.subsets import Score, Subset
 from ray_eval.scores.tracks import Tracks
 
 if TYPE_CHECKING:
@@ -47,14 +48,14 @@ class Losses:
     tracks: Breakdown
 
 
-def read_frames(ranked: RankedModel) -> Frames:
+def read_frames(entry: Entry, subset: Subset) -> Frames:
     import pyarrow as pa
     import pyarrow.compute as pc
 
     def keys(video: Any, track: Any) -> Any:
         return pc.binary_join_element_wise(video, track, "\0")
 
-    entry, tracks = ranked.entry, ranked.subset.tracks
+    tracks = subset.tracks
     names = ["video", "track", "frame", *_NUMBERS, *(curve.name for curve in entry.metrics.curves)]
     table = pa.concat_tables(shard.select(names) for shard in frame_tables(entry.run, entry.model))
     wanted = keys(pa.array(tracks["video"], pa.string()), pa.array(tracks["track"], pa.string()))
@@ -67,8 +68,8 @@ def read_frames(ranked: RankedModel) -> Frames:
     return Frames(arrow.columns(table.drop_columns(["frame"])), table["frame"], Tracks(starts, len(order)))
 
 
-def losses_of(ranked: RankedModel, score: Score, frames: Frames) -> Losses:
-    subset, j = ranked.subset, frames.columns[ranked.entry.metrics.curves[0].name]
+def losses_of(entry: Entry, subset: Subset, score: Score, frames: Frames) -> Losses:
+    j = frames.columns[entry.metrics.curves[0].name]
     means = {name: frames.tracks.mean(lost) for name, lost in causes.frame_causes(frames.columns, j).items()}
     lost, weights = causes.track_causes(subset, means)
     if np.isnan(j).all():
@@ -85,8 +86,33 @@ def losses_of(ranked: RankedModel, score: Score, frames: Frames) -> Losses:
         {name: float(column.sum() / weights.sum()) for name, column in lost.items()},
         sizes.scores_by_size(subset, score, sizes.track_sizes(frames.columns, frames.tracks)),
         breakdown(subset.tracks["video"].tolist()),
-        breakdown(ranked.entry.subjects(subset.tracks)),
+        breakdown(entry.subjects(subset.tracks)),
     )
+
+
+def mean_losses(ranked: RankedModel, score: Score) -> Losses:
+    """Return a model's losses, or the mean of a group's seeds'. Only one model's frames are in memory at a time."""
+    subsets = {seed: seed.subsets[ranked.subset_name] for seed in ranked.contender.seeds}
+    each = [losses_of(seed, subset, score, read_frames(seed, subset)) for seed, subset in subsets.items()]
+    if len(each) == 1:
+        return each[0]
+    return Losses(
+        {name: float(np.mean([one.causes[name] for one in each])) for name in each[0].causes},
+        {name: mean_if_defined([one.sizes.get(name) for one in each]) for name in each[0].sizes},
+        _mean_breakdown([one.videos for one in each]),
+        _mean_breakdown([one.tracks for one in each]),
+    )
+
+
+def _mean_breakdown(each: Sequence[Breakdown]) -> Breakdown:
+    keys = [key for key in each[0].places if all(key in one.places for one in each)]
+    rows = [np.array([one.places[key] for key in keys], np.intp) for one in each]
+
+    def mean(columns: Sequence[np.ndarray]) -> np.ndarray:
+        return np.mean([column[own] for column, own in zip(columns, rows, strict=True)], 0)
+
+    by_cause = {name: mean([one.causes[name] for one in each]) for name in each[0].causes}
+    return Breakdown({key: at for at, key in enumerate(keys)}, mean([one.values for one in each]), by_cause)
 
 
 def causes_shown(losses: Sequence[Losses]) -> list[str]:

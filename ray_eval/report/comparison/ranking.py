@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean, stdev
 
 import numpy as np
 
 from ray_eval.errors import InputError
 from ray_eval.report.comparison import fairness
-from ray_eval.report.comparison.contests import Contest, Entry
-from ray_eval.scores import bootstrap, differences
+from ray_eval.report.comparison.contests import Contender, Contest, Entry
+from ray_eval.scores import bootstrap, differences, seeds
 from ray_eval.scores.differences import LEVEL, Gaps
 from ray_eval.scores.subsets import Score, Subset
 
@@ -26,12 +27,44 @@ class Gap:
 
 @dataclass(frozen=True, eq=False)
 class RankedModel:
-    entry: Entry
-    subset: Subset
+    """A model, or a group of seeds with their mean."""
+
+    contender: Contender
+    subset_name: str
     rank: int | None  # None where the score is undefined
     value: float | None
+    deviation: float | None  # the seeds' sample standard deviation, if there are several
     interval: tuple[float, float] | None
     gap: Gap | None  # None for the baseline too
+
+    @property
+    def name(self) -> str:
+        return self.contender.name
+
+    @property
+    def label(self) -> str:
+        return self.contender.label
+
+    @property
+    def entry(self) -> Entry:
+        """The model; of a group, its first seed."""
+        return self.contender.seeds[0]
+
+    @property
+    def subset(self) -> Subset:
+        return self.entry.subsets[self.subset_name]
+
+    def value_on(self, subset: str, score: str) -> float | None:
+        """Return its stored score on any subset; for a group, the mean."""
+        return mean_if_defined([seed.results["scores"][subset].get(score) for seed in self.contender.seeds])
+
+
+def mean_if_defined(values: Sequence[float | None]) -> float | None:
+    """Return None unless every seed has a value: a mean of the others would not be the method's."""
+    defined = [value for value in values if value is not None]
+    if len(defined) < len(values):
+        return None
+    return fmean(defined) if len(defined) > 1 else defined[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +88,7 @@ class Ranking:
 
 
 def rank_all(
-    contests: Sequence[Contest], score: str | None = None, subset: str | None = None, baseline: str | None = None
+    contests: Sequence[Contest], scores: Sequence[str] = (), subset: str | None = None, baseline: str | None = None
 ) -> list[Ranking]:
     """Return the rankings. Each option applies to the contests that have what it names; some must."""
     contests = [contest for contest in contests if contest.entries]
@@ -66,13 +99,14 @@ def rank_all(
         known = [one.name for contest in contests for one in _filled(contest)]
         raise InputError(f"no subset {subset!r} has tracks. Choose --subset from: {', '.join(dict.fromkeys(known))}.")
     known = [own.name for _, one in chosen for own in one.scores]
-    if score is not None and score not in known:
-        raise InputError(f"there is no score {score!r} here. Choose --score from: {', '.join(dict.fromkeys(known))}.")
+    if unknown := [name for name in scores if name not in known]:
+        choices = ", ".join(dict.fromkeys(known))
+        raise InputError(f"there is no score {unknown[0]!r} here. Choose --score from: {choices}.")
     rankings = [
-        _rank(contest, one.name, own, baseline) for contest, one in chosen if (own := _score(contest, one, score))
+        _rank(contest, one.name, score, baseline) for contest, one in chosen for score in _scores(contest, one, scores)
     ]
     if baseline is not None and not any(ranking.baseline_is_named for ranking in rankings):
-        names = dict.fromkeys(ranked.entry.name for ranking in rankings for ranked in ranking.models if ranked.rank)
+        names = dict.fromkeys(ranked.name for ranking in rankings for ranked in ranking.models if ranked.rank)
         raise InputError(f"no model {baseline!r} has a score. Choose --baseline from: {', '.join(names)}.")
     return rankings
 
@@ -96,35 +130,47 @@ def _subsets(contest: Contest, asked: str | None) -> list[Subset]:
     return chosen
 
 
-def _score(contest: Contest, subset: Subset, asked: str | None) -> Score | None:
-    """Return the score to rank by. By default it is the first that every model has, as some may lack the headline."""
-    if asked is not None:
-        return next((score for score in subset.scores if score.name == asked), None)
+def _scores(contest: Contest, subset: Subset, asked: Sequence[str]) -> list[Score]:
+    """Return the scores to rank by. The default is the first that every model has, as some may lack the headline."""
+    if asked:
+        return [score for name in dict.fromkeys(asked) for score in subset.scores if score.name == name]
     stored = [entry.results["scores"][subset.name] for entry in contest.entries]
-    return next((one for one in subset.scores if all(own.get(one.name) is not None for own in stored)), subset.headline)
+    shared = (one for one in subset.scores if all(own.get(one.name) is not None for own in stored))
+    return [next(shared, subset.headline)]
 
 
 def _rank(contest: Contest, subset: str, score: Score, baseline: str | None) -> Ranking:
     sign = -1 if score.lower_is_better else 1
-    values = {entry: entry.subsets[subset].value(score) for entry in contest.entries}
-    merit = {entry: sign * value for entry, value in values.items() if value is not None}
-    entries = sorted(contest.entries, key=lambda entry: -merit.get(entry, -np.inf))
-    named = next((at for at, entry in enumerate(entries) if entry.name == baseline and entry in merit), None)
+    by_seed = {one: [seed.subsets[subset].value(score) for seed in one.seeds] for one in contest.contenders}
+    means = {one: mean_if_defined(values) for one, values in by_seed.items()}
+    merit = {one: sign * mean for one, mean in means.items() if mean is not None}
+    contenders = sorted(by_seed, key=lambda one: -merit.get(one, -np.inf))
+    named = next((at for at, one in enumerate(contenders) if one.name == baseline and one in merit), None)
     base = named or 0
-    gaps = differences.paired_gaps([entry.subsets[subset] for entry in entries], score)
+    gaps, margins = seeds.method_gaps([[seed.subsets[subset] for seed in one.seeds] for one in contenders], score)
     corrected, comparisons = differences.corrected(gaps.p, named)
     models = [
         RankedModel(
-            entry,
-            entry.subsets[subset],
-            1 + sum(other > merit[entry] for other in merit.values()) if entry in merit else None,
-            values[entry],
-            _interval(entry, subset, score),
+            one,
+            subset,
+            1 + sum(other > merit[one] for other in merit.values()) if one in merit else None,
+            means[one],
+            _deviation(by_seed[one]),
+            _around(means[one], margins[at]) if len(one.seeds) > 1 else _interval(one.seeds[0], subset, score),
             None if at == base else _gap(gaps, corrected, (at, base), sign),
         )
-        for at, entry in enumerate(entries)
+        for at, one in enumerate(contenders)
     ]
     return Ranking(contest, subset, score, models, models[base], named is not None, comparisons, gaps)
+
+
+def _deviation(values: Sequence[float | None]) -> float | None:
+    defined = [value for value in values if value is not None]
+    return stdev(defined) if len(defined) == len(values) > 1 else None
+
+
+def _around(mean: float | None, margin: float) -> tuple[float, float] | None:
+    return None if mean is None or np.isnan(margin) else (mean - float(margin), mean + float(margin))
 
 
 def _interval(entry: Entry, name: str, score: Score) -> tuple[float, float] | None:

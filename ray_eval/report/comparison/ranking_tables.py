@@ -11,20 +11,21 @@ from ray_eval.report.score_table import coverage_line, number, percent
 from ray_eval.scores.causes import CAUSES
 from ray_eval.scores.differences import LEVEL
 from ray_eval.scores.sizes import SIZES
+from ray_eval.scores.subsets import Score
 
 _FEW = 3
 
 
 def leaderboard(ranking: Ranking) -> Table:
-    score, base = ranking.score, ranking.baseline.entry.name
+    score, base = ranking.score, ranking.baseline.name
     header = ["rank", "model", score.name, "95% interval", f"vs {base}", "95% interval", "p", "corrected", "verdict"]
     rows = [_standing(ranked, ranking) for ranked in ranking.models]
-    rows += [["-", name, "failed", *[""] * 6] for name in ranking.contest.failed]
+    rows += [["-", name, status, *[""] * 6] for name, status in ranking.contest.unscored.items()]
     columns = len(header) if len(ranking.models) > 1 else 4
     title = f"{ranking.title}: {score.name} on {ranking.videos} videos"
     if score.lower_is_better:
         title += ", lower is better"
-    notes = [*_method(ranking), *shortfalls(ranking.contest)]
+    notes = [*_method(ranking), *group_notes([ranking]), *shortfalls(ranking.contest)]
     best = frozenset((at, 2) for at, ranked in enumerate(ranking.models) if ranked.rank == 1)
     return Table(title, header[:columns], [row[:columns] for row in rows], 2, notes, best, ranking.contest.caveats)
 
@@ -32,11 +33,32 @@ def leaderboard(ranking: Ranking) -> Table:
 def _standing(ranked: RankedModel, ranking: Ranking) -> list[str]:
     score, gap = ranking.score, ranked.gap
     interval = " to ".join(number(score, end) for end in ranked.interval or [None])
-    own = [str(ranked.rank or "-"), ranked.entry.label, number(score, ranked.value), interval]
+    own = [str(ranked.rank or "-"), ranked.label, with_deviation(ranked, score), interval]
     if gap is None:
         return [*own, "", "", "", "", "baseline" if ranked is ranking.baseline else ""]
     interval = " to ".join(signed(score, end) for end in gap.interval or [None])
     return [*own, signed(score, gap.difference), interval, _p(gap.p), _p(gap.p_corrected), gap.verdict]
+
+
+def with_deviation(ranked: RankedModel, score: Score) -> str:
+    """Return its score, and for several seeds their standard deviation."""
+    value = number(score, ranked.value)
+    return value if ranked.deviation is None else f"{value} ± {number(score, ranked.deviation)}"
+
+
+def group_notes(rankings: Sequence[Ranking]) -> list[str]:
+    """Return the lines that say which models are in each group, and what the tests allow for."""
+    members: dict[str, dict[str, None]] = {}
+    for ranking in rankings:
+        for name, group in ranking.contest.groups.items():
+            members.setdefault(name, {}).update(dict.fromkeys(group.members))
+    if not members:
+        return []
+    notes = [f"{name} is the mean ± standard deviation of {', '.join(own)}." for name, own in members.items()]
+    notes.append("A group's intervals and tests allow for both seeds and videos.")
+    if any(len(ranked.contender.seeds) == 1 for ranking in rankings for ranked in ranking.models):
+        notes.append("A single model is taken to vary as the group it is set against does. Two singles: videos only.")
+    return notes
 
 
 def _p(p: float | None) -> str:
@@ -57,8 +79,12 @@ def _method(ranking: Ranking) -> list[str]:
 
 
 def shortfalls(contest: Contest) -> list[str]:
-    """Return a line for each failed model, and for each whose scores do not rest on a whole prediction."""
+    """Return a line for each model without scores, and for each whose scores do not rest on a whole prediction."""
     lines = [f"{name} failed on {contest.title}: {cause.splitlines()[0]}" for name, cause in contest.failed.items()]
+    scored = {entry.name for entry in contest.entries}
+    for name in contest.pending:
+        earlier = ", and the scores shown are of its earlier files" if name in scored else ""
+        lines.append(f"{name} is pending on {contest.title}{earlier}.")
     return lines + [
         f"{entry.name} on {contest.title}: {coverage_line(coverage)}"
         for entry in contest.entries
@@ -78,7 +104,7 @@ def _causes(ranking: Ranking, findings: Sequence[Finding]) -> Table:
     sizes = [size for size in SIZES if any(size in finding.losses.sizes for finding in findings)]
     rows = [
         [
-            finding.ranked.entry.label,
+            finding.ranked.label,
             percent(sum(finding.losses.causes.values())),
             *(percent(finding.losses.causes[cause]) for cause in causes),
             *(number(score, finding.losses.sizes.get(size)) for size in sizes),
@@ -96,7 +122,7 @@ def _causes(ranking: Ranking, findings: Sequence[Finding]) -> Table:
 
 
 def _field(ranking: Ranking, moved: Sequence[Finding]) -> list[Table]:
-    score, base, tables = ranking.score, ranking.baseline.entry.name, []
+    score, base, tables = ranking.score, ranking.baseline.name, []
     for unit in _units(moved):
         rows = []
         for finding in moved:
@@ -104,7 +130,7 @@ def _field(ranking: Ranking, moved: Sequence[Finding]) -> list[Table]:
             largest = sorted([*moves.losses, *moves.gains], key=lambda move: -abs(move.value - move.baseline))[:_FEW]
             cells = [f"{_name(m)} {signed(score, m.value - m.baseline)} {_blame(m)}" for m in largest]
             counts = f"{moves.worse} of {moves.compared}"
-            rows.append([finding.ranked.entry.label, counts, *map(str.strip, cells), *[""] * (_FEW - len(cells))])
+            rows.append([finding.ranked.label, counts, *map(str.strip, cells), *[""] * (_FEW - len(cells))])
         header = ["model", "worse on", "moved most", "second", "third"]
         tables.append(Table(f"The {unit} that moved most against {base}, in {score.name}, and why", header, rows, 5))
     if tables:
@@ -113,7 +139,7 @@ def _field(ranking: Ranking, moved: Sequence[Finding]) -> list[Table]:
 
 
 def _pair(ranking: Ranking, finding: Finding) -> list[Table]:
-    score, base, name, tables = ranking.score, ranking.baseline.entry.name, finding.ranked.entry.name, []
+    score, base, name, tables = ranking.score, ranking.baseline.name, finding.ranked.name, []
     for unit in _units([finding]):
         moves = getattr(finding, unit)
         rows = [
@@ -154,10 +180,9 @@ def _subsets(ranking: Ranking) -> Table:
     shown = min(_FEW, len(ranking.models))
     for subset in subsets_within(ranking):
         changes = [
-            (value - ranked.value, value, ranked.entry.label)
+            (value - ranked.value, value, ranked.label)
             for ranked in ranking.models
-            if ranked.value is not None
-            and (value := ranked.entry.results["scores"][subset].get(score.name)) is not None
+            if ranked.value is not None and (value := ranked.value_on(subset, score.name)) is not None
         ]
         if changes and rules.is_shown(subset):
             _, best, leader = max(changes, key=lambda change: sign * change[1])

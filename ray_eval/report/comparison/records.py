@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from ray_eval.report.comparison.contests import Contest
+from ray_eval.report.comparison.columns import Column, columns_of, models_of
 from ray_eval.report.comparison.findings import Finding, explain, subsets_within
-from ray_eval.report.comparison.main_table import columns_of, models_of
-from ray_eval.report.comparison.ranking import Ranking
+from ray_eval.report.comparison.published import PublishedModel
+from ray_eval.report.comparison.ranking import RankedModel, Ranking
+from ray_eval.report.comparison.rows import Row, ranked_row, unranked_rows
+from ray_eval.report.comparison.standings import Standings
 from ray_eval.scores.causes import CAUSES
 from ray_eval.scores.sizes import SIZES
 from ray_eval.storage import text
@@ -19,21 +21,28 @@ _CSV = (
     *("title", "subset", "score", "rank", "model", "status", "value", "low", "high", "baseline", *_GAP),
     *(f"lost_{cause}" for cause in CAUSES),
     *(f"size_{size}" for size in SIZES),
-    "signature",
+    *("signature", "std", "seeds", "missing_frames"),
 )
 
 
-def as_json(contests: Sequence[Contest], rankings: Sequence[Ranking]) -> str:
+def as_json(standings: Standings) -> str:
     failed = [
         {"title": contest.title, "model": name, "cause": cause}
-        for contest in contests
+        for contest in standings.contests
         for name, cause in contest.failed.items()
     ]
-    record = {"format": _FORMAT, "rankings": [_ranking(one) for one in rankings], "failed": failed}
+    record = {
+        "format": _FORMAT,
+        "rankings": [_ranking(one, standings.published) for one in standings.rankings],
+        "failed": failed,
+        "pending": [{"title": one.title, "model": name} for one in standings.contests for name in one.pending],
+        "regressions": None if standings.regressions is None else [*map(asdict, standings.regressions)],
+        "caveats": standings.caveats,
+    }
     return json.dumps(record, indent=1, allow_nan=False)
 
 
-def _ranking(ranking: Ranking) -> dict[str, Any]:
+def _ranking(ranking: Ranking, published: Sequence[PublishedModel]) -> dict[str, Any]:
     run, subsets = ranking.baseline.entry.run, subsets_within(ranking)
     return {
         "title": ranking.contest.title,
@@ -43,9 +52,15 @@ def _ranking(ranking: Ranking) -> dict[str, Any]:
         "score": ranking.score.name,
         "lower_is_better": ranking.score.lower_is_better,
         "videos": ranking.videos,
-        "baseline": ranking.baseline.entry.name,
+        "baseline": ranking.baseline.name,
         "comparisons": ranking.comparisons,
         "models": [_model(finding, ranking.score.name, subsets) for finding in explain(ranking)],
+        "published": [
+            {"model": one.name, "value": one.values[ranking], "source": one.source or None}
+            for one in published
+            if ranking in one.values
+        ],
+        "caveats": ranking.contest.caveats,
     }
 
 
@@ -53,52 +68,80 @@ def _model(finding: Finding, score: str, subsets: Sequence[str]) -> dict[str, An
     ranked, results = finding.ranked, finding.ranked.entry.results
     return {
         "rank": ranked.rank,
-        "model": ranked.entry.name,
+        "model": ranked.name,
         "run": ranked.entry.run.uri,
-        "status": "partial" if ranked.entry.partial else "ok",
+        "status": ranked.contender.status,
         "value": ranked.value,
         "interval": ranked.interval,
         "against_baseline": ranked.gap and asdict(ranked.gap),
         "lost_J": finding.losses.causes or None,
         "by_size": finding.losses.sizes,
-        "by_subset": {name: results["scores"][name][score] for name in subsets if score in results["scores"][name]},
+        "by_subset": {name: ranked.value_on(name, score) for name in subsets if score in results["scores"][name]},
         "videos": finding.videos and asdict(finding.videos),
         "tracks": finding.tracks and asdict(finding.tracks),
         "signature": results["signature"],
+        "std": ranked.deviation,
+        "seeds": _seeds(ranked, score) if ranked.contender.group else None,
+        "missing_frames": ranked.contender.missing_frames,
     }
 
 
-def rankings_csv(rankings: Sequence[Ranking]) -> str:
+def _seeds(ranked: RankedModel, score: str) -> list[dict[str, Any]]:
+    return [
+        {
+            "model": seed.name,
+            "run": seed.run.uri,
+            "value": seed.results["scores"][ranked.subset_name].get(score),
+            "signature": seed.results["signature"],
+        }
+        for seed in ranked.contender.seeds
+    ]
+
+
+def rankings_csv(standings: Standings) -> str:
     """Return a row per ranking and model."""
     rows = []
-    for ranking in rankings:
-        shared = {"title": ranking.contest.title, "subset": ranking.subset, "score": ranking.score.name}
-        rows += [shared | {"baseline": ranking.baseline.entry.name} | _row(finding) for finding in explain(ranking)]
-        rows += [shared | {"model": name, "status": "failed"} for name in ranking.contest.failed]
+    for ranking in standings.rankings:
+        rows += [ranked_row(ranking, finding.ranked) | _losses(finding) for finding in explain(ranking)]
+        rows += unranked_rows(ranking, standings.published)
     return _csv([_CSV, *([row.get(name) for name in _CSV] for row in rows)])
 
 
-def _row(finding: Finding) -> dict[str, Any]:
-    row, gap = _model(finding, "", ()), finding.ranked.gap
-    row |= zip(("low", "high"), finding.ranked.interval or (), strict=False)
-    if gap:
-        row |= asdict(gap) | dict(zip(("difference_low", "difference_high"), gap.interval or (), strict=False))
-    row |= {f"lost_{cause}": lost for cause, lost in finding.losses.causes.items()}
+def _losses(finding: Finding) -> Row:
+    row = {f"lost_{cause}": lost for cause, lost in finding.losses.causes.items()}
     return row | {f"size_{size}": value for size, value in finding.losses.sizes.items()}
 
 
-def main_csv(contests: Sequence[Contest], rankings: Sequence[Ranking]) -> str:
-    """Return a row per model. Cells stay numbers, so the last columns say where a model is partial or failed."""
-    columns, marks = columns_of(contests, rankings), ("partial", "failed")
-    rows = [
-        [
-            model,
-            *(column.models[model].value if model in column.models else None for column in columns),
-            *("; ".join(column.title for column in columns if column.status(model) == mark) for mark in marks),
-        ]
-        for model in models_of(columns)
-    ]
-    return _csv([["model", *(column.title for column in columns), *marks], *rows])
+def main_csv(standings: Standings) -> str:
+    """Return a row per model. Cells stay numbers, so later columns say where a score is not a whole one of ours.
+
+    Those after `partial` and `failed` are there only where some row has a use for them.
+    """
+    columns = columns_of(standings.contests, standings.rankings)
+    rows = [_main_row(model, columns) for model in models_of(columns)]
+    rows += [_published_row(one, columns) for one in standings.published]
+    extras = ["missing_frames", "pending", "published"]
+    extras += [f"{column.title} {name}" for column in columns for name in ("std", "seeds")]
+    header = ["model", *(column.title for column in columns), "partial", "failed"]
+    header += [name for name in extras if any(row.get(name) not in (None, "") for row in rows)]
+    return _csv([header, *([row.get(name) for name in header] for row in rows)])
+
+
+def _main_row(model: str, columns: Sequence[Column]) -> Row:
+    scored = {column.title: column.models[model] for column in columns if model in column.models}
+    row: Row = {title: ranked.value for title, ranked in scored.items()}
+    for title, ranked in scored.items():
+        if ranked.contender.group:
+            row |= {f"{title} std": ranked.deviation, f"{title} seeds": len(ranked.contender.seeds)}
+    for status in ("partial", "failed", "pending"):
+        row[status] = "; ".join(column.title for column in columns if column.status(model) == status)
+    row["missing_frames"] = "; ".join(title for title, ranked in scored.items() if ranked.contender.missing_frames)
+    return row | {"model": model}
+
+
+def _published_row(published: PublishedModel, columns: Sequence[Column]) -> Row:
+    values = {column.title: published.values.get(column.ranking) for column in columns if column.ranking}
+    return values | {"model": published.label, "published": published.source or "not scored here"}
 
 
 def _csv(rows: Sequence[Sequence[Any]]) -> str:

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ray_eval import storage
@@ -10,7 +10,7 @@ from ray_eval.api.jobs.job_file import SUMMARY
 from ray_eval.errors import InputError
 from ray_eval.runs import paths
 from ray_eval.runs.manifest import read_manifest
-from ray_eval.runs.run import Run, load
+from ray_eval.runs.run import Run, load, results
 from ray_eval.storage import backend, text
 
 WHOLE_RUN = "every model"  # in the place of a name, where a job's run failed before it came to its models
@@ -20,9 +20,16 @@ _CAUSE_NOT_KEPT = "the job's output gives the cause"
 @dataclass(frozen=True)
 class Source:
     uri: str
-    run: Run | None  # None for a job's run in which every model failed
+    run: Run | None  # None for a job's run in which no model has scores
     job: str | None = None
     failed: Mapping[str, str] = field(default_factory=dict)  # the cause, by model
+    pending: Sequence[str] = ()  # the models that were not ready to be scored
+
+    @property
+    def models(self) -> list[str]:
+        """Those with scores, and those without."""
+        named = (*(self.run.scores if self.run else ()), *self.failed, *self.pending)
+        return [model for model in dict.fromkeys(named) if model != WHOLE_RUN]
 
     @property
     def name(self) -> str:
@@ -30,7 +37,9 @@ class Source:
 
 
 def of_run(run: Run) -> Source:
-    return Source(run.uri, run, failed=run.failed)
+    return Source(
+        run.uri, run if run.scores else None, failed=run.failed, pending=list(results(run).get("pending", ()))
+    )
 
 
 def open_sources(uris: Iterable[str]) -> list[Source]:
@@ -69,14 +78,16 @@ def _of_job(uri: str) -> list[Source]:
     for name, statuses in _statuses(storage.join(uri, SUMMARY)).items():
         folder = storage.join(uri, name)
         failed = {model or WHOLE_RUN: _CAUSE_NOT_KEPT for model, status in statuses.items() if status == "failed"}
-        if {"ok", "partial"} & {*statuses.values()}:
+        pending = [model or WHOLE_RUN for model, status in statuses.items() if status == "pending"]
+        if {*statuses.values()} - {"failed", "pending"}:
             run = load(folder)
             failed = {model: cause for model, cause in failed.items() if model not in run.scores} | run.failed
-            sources.append(Source(folder, run, uri, failed))
-        elif failed:  # whatever scores the folder holds are not this job's
+            sources.append(Source(folder, run, uri, failed, [*dict.fromkeys([*pending, *of_run(run).pending])]))
+        else:  # whatever scores the folder holds are not this job's
             manifest = read_manifest(folder)
             causes = {model: record.failed for model, record in manifest.models.items()} if manifest else {}
-            sources.append(Source(folder, None, uri, {model: causes.get(model) or failed[model] for model in failed}))
+            failed = {model: causes.get(model) or cause for model, cause in failed.items()}
+            sources.append(Source(folder, None, uri, failed, pending))
     return sources
 
 

@@ -7,17 +7,6 @@ from ray_eval.report import terminal
 from ray_eval.report.score_table import number, percent
 from ray_eval.scores.subsets import Score
 
-_LATEX = {
-    **{c: f"\\{c}" for c in "&%$#_{}"},
-    **{c: f"{{{c}}}" for c in "[]*"},  # after \\ they would be its arguments
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-}
-
 
 @dataclass(frozen=True)
 class Table:
@@ -30,6 +19,9 @@ class Table:
     notes: list[str] = field(default_factory=list)
     best: frozenset[tuple[int, int]] = frozenset()  # the rows and columns of cells to set in bold
     caveats: list[str] = field(default_factory=list)  # notes that a paper must print too, so no comments in LaTeX
+    # LaTeX only: the header in two parts, of which neighbours share the first; and the rows that start a new block.
+    split_header: list[tuple[str, str]] = field(default_factory=list)
+    rules: frozenset[int] = frozenset()
 
 
 def signed(score: Score | None, value: float | None) -> str:
@@ -45,12 +37,12 @@ def words(cause: str) -> str:
 
 def as_terminal(table: Table) -> str:
     body = terminal.table(table.header, table.rows, table.labels)
-    return "\n".join([_line(table.title), body, *map(_line, table.notes + table.caveats)])
+    return "\n".join([one_line(table.title), body, *map(one_line, table.notes + table.caveats)])
 
 
 def as_markdown(table: Table) -> str:
     def escape(text: str) -> str:
-        return re.sub(r"[\\`*_\[\]<>|~$#]|&(?=\w+;)", r"\\\g<0>", _line(text))
+        return re.sub(r"[\\`*_\[\]<>|~$#]|&(?=\w+;)", r"\\\g<0>", one_line(text))
 
     rule = [":--" if at < table.labels else "--:" for at in range(len(table.header))]
     rows = [
@@ -61,30 +53,5 @@ def as_markdown(table: Table) -> str:
     return "\n\n".join([f"### {escape(table.title)}", body, *map(escape, table.notes + table.caveats)])
 
 
-def as_latex(table: Table) -> str:
-    """Needs the package booktabs."""
-
-    def escape(text: str) -> str:
-        return "".join(_LATEX.get(c, c) for c in _line(text))
-
-    def row_of(cells: list[str], y: int) -> str:
-        set_ = (rf"\textbf{{{escape(cell)}}}" if (y, x) in table.best else escape(cell) for x, cell in enumerate(cells))
-        return " & ".join(set_) + r" \\"
-
-    return "\n".join(
-        [
-            *(f"% {_line(text)}" for text in (table.title, *table.notes)),
-            rf"\begin{{tabular}}{{{'l' * table.labels}{'r' * (len(table.header) - table.labels)}}}",
-            r"\toprule",
-            row_of(table.header, -1),
-            r"\midrule",
-            *(row_of(row, y) for y, row in enumerate(table.rows)),
-            r"\bottomrule",
-            r"\end{tabular}",
-            *(rf"\par{{\footnotesize {escape(caveat)}\par}}" for caveat in table.caveats),
-        ]
-    )
-
-
-def _line(text: str) -> str:
+def one_line(text: str) -> str:
     return terminal.printable(text).replace("\n", "\\n")

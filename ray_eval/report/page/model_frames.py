@@ -42,7 +42,7 @@ def read_models(ranking: Ranking, pictures: int) -> tuple[list[ModelFrames], dic
     """Return each model's curves and worst frames, and the frame names of each track from its earliest start."""
     models, names = [], dict[TrackKey, list[str]]()
     for ranked in ranking.models:
-        frames, tracks = read_frames(ranked), ranked.subset.tracks
+        frames, tracks = read_frames(ranked.entry, ranked.subset), ranked.subset.tracks
         metrics = ranked.entry.metrics
         final = metrics.subsets.final_rows(tracks)
         rows = {key: row for row, key in enumerate(ranked.entry.subjects(tracks)) if final[row]}
@@ -56,7 +56,7 @@ def read_models(ranking: Ranking, pictures: int) -> tuple[list[ModelFrames], dic
         models.append(
             ModelFrames(
                 ranked,
-                losses_of(ranked, ranking.score, frames),
+                losses_of(ranked.entry, ranked.subset, ranking.score, frames),
                 rows,
                 frames.tracks.starts,
                 frames.tracks.lengths,
