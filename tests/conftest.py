@@ -2,7 +2,7 @@ import pytest
 
 pytest_plugins = ["support.s3", "support.clouds"]
 
-# These lose nodes, freeze drivers or build environments, which takes minutes. `pytest -m faults` runs them.
+# These lose nodes, freeze drivers, build environments or simulate, which takes minutes. `pytest -m faults` runs them.
 FAULTS = {
     "test_autoscaler",
     "test_faults",

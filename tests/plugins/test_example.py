@@ -72,6 +72,10 @@ def test_its_run_is_compared_and_reported_once_its_file_is_gone(truth, pred, tmp
     os.remove(file)
     [ranking] = json.loads(command("compare", out, "--score", "drift", "--format", "json").stdout)["rankings"]
     assert [(one["model"], one["value"]) for one in ranking["models"]] == [("masks", 0), ("ours", pytest.approx(5 / 6))]
+    [both] = ray_eval.compare(out, score="drift", group={"both": "*"}).ranking.to_pylist()
+    assert (both["value"], both["std"]) == pytest.approx((5 / 12, 5 / 6 / 2**0.5))
+    gate = "compare", out, "--score", "drift", "--baseline", "masks", "--fail-if-worse"
+    assert [command(*gate, pixels).status for pixels in (0.8, 0.9)] == [4, 0]
     reported = command("report", out)
     assert (reported.status, reported.stderr) == (0, "")
 

@@ -89,7 +89,8 @@ def test_a_group_is_the_mean_of_its_seeds(cli, paper):
     )
     [ranking] = json.loads(cli("compare", paper / "inner", *GROUPS, "--format", "json"))["rankings"]
     assert [seed["value"] for seed in ranking["models"][0]["seeds"]] == values
-    assert ranking["comparisons"] == 3
+    assert ranking["comparisons"] == 3 and ranking["models"][0]["interval"][0] < mean < 1
+    assert ranking["models"][0]["interval"][1] == 1
     assert "solo is worse than ours" in cli("compare", paper / "inner", *GROUPS, "--model", "ours", "--model", "solo")
 
 

@@ -156,7 +156,7 @@ def _rank(contest: Contest, subset: str, score: Score, baseline: str | None) -> 
             1 + sum(other > merit[one] for other in merit.values()) if one in merit else None,
             means[one],
             _deviation(by_seed[one]),
-            _around(means[one], margins[at]) if len(one.seeds) > 1 else _interval(one.seeds[0], subset, score),
+            _around(means[one], margins[at], score) if len(one.seeds) > 1 else _interval(one.seeds[0], subset, score),
             None if at == base else _gap(gaps, corrected, (at, base), sign),
         )
         for at, one in enumerate(contenders)
@@ -169,8 +169,12 @@ def _deviation(values: Sequence[float | None]) -> float | None:
     return stdev(defined) if len(defined) == len(values) > 1 else None
 
 
-def _around(mean: float | None, margin: float) -> tuple[float, float] | None:
-    return None if mean is None or np.isnan(margin) else (mean - float(margin), mean + float(margin))
+def _around(mean: float | None, margin: float, score: Score) -> tuple[float, float] | None:
+    """Return a group's interval. That of a percentage stops at 100."""
+    if mean is None or np.isnan(margin):
+        return None
+    ceiling = 1.0 if score.decimals is None and mean <= 1 else np.inf
+    return mean - float(margin), min(mean + float(margin), ceiling)
 
 
 def _interval(entry: Entry, name: str, score: Score) -> tuple[float, float] | None:
