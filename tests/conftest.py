@@ -2,13 +2,14 @@ import pytest
 
 pytest_plugins = ["support.s3", "support.clouds"]
 
-# These lose nodes, freeze drivers or build environments, which takes minutes. `pytest -m faults` runs them.
+# These lose nodes, freeze drivers, build environments or simulate, which takes minutes. `pytest -m faults` runs them.
 FAULTS = {
     "test_autoscaler",
     "test_faults",
     "test_following_training",
     "test_joined_cluster",
     "test_lost_nodes",
+    "test_seed_error_rates",
     "test_shipping",
     "test_stale_driver",
 }

@@ -11,6 +11,7 @@ from ray_eval.cli import commands
 
 READING, COMPUTE = "split videos threshold resize all-frames", "engine address workers device"
 SCORE = f"out replace subsets missing vocabulary tolerance void ready settle log {READING} {COMPUTE}"
+COMPARE = "baseline score subset model group published fail-if-worse"
 
 
 @pytest.mark.parametrize(
@@ -21,7 +22,7 @@ SCORE = f"out replace subsets missing vocabulary tolerance void ready settle log
         ("run", f"dry-run watch log {COMPUTE}"),
         ("forget", "model"),
         ("check", f"truth pred pack missing {READING}"),
-        ("compare", "baseline score subset model format"),
+        ("compare", f"{COMPARE} format"),
         ("report", "out model"),
     ],
 )
@@ -35,6 +36,7 @@ def test_flags(command, flags):
     [
         (ray_eval.score, "benchmark truth pred", SCORE),
         (ray_eval.load, "uri", ""),
+        (ray_eval.compare, "", COMPARE),
         (ray_eval.Evaluator, "benchmark", "threshold resize all_frames tolerance void"),
         (
             ray_eval.Evaluator.add,
@@ -55,8 +57,9 @@ def test_arguments(function, positional, keywords):
 @pytest.mark.parametrize(
     ("found", "names"),
     [
-        (ray_eval.__all__, "Evaluator InputError RayEvalError Run load score"),
+        (ray_eval.__all__, "Comparison Evaluator InputError RayEvalError Run compare load score"),
         (kit.__all__, "Benchmark Files Metric Track"),
+        (vars(ray_eval.Comparison), "ranking moves causes regressions caveats"),
         (vars(kit.Files), "read text folders"),
         (vars(ray_eval.Evaluator), "add merge scores tracks"),
         (vars(ray_eval.Run), "benchmark split scores intervals signatures coverage failed pending tracks frames"),
