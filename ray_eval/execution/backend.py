@@ -43,6 +43,10 @@ class Backend(Protocol):
     most_deaths: int  # of one task, before the run ends
 
     @property
+    def workers(self) -> int:
+        """How many tasks can run at once now."""
+
+    @property
     def window(self) -> int:
         """How many tasks should be out at once, running or queued."""
 

@@ -3,6 +3,7 @@
 import copyreg
 import io
 import pickle
+import time
 import traceback
 import weakref
 from collections.abc import Callable, Sequence
@@ -13,6 +14,7 @@ from typing import Any, Generic, TypeVar
 from ray_eval.errors import RayEvalError
 from ray_eval.execution.sharing import SharedPath, require_visible
 from ray_eval.execution.stopping import Cancelled, stop_if_cancelled
+from ray_eval.execution.usage import TaskCost, Usage
 
 T_co = TypeVar("T_co", covariant=True)
 
@@ -81,11 +83,23 @@ def pack(
     return Call(stage, buffer.getvalue(), keeps, makers, wanted), list(inputs)
 
 
-def execute(pickled: bytes, keeps: bool, inputs: Sequence[Any]) -> tuple[bytes, list[bytes]]:
+def execute(pickled: bytes, keeps: bool, inputs: Sequence[Any], in_driver: bool = False) -> tuple[bytes, list[bytes]]:
     """On a worker: return the call's outcome and its pickled parts. Each input gives a pickled part by its index.
 
-    A failure is returned too, since pools and Ray would wrap a raised one in their own classes.
+    An outcome is two pickles: the cost, and how the call ended. A failure is returned too, since pools and Ray would
+    wrap a raised one in their own classes.
     """
+    started, used_before = time.monotonic(), Usage.of_this_process()
+    ending, parts = _call(pickled, keeps, inputs)
+    usage = Usage() if in_driver else Usage.of_this_process().since(used_before)
+    return _dumps(TaskCost(time.monotonic() - started, usage)) + ending, parts
+
+
+def cost_of(outcome: bytes) -> TaskCost:
+    return pickle.loads(outcome) or TaskCost()
+
+
+def _call(pickled: bytes, keeps: bool, inputs: Sequence[Any]) -> tuple[bytes, list[bytes]]:
     try:
         stop_if_cancelled()
         function, arguments = _load(pickled, inputs)
@@ -98,7 +112,8 @@ def execute(pickled: bytes, keeps: bool, inputs: Sequence[Any]) -> tuple[bytes, 
 
 def unpack(outcome: bytes) -> tuple[Any, int]:
     """In the driver: return the call's value and its number of parts, or raise what it raised."""
-    error, value, parts = pickle.loads(outcome)
+    buffer = io.BytesIO(outcome)
+    _cost, (error, value, parts) = pickle.load(buffer), pickle.load(buffer)
     if error is None:
         return value, parts
     try:

@@ -50,7 +50,7 @@ class EmbeddedCluster:
     lost_nodes = 0
 
     def __init__(self, cpus: int, gpus: int) -> None:
-        self.window = 2 * cpus
+        self.workers, self.window = cpus, 2 * cpus
         self._numbers = itertools.count()
         self._reports: dict[int, Report] = {}
         self._released: deque[int] = deque()

@@ -9,6 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from ray_eval.errors import RayEvalError
+from ray_eval.execution.activity import Activity
 from ray_eval.execution.backend import Backend, Finished
 from ray_eval.execution.calls import Ref, Stage, pack, unpack
 from ray_eval.execution.compute import Compute, usable_cores
@@ -73,6 +74,16 @@ class Engine:
         if self.joined:
             return self._compute.capped(max(self._cluster().cpus, LEAST_CLUSTER_WIDTH))
         return self._local_workers
+
+    @property
+    def workers(self) -> int:
+        """How many tasks can run at once now: none before the first, nor on a cluster that has yet to grow."""
+        return self._scheduler.workers
+
+    def new_activity(self) -> Activity:
+        """Return the account of the tasks that start from now on."""
+        self._scheduler.activity = Activity()
+        return self._scheduler.activity
 
     def expect_counting(self) -> None:
         """Say, before the first task, that masks will be counted: a pool that forks then loads the kernels once."""

@@ -12,6 +12,7 @@ import threading
 import time
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import nullcontext
 from functools import partial
 from multiprocessing.pool import AsyncResult, ThreadPool
 from pathlib import Path
@@ -21,6 +22,7 @@ from ray_eval.errors import RayEvalError
 from ray_eval.execution.backend import Died, Ending, Finished, Report
 from ray_eval.execution.calls import Call, execute
 from ray_eval.execution.stopping import GRACE_SECONDS, cancelled_when
+from ray_eval.execution.ticker import between_ticks, threads_but_tickers
 
 _DIED = Died("a worker crashed or was killed, perhaps for memory", is_shared=True)
 
@@ -32,7 +34,7 @@ class LocalPool:
     lost_nodes = 0
 
     def __init__(self, workers: int, *, processes: bool, will_count: bool) -> None:
-        self.window = 2 * workers
+        self.workers, self.window = workers, 2 * workers
         self._pool = _Processes(workers, will_count) if processes else _Threads(workers)
 
     def shortage(self) -> str:
@@ -67,7 +69,8 @@ class _Threads:
 
     def _run(self, task: tuple[Any, ...], report: Report) -> None:
         with cancelled_when(self._closed.is_set):
-            report(Finished(*execute(*task)))
+            pickled, keeps, inputs = task
+            report(Finished(*execute(pickled, keeps, inputs, in_driver=True)))
 
 
 class _Processes:
@@ -81,10 +84,13 @@ class _Processes:
         _load_once(everything=forks and will_count)
         self._workers, self._folder = workers, tempfile.mkdtemp(prefix="ray-eval-")
         self._pool = self._start("fork" if forks else "forkserver")
+        self._has_to_fork = forks  # which the pool does at its first task
 
     def submit(self, task: tuple[Any, ...], report: Report) -> None:
         try:
-            future = self._pool.submit(_execute_into, self._folder, task)
+            with between_ticks() if self._has_to_fork else nullcontext():
+                future = self._pool.submit(_execute_into, self._folder, task)
+            self._has_to_fork = False
         except BrokenProcessPool:
             self._stop()
             self._pool = self._start("forkserver")
@@ -128,9 +134,7 @@ def _execute_into(folder: str, task: tuple[Any, ...]) -> Path:
 
 def _can_fork() -> bool:
     """A copy would inherit other threads' locks without the threads, and stores' clients run threads of their own."""
-    return (
-        sys.platform == "linux" and threading.active_count() == 1 and not {"botocore", "obstore"} & sys.modules.keys()
-    )
+    return sys.platform == "linux" and threads_but_tickers() == 1 and not {"botocore", "obstore"} & sys.modules.keys()
 
 
 def _load_once(everything: bool) -> None:

@@ -73,6 +73,10 @@ class RayTasks:
         self._surveyor.start()
 
     @property
+    def workers(self) -> int:
+        return min(self.cpus, self._limit or self.cpus)
+
+    @property
     def window(self) -> int:
         wanted = 2 * self.cpus + min(BACKLOG, BACKLOG_PER_CPU * self.cpus or BACKLOG)
         return min(wanted, self._limit or wanted)

@@ -33,7 +33,7 @@ def entry_point(name: str, keeps: bool, environment: Mapping[str, str]) -> Calla
             fault = f"cannot import ray-eval ({error})"
         if fault:
             refusal = f"the node {socket.gethostname()} {fault}. Install ray-eval {wanted} on every node."
-            outcome, parts = pickle.dumps((refusal, None, 0)), list[bytes]()
+            outcome, parts = pickle.dumps(None) + pickle.dumps((refusal, None, 0)), list[bytes]()
         else:
             # Tasks make many objects and little garbage, and each full collection walks all of Numba's.
             thresholds = gc.get_threshold()

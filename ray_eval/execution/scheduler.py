@@ -10,8 +10,9 @@ from typing import Any, NoReturn
 from weakref import WeakKeyDictionary, WeakSet
 
 from ray_eval.errors import InputError, RayEvalError, SetupError
+from ray_eval.execution.activity import Activity
 from ray_eval.execution.backend import Backend, Died, Ending, Finished, KeptDying, Lost, Report
-from ray_eval.execution.calls import Call, Kept, Ref, Stage, pack, unpack
+from ray_eval.execution.calls import Call, Kept, Ref, Stage, cost_of, pack, unpack
 from ray_eval.execution.sharing import SharedPath
 from ray_eval.execution.stopping import RESUME, stalled
 from ray_eval.execution.waiting import gather, outlast
@@ -29,6 +30,7 @@ class Scheduler:
 
     def __init__(self, open_backend: Callable[[], Backend], stall: float) -> None:
         self.failure: BaseException | None = None  # what is ending the current drive
+        self.activity = Activity()
         self._open_backend, self._stall = open_backend, stall
         self._backend: Backend | None = None
         self._window = Window()
@@ -38,6 +40,11 @@ class Scheduler:
         self._kept: WeakSet[Kept] = WeakSet()
         self._remaking: WeakKeyDictionary[Kept, asyncio.Lock] = WeakKeyDictionary()
         self._quiet_seconds = 0.0
+
+    @property
+    def workers(self) -> int:
+        backend = self._backend  # read once, as any thread may ask
+        return backend.workers if backend else 0
 
     def backend(self) -> Backend:
         if self.failure:
@@ -138,7 +145,10 @@ class Scheduler:
         handles = [kept.handle for kept in inputs]
         if any(handle is None for handle in handles):
             return Lost()
-        ending = await self.ending_of(partial(self.backend().submit, call, handles))
+        with self.activity.task_out(call.stage.name):
+            ending = await self.ending_of(partial(self.backend().submit, call, handles))
+        if isinstance(ending, Finished):
+            self.activity.add_finished(call.stage.name, cost_of(ending.outcome))
         for position in ending.inputs if isinstance(ending, Lost) else ():
             if inputs[position].handle is handles[position]:  # or another call has had it made again already
                 inputs[position].handle = None

@@ -3,8 +3,9 @@
 from ray_eval.storage.failures import CredentialsError, MissingCredentials, Refused, raise_unless_separate
 from ray_eval.storage.files import Files, Listing, Source, Stat
 from ray_eval.storage.gathering import gathered
-from ray_eval.storage.locks import hold
+from ray_eval.storage.locks import find_lock, hold
 from ray_eval.storage.locks.fence import Fence
+from ray_eval.storage.locks.holder import FoundLock
 from ray_eval.storage.objects import create, read, read_each, remove, stat, still_true, stream, walk, write
 from ray_eval.storage.opening import convert, open_tree
 from ray_eval.storage.patterns import expand
@@ -20,6 +21,7 @@ __all__ = [
     "CredentialsError",
     "Fence",
     "Files",
+    "FoundLock",
     "Listing",
     "MissingCredentials",
     "Refused",
@@ -33,6 +35,7 @@ __all__ = [
     "create",
     "expand",
     "fetch",
+    "find_lock",
     "for_each",
     "gathered",
     "hold",

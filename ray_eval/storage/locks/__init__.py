@@ -2,8 +2,9 @@
 
 from contextlib import AbstractContextManager
 
-from ray_eval.storage.locks.disk import lock_on_disk
+from ray_eval.storage.locks.disk import find_on_disk, lock_on_disk
 from ray_eval.storage.locks.fence import Fence
+from ray_eval.storage.locks.holder import FoundLock
 from ray_eval.storage.uris import is_remote, join
 
 
@@ -14,3 +15,12 @@ def hold(folder: str, name: str = "work/lock") -> AbstractContextManager[Fence]:
     from ray_eval.storage.locks.lease import lease
 
     return lease(folder, join(folder, name))
+
+
+def find_lock(folder: str, name: str) -> FoundLock | None:
+    """Return a folder's lock if it has one, without writing anything or getting in the way of a run."""
+    if not is_remote(folder):
+        return find_on_disk(join(folder, name))
+    from ray_eval.storage.locks.lease import find_lease
+
+    return find_lease(join(folder, name))

@@ -2,14 +2,17 @@
 
 import fcntl
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from ray_eval.errors import RayEvalError
 from ray_eval.storage.locks.fence import Fence
-from ray_eval.storage.locks.holder import Holder
+from ray_eval.storage.locks.holder import FoundLock, Holder
 from ray_eval.storage.stores import local
+
+_WAITS_FOR_ONLOOKERS, _SECONDS_PER_WAIT = 200, 0.01
 
 
 class _DiskFence(Fence):
@@ -97,7 +100,7 @@ def _acquire(folder: str, path: str) -> _LockFile:
         except OSError as error:
             raise local.unwritable(folder, error) from None
         try:
-            fcntl.flock(lock.descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            _lock_past_onlookers(lock.descriptor)
         except OSError as error:
             os.close(lock.descriptor)
             if isinstance(error, BlockingIOError):
@@ -106,3 +109,32 @@ def _acquire(folder: str, path: str) -> _LockFile:
         if lock.is_in_place():
             return lock
         os.close(lock.descriptor)  # Its last holder removed this file between our opening and locking it.
+
+
+def _lock_past_onlookers(descriptor: int) -> None:
+    """Take the lock, or raise BlockingIOError. Only an onlooker shares a lock, and only for a moment."""
+    for _ in range(_WAITS_FOR_ONLOOKERS):
+        with suppress(BlockingIOError):
+            return fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        fcntl.flock(descriptor, fcntl.LOCK_UN)
+        time.sleep(_SECONDS_PER_WAIT)
+    return fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+
+def find_on_disk(path: str) -> FoundLock | None:
+    """Return the lock at `path`, or None if it was given up or never taken."""
+    try:
+        with open(path, "rb") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return FoundLock(Holder.decode(file.read()), is_held=True)
+            # A holder signs the file after locking it, and removes it before letting go.
+            signature = file.read()
+            is_left = signature and _LockFile(path, file.fileno()).is_in_place()
+            return FoundLock(Holder.decode(signature), is_held=False) if is_left else None
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        raise local.unreadable(path, error) from None

@@ -5,6 +5,7 @@ import json
 import os
 import socket
 from dataclasses import asdict, dataclass
+from typing import NamedTuple
 
 from ray_eval.errors import InputError
 
@@ -47,3 +48,10 @@ class Holder:
             f"{folder} is busy: another run ({self.who or 'unnamed'}) holds its lock {lock}. "
             f"Wait for that run, or choose another folder. {advice}".rstrip()
         )
+
+
+class FoundLock(NamedTuple):
+    """A lock as an onlooker finds it. One that `is_held` by nobody was left by a process that died."""
+
+    holder: Holder
+    is_held: bool

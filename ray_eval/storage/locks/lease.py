@@ -13,8 +13,8 @@ from dataclasses import replace
 from functools import partial
 
 from ray_eval.errors import RayEvalError
-from ray_eval.storage.locks.holder import Holder
-from ray_eval.storage.locks.lease_fence import LeaseFence, Reading, look, read_once
+from ray_eval.storage.locks.holder import FoundLock, Holder
+from ray_eval.storage.locks.lease_fence import LeaseFence, Reading, fetch_once, look, read_once
 from ray_eval.storage.locks.store_clock import clock
 from ray_eval.storage.stores.remote import connect
 from ray_eval.storage.stores.remote.bucket import if_unchanged
@@ -97,6 +97,16 @@ class Lease:
     def _busy(self, found: Reading | None) -> RayEvalError:
         advice = f"The hold of a run that was killed lapses after {LAPSE_SECONDS:.0f} seconds."
         return (found.holder if found else Holder()).busy(self._folder, self._uri, advice)
+
+
+def find_lease(uri: str) -> FoundLock | None:
+    """Return the lease, or None if there is none. An onlooker goes by its own clock: the store's takes a write."""
+    try:
+        holder, version = retrying(uri, partial(fetch_once, uri), expect=(404,))
+    except Declined:
+        return None
+    found = Reading(holder, version, version["last_modified"].timestamp(), time.time(), clock())
+    return FoundLock(holder, is_held=found.age < LAPSE_SECONDS and found.entitles(holder.token))
 
 
 @contextmanager

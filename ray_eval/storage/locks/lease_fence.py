@@ -45,13 +45,20 @@ class Reading:
         return self.holder.token == token and (self.holder.deadline is None or self.written < self.holder.deadline)
 
 
-def read_once(uri: str) -> Reading:
-    """Return the lease, read at one attempt: a Failure is left to the caller."""
+def fetch_once(uri: str) -> tuple[Holder, Any]:
+    """Return what the lease holds, and its version. A Failure is left to the caller."""
     bucket, key = connect(uri)
-    asked = clock()
     with bucket.attempt(key) as client:
         result = client.get(key, options={})
-        version, holder = result.meta, Holder.decode(b"".join(result.stream(1 << 16)))
+        version = result.meta
+        return Holder.decode(b"".join(result.stream(1 << 16))), version
+
+
+def read_once(uri: str) -> Reading:
+    """Return the lease, read at one attempt: a Failure is left to the caller."""
+    connect(uri)  # The first time takes a while, which is no part of the asking.
+    asked = clock()
+    holder, version = fetch_once(uri)
     shown, earliest, latest = store_time(uri)
     since = asked - latest
     return Reading(holder, version, version["last_modified"].timestamp(), shown + since, earliest + since)

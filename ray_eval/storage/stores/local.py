@@ -10,6 +10,7 @@ from stat import S_ISDIR, S_ISREG
 from typing import Any, BinaryIO
 
 from ray_eval.errors import InputError, RayEvalError
+from ray_eval.storage import traffic
 from ray_eval.storage.failures import absent, changed
 from ray_eval.storage.files import Content, Folder, Stat
 
@@ -50,15 +51,19 @@ class _Reader(io.FileIO):
 
     def readinto(self, buffer: Any) -> int | None:
         try:
-            return super().readinto(buffer)
+            size = super().readinto(buffer)
         except OSError as error:
             raise unreadable(str(self.name), error) from None
+        traffic.count(size or 0)
+        return size
 
     def readall(self) -> bytes:
         try:
-            return super().readall()
+            data = super().readall()
         except OSError as error:
             raise unreadable(str(self.name), error) from None
+        traffic.count(len(data))
+        return data
 
 
 @contextmanager
@@ -91,6 +96,7 @@ def read_range(path: str, start: int, stop: int, stamp: int | None) -> bytes:
         raise unreadable(path, error) from None
     if stamp is not None and stamp != stamp_of(status):
         raise changed(path)
+    traffic.count(len(data))
     return data
 
 
@@ -109,6 +115,7 @@ def read_listed(folder: str, names: Sequence[str], rows: Sequence[Sequence[int]]
             contents.append(data if same else changed(path))
         except OSError as error:
             contents.append(unreadable(path, error))
+    traffic.count(sum(len(content) for content in contents if isinstance(content, bytes)))
     return contents
 
 

@@ -15,6 +15,7 @@ from typing import Any
 from obstore.exceptions import AlreadyExistsError, BaseError
 
 from ray_eval.errors import InputError, RayEvalError
+from ray_eval.storage import traffic
 from ray_eval.storage.failures import CredentialsError
 from ray_eval.storage.stores.remote import retry
 from ray_eval.storage.stores.remote.retry import Failure, cloud_of, no_credentials
@@ -91,8 +92,12 @@ class Bucket(ABC):
         raise self._odd(key)
 
     @contextmanager
-    def attempt(self, key: str, *, retries: int = 0, slowness: int = 1) -> Iterator[Any]:
-        """Yield a client for a key, and raise its errors as Failures. It tries each request `retries` times more."""
+    def attempt(self, key: str, *, retries: int = 0, slowness: int = 1, requests: int = 1) -> Iterator[Any]:
+        """Yield a client for a key, and raise its errors as Failures. It tries each request `retries` times more.
+
+        `requests` says how many the block sends, for the count of them.
+        """
+        traffic.count(requests=requests)
         try:
             yield self.client(key, retries, slowness)
         except Exception as error:

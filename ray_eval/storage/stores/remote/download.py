@@ -5,6 +5,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, BinaryIO
 
+from ray_eval.storage import traffic
 from ray_eval.storage.failures import absent, changed
 from ray_eval.storage.files import Stat
 from ray_eval.storage.stores.remote.bucket import stamp_of
@@ -49,9 +50,12 @@ def reader(folder: str) -> Callable[[str, int, int], bytes | None]:
     def read_listed(name: str, size: int, stamp: int) -> bytes | None:
         with suppress(Exception):  # Whatever this meets, `stream` retries it or explains it.
             key = join(prefix, name)
+            traffic.count(requests=1)
             result = bucket.client(key).get(key, options={})
             if (result.meta["size"], stamp_of(result.meta["e_tag"])) == (size, stamp):
-                return b"".join(result.stream(_CHUNK))
+                content = b"".join(result.stream(_CHUNK))
+                traffic.count(len(content))
+                return content
         return None
 
     return read_listed
@@ -80,7 +84,8 @@ def _download(uri: str, position: int, stop: int | None, stamp: int | None) -> G
         stamp = stamp_of(etag)
         while chunk:
             position += len(chunk)
+            traffic.count(len(chunk))
             yield chunk
             chunk = b""
-            with suppress(Failure), bucket.attempt(key):
+            with suppress(Failure), bucket.attempt(key, requests=0):
                 chunk = next(chunks, b"")

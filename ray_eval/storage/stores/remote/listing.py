@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ray_eval.storage import traffic
 from ray_eval.storage.files import Folder, Stat
 from ray_eval.storage.index import Index, IndexBuilder
 from ray_eval.storage.stores.remote.bucket import OddKey, stamp_of
@@ -12,6 +13,7 @@ from ray_eval.storage.stores.remote.connecting import connect
 from ray_eval.storage.stores.remote.retry import retrying
 from ray_eval.storage.uris import join
 
+_KEYS_PER_PAGE = 1000  # at Amazon and Google. obstore does not tell how many pages it fetched.
 _RETRIES_PER_PAGE = 3  # Or else one throttled page would start a long listing again.
 
 
@@ -71,7 +73,7 @@ def _list(uri: str, *, recursive: bool) -> _Keys:
         with bucket.attempt(folder, retries=_RETRIES_PER_PAGE) as usual_client:
             client, keys = other_client or usual_client, _Keys([], [], [])
             if recursive:
-                chunks = client.list(folder, chunk_size=1000)
+                chunks = client.list(folder, chunk_size=_KEYS_PER_PAGE)
             else:
                 found = client.list_with_delimiter(folder)
                 chunks = [found["objects"]]
@@ -79,6 +81,7 @@ def _list(uri: str, *, recursive: bool) -> _Keys:
             for objects in chunks:
                 keys.paths.extend([each["path"][skip:] for each in objects])
                 keys.rows.extend([(each["size"], stamp_of(each["e_tag"])) for each in objects])
+            traffic.count(requests=max(len(keys.paths) + len(keys.folders) - 1, 0) // _KEYS_PER_PAGE)  # past the first
             return keys
 
     try:

@@ -4,6 +4,7 @@ A process can be frozen between that check and its request. So a write also name
 check tells the caller if the folder was lost meanwhile.
 """
 
+import math
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -42,7 +43,8 @@ def _send(uri: str, file: IO[bytes], size: int) -> None:
         if size < PART_BYTES:
             bucket.put(key, file.read())
             return
-        with bucket.attempt(key, retries=ATTEMPTS - 1, slowness=slowness_of(PART_BYTES)) as client:
+        requests = math.ceil(size / PART_BYTES) + 2  # one begins the upload, and one completes it
+        with bucket.attempt(key, retries=ATTEMPTS - 1, slowness=slowness_of(PART_BYTES), requests=requests) as client:
             client.put(key, read_chunks(file, size, PART_BYTES), chunk_size=PART_BYTES, max_concurrency=1)
 
     retrying(uri, request, patience=PATIENCE_SECONDS * slowness_of(size))
