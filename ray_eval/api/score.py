@@ -4,9 +4,10 @@ from typing import Literal
 
 from ray_eval.api.model_names import Pred
 from ray_eval.api.request import URI, make_request
+from ray_eval.driver.progress import Progress, ShowProgress
 from ray_eval.driver.request import Request
 from ray_eval.driver.scoring import score_run
-from ray_eval.driver.session import Progress, Session, ShowProgress, drive_resumable, log
+from ray_eval.driver.session import Session, drive_resumable, log
 from ray_eval.execution import Compute, Engine
 from ray_eval.runs.run import Run
 
@@ -65,4 +66,4 @@ def score(
 
 def score_request(request: Request, engine: Engine, show_progress: ShowProgress | None = None) -> Run:
     """Return the finished run. Raises InputError unless at least one of the request's models gets a score."""
-    return drive_resumable(engine, score_run(request, Session(engine, Progress(show_progress))))
+    return drive_resumable(engine, score_run(request, Session(engine, Progress(engine, show_progress))))

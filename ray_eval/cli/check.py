@@ -29,6 +29,7 @@ def check(pack: str | None, **given: Any) -> None:
     from ray_eval import storage
     from ray_eval.api.checking.check import check as check_dump
     from ray_eval.api.request import make_request
+    from ray_eval.driver.progress import Progress
     from ray_eval.driver.session import Session
     from ray_eval.driver.tasks import Tasks
     from ray_eval.driver.truths import Truths
@@ -43,7 +44,7 @@ def check(pack: str | None, **given: Any) -> None:
             raise InputError(
                 f"--pred matches {len(request.dumps)} models. For several, use `pack: true` in a job file."
             )
-        Session(engine).announce_compiling("decode_batch")
+        Session(engine, Progress(engine)).announce_compiling("decode_batch")
         [model] = request.dumps
         tasks = Tasks(engine)
         checked = engine.drive(check_dump(request, model, Truths(tasks, work), tasks, archive))

@@ -5,15 +5,18 @@ import io
 import logging
 import os
 import sys
-import time
-from collections.abc import Callable, Iterator
-from datetime import timedelta
-from typing import TextIO
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, TextIO
 
 import click
 
 from ray_eval.errors import RayEvalError
 from ray_eval.report.terminal import printable
+
+if TYPE_CHECKING:
+    from ray_eval.driver.progress import Progress, ShowProgress
+
+LINE_SECONDS = 15.0  # between lines of progress, where there is no terminal
 
 BAD_INPUT, SOME_FAILED = 2, 3
 
@@ -63,13 +66,38 @@ def show_log() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
 
 
+def progress_bar(label: str) -> contextlib.AbstractContextManager["ShowProgress"]:
+    """Return a block that shows progress: as a bar on a terminal, and otherwise as a line now and then."""
+    return _bar(label) if sys.stderr.isatty() else _lines(label)
+
+
 @contextlib.contextmanager
-def progress_bar(label: str) -> Iterator[Callable[[int, int], None] | None]:
-    """A function of the masks done and their total; None when standard error is no terminal."""
-    if not sys.stderr.isatty():
-        yield None
-        return
+def _lines(label: str) -> Iterator["ShowProgress"]:
+    from ray_eval.execution.ticker import Ticker
+    from ray_eval.report.progress_text import progress_line
+
+    followed: Progress | None = None
+
+    def follow(progress: "Progress") -> None:
+        nonlocal followed
+        followed = progress
+
+    def print_line() -> None:
+        _tell("progress", "cyan", f"{label}: {progress_line(followed)}")
+
+    ticker = Ticker(LINE_SECONDS, print_line)
+    ticker.start()
+    try:
+        yield follow
+    finally:
+        ticker.stop(patience=1)
+
+
+@contextlib.contextmanager
+def _bar(label: str) -> Iterator["ShowProgress"]:
     from rich import console, progress
+
+    from ray_eval.report.progress_text import bar_text
 
     columns = (
         progress.TextColumn("{task.description}", markup=False),
@@ -80,17 +108,10 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None] | None]:
     screen = console.Console(stderr=True)
     with progress.Progress(*columns, console=screen, auto_refresh=False, transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(printable(label), total=None, state="listing files")
-        started = time.monotonic()
 
-        def advance(done: int, total: int) -> None:
-            nonlocal started
-            state = f"{done} of {total} masks"
-            if done:
-                # Over the whole count: tasks finish in bursts, which throw Rich's own estimate far off.
-                rate = done / (time.monotonic() - started)
-                state += f", {rate:.0f} a second, {timedelta(seconds=round((total - done) / rate))} left"
-            else:
-                started = time.monotonic()
-            bar.update(task, completed=done, total=total, state=state, refresh=True)
+        def advance(now: "Progress") -> None:
+            done, total = now.masks
+            if total:
+                bar.update(task, completed=done, total=total, state=bar_text(now), refresh=True)
 
         yield advance

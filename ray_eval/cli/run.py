@@ -22,8 +22,10 @@ def run(job_file: str, dry_run: bool, **given: Any) -> None:
     from ray_eval import storage
     from ray_eval.api.jobs import sweep
     from ray_eval.api.jobs.job_file import SUMMARY, read_job
+    from ray_eval.api.status.work_left import work_left
     from ray_eval.execution import Compute, Engine
     from ray_eval.report.job_table import job_table, plan_text
+    from ray_eval.report.work_left_text import work_left_text
 
     job = read_job(job_file)
     chosen = options.take_compute(given)
@@ -34,6 +36,8 @@ def run(job_file: str, dry_run: bool, **given: Any) -> None:
         requests = sweep.requests_of(job)
         if plan := plan_text(job, requests):
             console.result(plan)
+        if left := work_left(job, requests):
+            console.result(f"\n{work_left_text(left)}")
         if obstacles := sweep.obstacles(requests):
             raise InputError("\n".join(obstacles))
         return

@@ -4,13 +4,13 @@ from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ray_eval.driver.dumps import Opened, Result, search_dump
+from ray_eval.driver.progress import RunProgress
 from ray_eval.driver.request import Request
-from ray_eval.driver.session import Progress
 from ray_eval.driver.tasks import LOCATE, MEASURE, OPEN, PAIR, STORE, Tasks
 from ray_eval.driver.truths import Truth
 from ray_eval.errors import InputError, SetupError
-from ray_eval.execution import Ref, gather
-from ray_eval.problems import Problems
+from ray_eval.execution import Ref, concerning, gather
+from ray_eval.problems import Problems, samples
 from ray_eval.protocol.predictions.layout import Dump
 from ray_eval.protocol.predictions.paired import PairedClip
 from ray_eval.runs.folder import RunFolder
@@ -22,7 +22,7 @@ from ray_eval.stages.reduce.shard import ReducedShard, store_shard
 from ray_eval.storage import Sighting, Tree
 
 OpenedDump = tuple[list[Sighting], Ref[Tree]] | InputError
-Pieces = list[tuple[Ref[list[PairedClip]], int]]  # each with its masks per model
+Pieces = list[tuple[Ref[list[PairedClip]], int, str]]  # each with its masks per model, and its videos in words
 
 
 @dataclass
@@ -49,7 +49,8 @@ async def open_model(request: Request, name: str, tasks: Tasks) -> OpenedDump:
     """Return the opened dump, or the error, which fails this model only."""
     uri = request.dumps[name]
     try:
-        sightings, [tree] = await tasks.reading([uri]).run_keeping(OPEN, open_dump, uri, request.work)
+        with concerning(name):
+            sightings, [tree] = await tasks.reading([uri]).run_keeping(OPEN, open_dump, uri, request.work)
     except SetupError:
         raise
     except InputError as error:
@@ -77,14 +78,14 @@ class ModelGroup:
         for name in list(self.members):
             await self._judge(name, [by_model[name] for by_model, _ in paired])
 
-    async def count(self, folder: RunFolder, progress: Progress) -> None:
+    async def count(self, folder: RunFolder, progress: RunProgress) -> None:
         """Measure and store the shards that are not finished."""
         pieces_by_shard, self._pieces = self._pieces, []
         counting = [self._count(index, pieces, folder, progress) for index, pieces in enumerate(pieces_by_shard)]
         del pieces_by_shard  # each shard's pairing is freed as soon as that shard is stored
         await gather(*counting)
         if not counting:
-            progress.add(done=len(self._finished) * sum(shard.masks for shard in self._truth.shards))
+            progress.skip(len(self._finished) * sum(shard.masks for shard in self._truth.shards))
         for name, member in list(self.members.items()):
             if member.faults:
                 self._fail(name, InputError(member.faults.advised(self._truth.index.advice).message(member.root.uri)))
@@ -99,12 +100,13 @@ class ModelGroup:
             return self._fail(name, opened)
         sightings, tree = opened or ([], request.dumps[name])
         try:
-            converted, (root, parts) = await self._search(
-                lambda dump: self._tasks.run_keeping(
-                    LOCATE, locate_dump, dump, outline, request.settings, request.work
-                ),
-                tree,
-            )
+            with concerning(name):
+                converted, (root, parts) = await self._search(
+                    lambda dump: self._tasks.run_keeping(
+                        LOCATE, locate_dump, dump, outline, request.settings, request.work
+                    ),
+                    tree,
+                )
         except SetupError:
             raise
         except InputError as error:
@@ -123,7 +125,9 @@ class ModelGroup:
         outcome, pieces = await self._tasks.run_keeping(
             PAIR, pair_shard, videos, dumps, self._finished, settings, masks_per_piece
         )
-        return outcome.models | outcome.errors, list(zip(pieces, outcome.piece_masks, strict=True))
+        return outcome.models | outcome.errors, list(
+            zip(pieces, outcome.piece_masks, outcome.piece_videos, strict=True)
+        )
 
     async def _judge(self, name: str, shards: Sequence[PairedShard | InputError]) -> None:
         member, faults = self.members[name], Problems()
@@ -142,25 +146,27 @@ class ModelGroup:
             messages.insert(0, explanation)
         return self._fail(name, InputError("\n".join(messages))) if messages else None
 
-    async def _count(self, index: int, pieces: Pieces, folder: RunFolder, progress: Progress) -> None:
+    async def _count(self, index: int, pieces: Pieces, folder: RunFolder, progress: RunProgress) -> None:
         settings, device = self._request.settings, self._tasks.engine.device
         keys = {name: member.paired[index].key for name, member in self.members.items()}
         keys = {name: key for name, key in keys.items() if key not in self._finished[name]}
-        progress.add(done=(len(self._finished) - len(keys)) * self._truth.shards[index].masks)
+        progress.skip((len(self._finished) - len(keys)) * self._truth.shards[index].masks)
         if not keys:
             return
         models = list(keys)
+        progress.start_counting()
 
-        async def measure_piece(piece: Ref[list[PairedClip]], masks: int) -> Ref[dict[str, Counts]]:
-            faults, [counts] = await self._tasks.run_keeping(MEASURE, measure, piece, models, settings, device)
+        async def measure_piece(piece: Ref[list[PairedClip]], masks: int, videos: str) -> Ref[dict[str, Counts]]:
+            with concerning(f"{samples(models)} on {videos}"):
+                faults, [counts] = await self._tasks.run_keeping(MEASURE, measure, piece, models, settings, device)
             folder.fence.check()
             for name, found in faults.items():
                 self.members[name].faults.update(found)
                 keys.pop(name, None)
-            progress.add(done=masks * len(models))
+            progress.add_counted(masks * len(models))
             return counts
 
-        counts = await gather(*(measure_piece(piece, masks) for piece, masks in pieces))
+        counts = await gather(*(measure_piece(*piece) for piece in pieces))
         if keys:
             folder.withdraw_results()
             stored = await self._tasks.run(STORE, store_shard, counts, keys, settings, folder.uri, folder.fence)

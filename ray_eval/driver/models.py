@@ -5,13 +5,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from ray_eval.driver.groups import ModelGroup, OpenedDump
+from ray_eval.driver.progress import RunProgress
 from ray_eval.driver.request import Request
-from ray_eval.driver.session import Progress, log
+from ray_eval.driver.session import log
 from ray_eval.driver.shards import SMALLEST_PIECE, masks_in, model_groups, piece_size, tasks_wanted
 from ray_eval.driver.tasks import REDUCE, Tasks
 from ray_eval.driver.truths import Truth
 from ray_eval.errors import InputError, RayEvalError
-from ray_eval.execution import gather
+from ray_eval.execution import concerning, gather
+from ray_eval.problems import samples
 from ray_eval.runs.digests import code_digest, key_of
 from ray_eval.runs.folder import RunFolder, StoredShard
 from ray_eval.runs.manifest import ModelRecord
@@ -30,7 +32,7 @@ class ModelScorer:
     """Records each model in the folder's manifest as it ends, scored or failed."""
 
     def __init__(
-        self, request: Request, folder: RunFolder, truth: Truth, users: UserSubsets, tasks: Tasks, progress: Progress
+        self, request: Request, folder: RunFolder, truth: Truth, users: UserSubsets, tasks: Tasks, progress: RunProgress
     ) -> None:
         self._request, self._folder, self._truth, self._tasks, self._progress = request, folder, truth, tasks, progress
         self._grouping = Grouping(truth.index.subsets, truth.labels, users)  # type: ignore[arg-type]  # a task gets their value
@@ -54,11 +56,13 @@ class ModelScorer:
         shards, tasks = self._truth.shards, tasks_wanted(self._tasks.engine.width, runs_at_work)
         groups = model_groups(names, shards)
         size = piece_size(shards, len(groups), tasks)
-        self._progress.add(total=masks_in(shards) * len(names))
+        others = len(self._folder.manifest.standing) - len(names)
+        self._progress.expect(names, others, masks_in(shards), len(shards))
 
         async def take_turns(waiting: Iterator[Sequence[str]]) -> None:
             for group in waiting:
-                await self._score_group(group, {name: opened.pop(name) for name in group if name in opened}, size)
+                with concerning(samples(group)):
+                    await self._score_group(group, {name: opened.pop(name) for name in group if name in opened}, size)
 
         # Enough groups to fill the workers, and no more: each holds its listings until it is counted.
         at_once, waiting = 2 + tasks * size // (4 * masks_in(shards) or 1), iter(groups)
@@ -106,7 +110,7 @@ class ModelScorer:
                 shards = [counted[name].get(key) or finished[name][key] for key in record.shards]
                 reducing.append(self._reduce(name, record, shards))
             lost = dict(zip(group.members, await gather(*reducing), strict=True))
-            names, progress = [name for name in lost if lost[name]], Progress()
+            names, progress = [name for name in lost if lost[name]], RunProgress.unseen()
             if not names:
                 return
             log.warning(
@@ -126,7 +130,8 @@ class ModelScorer:
             folder.withdraw_results()
             slim = replace(record, sightings=[], files={})
             common = self._grouping, self._truth.videos_chosen, self._settings, folder.uri, folder.fence
-            reduced = await self._tasks.run(REDUCE, reduce_model, name, slim, shards, *common)
+            with concerning(name):
+                reduced = await self._tasks.run(REDUCE, reduce_model, name, slim, shards, *common)
             if reduced.lost:
                 return reduced.lost
             if reduced.refusal:

@@ -38,7 +38,10 @@ class ModelsFailed(InputError):
 
 async def score_run(request: Request, session: Session) -> Run:
     """Return the finished run. Raises InputError unless at least one of the request's models gets a score."""
-    with claim(request.out, request.settings, request.truth, session.before_change) as folder:
+    with (
+        claim(request.out, request.settings, request.truth, session.before_change) as folder,
+        session.progress.of_run(request, folder),
+    ):
         found = folder.found
         if found.standing and not request.replace:
             request = changes.fitted_to(found, request)
@@ -95,7 +98,7 @@ async def _update(
     if keeps_models:
         _carry_over(folder, await changes.require_same_truth(request, folder, truth, tasks))
 
-    scorer = ModelScorer(request, folder, truth, users, tasks, session.progress)
+    scorer = ModelScorer(request, folder, truth, users, tasks, session.progress.of(request.out))
     same_files, outdated = found.truth_files == truth.files_digest, []
     for name, uri in request.dumps.items():
         if name in unchanged and same_files and scorer.is_reduced(found.models[name]):
@@ -124,6 +127,7 @@ async def _update(
         if not keeps_models:
             raise ModelsFailed({name: str(scorer.errors[name]) for name in request.dumps})
     await gather(*(scorer.keep(name) for name in folder.manifest.standing if name not in request.dumps))
+    session.progress.before_publishing()
     return await _publish(folder, scorer.subsets, tasks)
 
 

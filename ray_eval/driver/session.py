@@ -3,34 +3,22 @@
 import logging
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from ray_eval.compiling.cache import is_compiled
+from ray_eval.driver.progress import Progress
 from ray_eval.driver.truths import Truths
 from ray_eval.execution import RESUME, Engine
 
 log = logging.getLogger("ray_eval")
 Result = TypeVar("Result")
-ShowProgress = Callable[[int, int], None]  # predicted masks that are done, and their total
-
-
-class Progress:
-    """Predicted masks, over all runs. The total grows as each run learns what it has to do."""
-
-    def __init__(self, show: ShowProgress | None = None) -> None:
-        self._show, self._done, self._total = show, 0, 0
-
-    def add(self, done: int = 0, total: int = 0) -> None:
-        self._done, self._total = self._done + done, self._total + total
-        if self._show and self._total:
-            self._show(self._done, self._total)
 
 
 @dataclass
 class Session:
     engine: Engine
-    progress: Progress = field(default_factory=Progress)
+    progress: Progress
     truths: Truths | None = None  # a job's; a run by itself has its own
     before_change: Callable[[], None] = lambda: None  # called before any run's results are withdrawn
     runs_at_work: int = 0

@@ -15,6 +15,7 @@ from ray_eval.protocol.benchmark import Benchmark
 from ray_eval.protocol.metrics import ModelTracks
 from ray_eval.runs import arrow, paths, shard_files
 from ray_eval.runs.manifest import CAVEAT, SCORES_FORMAT, TRACKLESS, not_ours, read_manifest, read_versioned
+from ray_eval.runs.running import refuse_if_running
 from ray_eval.scores.frames import select
 from ray_eval.scores.subsets import Subset
 
@@ -88,6 +89,7 @@ def load(uri: str | os.PathLike[str]) -> Run:
     uri = storage.absolute(uri)
     scores = storage.join(uri, paths.SCORES)
     if storage.stat(scores) is None:
+        refuse_if_running(uri)
         if storage.stat(storage.join(uri, paths.MANIFEST)):
             raise InputError(f"{uri} is a run that has not finished. Run the same command again to resume it.")
         raise InputError(f"{uri} has no {paths.SCORES}. Give the folder that `ray-eval score` wrote.")

@@ -19,6 +19,7 @@ SCORE = f"out replace subsets missing vocabulary tolerance void {READING} {COMPU
         ("demo", "out"),
         ("score", f"truth pred {SCORE}"),
         ("run", f"dry-run {COMPUTE}"),
+        ("status", "format"),
         ("check", f"truth pred pack missing {READING}"),
         ("compare", "baseline score subset model format"),
         ("report", "out model"),

@@ -8,7 +8,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from ray_eval import storage
 from ray_eval.cli import console
+from ray_eval.driver import progress
+from ray_eval.execution import Compute, Engine
 
 ASCII = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
 
@@ -57,19 +60,23 @@ def test_a_name_that_the_locale_cannot_spell(sweep):
     assert ray_eval(*sweep.arguments(sweep.b), environment=ASCII | {"PYTHONUTF8": "1"}).returncode == 0
 
 
-def test_the_bar_has_a_rate_and_the_time_left_from_the_first_task_on(monkeypatch):
+def test_the_bar_has_a_rate_and_the_time_left_from_the_first_task_on(monkeypatch, tmp_path):
     class Terminal(io.StringIO):
         def isatty(self):
             return True
 
-    screen, clock = Terminal(), SimpleNamespace(monotonic=iter([0, 50, 52]).__next__)
+    screen, clock = Terminal(), SimpleNamespace(monotonic=lambda: now)
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setenv("COLUMNS", "100")
     monkeypatch.setattr(sys, "stderr", screen)
-    monkeypatch.setattr(console, "time", clock)
-    with console.progress_bar("davis17") as advance:
-        advance(0, 5000)
-        advance(1000, 5000)
+    monkeypatch.setattr(progress, "time", clock)
+    with console.progress_bar("davis17") as show, storage.hold(out := str(tmp_path)) as fence:
+        job, now = progress.Progress(Engine(Compute("local")), show), 50
+        with job.of_job(out, fence, ["run"]):
+            job.of("run").expect(["model"], 0, 5000, 1)
+            job.of("run").start_counting()
+            now = 52
+            job.of("run").add_counted(1000)
     assert "1000 of 5000 masks, 500 a second, 0:00:08 left" in screen.getvalue()
 
 

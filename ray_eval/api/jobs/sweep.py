@@ -9,9 +9,10 @@ from ray_eval import storage
 from ray_eval.api.jobs.job_file import SUMMARY, Job, JobRun
 from ray_eval.api.jobs.packing import pack_run
 from ray_eval.api.request import make_request
+from ray_eval.driver.progress import Progress, ShowProgress
 from ray_eval.driver.request import Request
 from ray_eval.driver.scoring import ModelsFailed, score_run
-from ray_eval.driver.session import Progress, Session, ShowProgress, drive_resumable, log
+from ray_eval.driver.session import Session, drive_resumable, log
 from ray_eval.driver.tasks import Tasks
 from ray_eval.driver.truths import Truths
 from ray_eval.errors import InputError
@@ -81,8 +82,9 @@ def run_job(job: Job, engine: Engine, show_progress: ShowProgress | None = None)
         for obstacle in obstacles(requests) if len(job.runs) > 1 else ():
             log.warning("this will fail: %s", obstacle)
         truths = Truths(Tasks(engine).writing(job.out, fence), storage.join(job.out, _WORK))
-        session = Session(engine, Progress(show_progress), truths, summary.withdraw)
-        outcomes = drive_resumable(engine, _attempt_all(job, requests, session, fence))
+        session = Session(engine, Progress(engine, show_progress), truths, summary.withdraw)
+        with session.progress.of_job(job.out, fence, requests):
+            outcomes = drive_resumable(engine, _attempt_all(job, requests, session, fence))
         summary.publish(text.csv_bytes([COLUMNS, *(row for one in outcomes for row in _summary_rows(one))]))
     return outcomes
 
@@ -120,6 +122,7 @@ async def _attempt_all(
         async with turn:
             fence.check()
             outcome = await _attempt(run, requests[run.name], session)
+        session.progress.of(run.out).end(outcome.failed)
         for model, cause in outcome.failed.items():
             log.error("%s: %s", ", ".join(filter(None, [run.name, model])), cause)
         return outcome

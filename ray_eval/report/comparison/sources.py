@@ -1,17 +1,17 @@
 """The runs behind the folders that a user names: each is a run's, or a job's."""
 
-import csv
-import io
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from ray_eval import storage
 from ray_eval.api.jobs.job_file import SUMMARY
+from ray_eval.api.jobs.statuses import read_statuses
 from ray_eval.errors import InputError
 from ray_eval.runs import paths
 from ray_eval.runs.manifest import read_manifest
 from ray_eval.runs.run import Run, load
-from ray_eval.storage import backend, text
+from ray_eval.runs.running import refuse_if_running
+from ray_eval.storage import backend
 
 WHOLE_RUN = "every model"  # in the place of a name, where a job's run failed before it came to its models
 _CAUSE_NOT_KEPT = "the job's output gives the cause"
@@ -54,6 +54,7 @@ def _is_job(uri: str) -> bool:
         return False
     if holds(SUMMARY):
         return True
+    refuse_if_running(uri)
     place = backend(uri)
     folders = place.names(uri)[0] if place.is_folder(uri) else []
     if runs := [name for name in sorted(folders) if holds(name, paths.MANIFEST)]:
@@ -66,7 +67,7 @@ def _is_job(uri: str) -> bool:
 
 def _of_job(uri: str) -> list[Source]:
     sources = []
-    for name, statuses in _statuses(storage.join(uri, SUMMARY)).items():
+    for name, statuses in read_statuses(storage.join(uri, SUMMARY)).items():
         folder = storage.join(uri, name)
         failed = {model or WHOLE_RUN: _CAUSE_NOT_KEPT for model, status in statuses.items() if status == "failed"}
         if {"ok", "partial"} & {*statuses.values()}:
@@ -78,19 +79,3 @@ def _of_job(uri: str) -> list[Source]:
             causes = {model: record.failed for model, record in manifest.models.items()} if manifest else {}
             sources.append(Source(folder, None, uri, {model: causes.get(model) or failed[model] for model in failed}))
     return sources
-
-
-def _statuses(summary: str) -> dict[str, dict[str, str]]:
-    """By run and model."""
-    runs: dict[str, dict[str, str]] = {}
-    try:
-        for row in csv.DictReader(io.StringIO(text.decode(storage.read(summary), summary), newline=""), restval=""):
-            runs.setdefault(_as_typed(row["run"]), {})[_as_typed(row["model"])] = row["status"]
-    except (KeyError, csv.Error):
-        raise InputError(f"{summary} was not written by `ray-eval run`. Give a run's folder or a job's.") from None
-    return runs
-
-
-def _as_typed(cell: str) -> str:
-    """Without the apostrophe that was added to keep it from being a formula."""
-    return cell[1:] if cell.startswith("'") and text.csv_bytes([[cell[1:]]]) == text.csv_bytes([[cell]]) else cell

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from ray_eval import storage
 from ray_eval.errors import InputError
-from ray_eval.problems import Problems
+from ray_eval.problems import Problems, samples
 from ray_eval.protocol.predictions.layout import Dump
 from ray_eval.protocol.predictions.paired import PairedClip, Pairs
 from ray_eval.runs.digests import key_of
@@ -34,6 +34,7 @@ class PairedShard:
 class PairingOutcome:
     models: dict[str, PairedShard]
     piece_masks: list[int]
+    piece_videos: list[str]  # in words
     errors: dict[str, InputError] = field(compare=False)  # of the other models
 
 
@@ -67,7 +68,8 @@ def pair_shard(
         for index, clip in enumerate(clips)
     ]
     parts = [[paired[index].take(frames) for index, frames in piece.ranges] for piece in pieces]
-    return PairingOutcome(models, [piece.masks for piece in pieces], errors), parts
+    names = [samples(list(dict.fromkeys(clips[index].video for index, _ in piece.ranges))) for piece in pieces]
+    return PairingOutcome(models, [piece.masks for piece in pieces], names, errors), parts
 
 
 def _require_readable(pairs: Pairs) -> None:
