@@ -3,7 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 
 from ray_eval.driver.request import Request
@@ -50,7 +50,7 @@ class RunProgress:
     """One run's predicted masks. Those of models that the folder has scored already count as done."""
 
     def __init__(self, earlier: RunRecord, pace: Pace, show: Callable[[], None]) -> None:
-        self.has_changed_folder = False
+        self._has_changed = False
         self._pace, self._show = pace, show
         self._record = RunRecord(
             earlier.name,
@@ -74,9 +74,13 @@ class RunProgress:
         record = self._record
         return record.done, record.of
 
-    def begin(self, request: Request, folder: RunFolder) -> None:
-        self._folder, self._named = folder, request.dumps.keys()
+    def turn(self) -> AbstractContextManager[None]:
+        """Mark the run as running, and return a block whose tasks are its own."""
         self._record = replace(self._record, phase="running")
+        return concerning(run=self._record.name)
+
+    def enter_folder(self, request: Request, folder: RunFolder) -> None:
+        self._folder, self._named = folder, request.dumps.keys()
 
     def expect(self, outdated: Collection[str], others: int, masks_per_model: int, shards: int) -> None:
         """Say which models are to be scored, and how many `others` keep their scores."""
@@ -99,7 +103,7 @@ class RunProgress:
 
     def leave_folder(self) -> None:
         self._record = self.record()
-        self.has_changed_folder, self._folder = bool(self._folder and self._folder.is_withdrawn), None
+        self._has_changed, self._folder = self.has_changed(), None
 
     def end(self, failed: Mapping[str, str]) -> None:
         """Close a job's run, with the causes by model."""
@@ -119,8 +123,9 @@ class RunProgress:
         )
 
     def has_changed(self) -> bool:
+        """Whether the run has touched the results in its folder."""
         folder = self._folder
-        return self.has_changed_folder or bool(folder and folder.is_withdrawn)
+        return self._has_changed or bool(folder and folder.is_withdrawn)
 
 
 class Progress:
@@ -145,6 +150,10 @@ class Progress:
         (done, of), rate = self.masks, self.pace.masks_per_second
         return (of - done) / rate if rate else None
 
+    @property
+    def counting_since(self) -> float | None:
+        return self.pace.since
+
     def of(self, out: str) -> RunProgress:
         """Return the progress of the run with this folder."""
         return self._runs[_name_of(out) if self._is_job else ""]
@@ -160,11 +169,10 @@ class Progress:
     def of_run(self, request: Request, folder: RunFolder) -> Iterator[None]:
         """Follow a run while it has its folder. Unless it is part of a job, its status is kept there."""
         with ExitStack() as exits:
-            if self._is_job:
-                exits.enter_context(concerning(run=_name_of(folder.uri)))
-            else:
+            if not self._is_job:
                 exits.enter_context(self._recorded(folder.uri, OF_RUN, folder.fence, [""]))
-            self.of(folder.uri).begin(request, folder)
+                exits.enter_context(self.of(folder.uri).turn())
+            self.of(folder.uri).enter_folder(request, folder)
             exits.callback(self.of(folder.uri).leave_folder)
             yield
 
@@ -198,10 +206,6 @@ class Progress:
         finally:
             self.is_over = True
             self._changed()
-
-    @property
-    def counting_since(self) -> float | None:
-        return self.pace.since
 
     def has_news(self) -> bool:
         """Whether a folder has changed, or a job's runs have ended otherwise than its record says."""

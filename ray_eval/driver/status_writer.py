@@ -9,7 +9,7 @@ from typing import Protocol
 from ray_eval import storage
 from ray_eval.errors import InputError, RayEvalError
 from ray_eval.execution.ticker import Ticker
-from ray_eval.runs.status_record import DriverFiles, StatusRecord, read_record
+from ray_eval.runs.status_record import OF_JOB, DriverFiles, StatusRecord, read_record
 from ray_eval.storage import Fence
 
 log = logging.getLogger("ray_eval")
@@ -41,7 +41,8 @@ class StatusWriter:
         self._uri, self._fence, self._work = storage.join(folder, files.record), fence, work
         self._interval = BUCKET_SECONDS if storage.is_remote(folder) else DISK_SECONDS
         self._ticker = Ticker(TICK_SECONDS, self._tick)
-        self._started, self._next_write = time.monotonic(), 0.0
+        is_new_job = files == OF_JOB and not self.earlier.runs  # whose runs nobody could name without a record
+        self._quiet_until, self._next_write = time.monotonic() + (0 if is_new_job else QUIET_SECONDS), 0.0
         self._is_outdated = not self.earlier.is_complete  # whether the stored record says that work is under way
         self._has_warned = False
         self._last: StatusRecord | None = None
@@ -72,7 +73,7 @@ class StatusWriter:
     def _is_worth_following(self) -> bool:
         now, counting_since = time.monotonic(), self._work.counting_since
         is_counting = counting_since is not None and now > counting_since + TICK_SECONDS / 2
-        return self._is_outdated or is_counting or now > self._started + QUIET_SECONDS
+        return self._is_outdated or is_counting or now > self._quiet_until
 
     def _write(self, record: StatusRecord) -> None:
         try:

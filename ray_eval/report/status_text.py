@@ -91,11 +91,11 @@ def _moment(seconds: float) -> str:
 
 
 def _why_stopped(status: Status) -> str:
-    lock, work = status.driver.lock, status.driver.record_of_work
+    lock, record = status.driver.lock, status.driver.own_record
     if lock and not lock.is_held:
         return f"its driver ({lock.holder.who or 'unnamed'}) died, or has lost its connection."
-    if work and work.error:
-        return work.error
+    if record and record.error:
+        return record.error
     if status.kind == "job":
         return "it has no summary.csv. If these runs are no job's, ask for the status of each."
     return "it has no scores.json."

@@ -8,11 +8,11 @@ from ray_eval.report.status_text import cpu_hours
 
 
 def work_left_text(runs: Sequence[WorkLeft]) -> str:
-    lines = ["work left, as far as shows without opening the inputs:", *(f"  {run.run}: {_left(run)}" for run in runs)]
+    lines = ["work left, as far as shows without opening a dump:", *(f"  {run.run}: {_left(run)}" for run in runs)]
     if timed := [run for run in runs if run.seconds]:
         seconds, cpu_seconds = sum(run.seconds or 0 for run in timed), sum(run.cpu_seconds or 0 for run in timed)
         bound = "at least" if any(run.models_left and run.seconds is None for run in runs) else "about"
-        lines.append(f"  {bound} {duration(seconds)} and {cpu_hours(cpu_seconds)}, at this job's pace so far")
+        lines.append(f"  {bound} {duration(max(seconds, 1))} and {cpu_hours(cpu_seconds)}, at this job's pace so far")
     return "\n".join(lines)
 
 
@@ -21,5 +21,5 @@ def _left(run: WorkLeft) -> str:
         return "nothing"
     models = f"{run.models_left} of {counted(run.models, 'model')}"
     if run.masks is None:
-        return f"{models}; their masks are known once the run has begun"
+        return f"{models}; the masks are known once the run has read its truth"
     return f"{models}, about {counted(run.masks, 'mask')}"

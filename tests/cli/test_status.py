@@ -19,8 +19,14 @@ from support.sweeps import LENGTHS, Process, Sweep, command, draw, files
 
 import ray_eval
 from ray_eval import storage
+from ray_eval.api.jobs.job_file import read_job
+from ray_eval.api.jobs.sweep import run_job
+from ray_eval.api.status import truth_sizes
 from ray_eval.cli import console
 from ray_eval.driver import groups, status_writer
+from ray_eval.driver.models import ModelScorer
+from ray_eval.execution import Compute, Engine
+from ray_eval.report import progress_text
 from ray_eval.stages.measure.task import measure
 from ray_eval.storage.locks import lease
 
@@ -80,12 +86,9 @@ def held(sweep, monkeypatch):
     return hold
 
 
-def run_job(file):
-    from ray_eval.api.jobs import job_file, sweep
-    from ray_eval.execution import Compute, Engine
-
+def run_here(file):
     with Engine(Compute("local", workers=2)) as engine:
-        return sweep.run_job(job_file.read_job(str(file)), engine)
+        return run_job(read_job(str(file)), engine)
 
 
 def stuck(folder):
@@ -130,7 +133,7 @@ def test_a_running_job_shows_its_progress_and_readers_are_told_to_wait(sweep, he
     fixture = {"s3": "bucket", "gs": "google_bucket"}.get(store)
     out = f"{request.getfixturevalue(fixture)}/out" if fixture else sweep.out
     job = job_file(sweep, out, first=sweep.a, absent=sweep.inputs / "none/{model}")
-    with held(lambda: run_job(job)):
+    with held(lambda: run_here(job)):
         found = stuck(out)
         assert found["state"] == "running" and 0 < found["masks"]["done"] < found["masks"]["of"] == MASKS
         assert [(run["name"], run["state"]) for run in found["runs"]] == [("first", "running"), ("absent", "failed")]
@@ -148,8 +151,6 @@ def test_a_running_job_shows_its_progress_and_readers_are_told_to_wait(sweep, he
 
 
 def test_without_a_terminal_lines_keep_coming_while_no_task_finishes(sweep, held, monkeypatch):
-    from ray_eval.report import progress_text
-
     lines, echo = [], console._echo
 
     def let_go_after_three(text, stream):
@@ -207,8 +208,6 @@ def interrupt(*_):
 
 
 def test_an_interrupted_run_is_stopped(sweep, monkeypatch):
-    from ray_eval.driver.models import ModelScorer
-
     monkeypatch.setattr(ModelScorer, "_reduce", interrupt)
     with pytest.raises(KeyboardInterrupt):
         sweep.score(sweep.a)
@@ -263,9 +262,13 @@ def test_an_onlooker_does_not_make_a_folder_busy(tmp_path):
             assert storage.find_lock(str(tmp_path), "work/lock").is_held
 
 
-def test_a_dry_run_estimates_from_what_the_job_has_done(sweep):
+def test_a_dry_run_estimates_from_what_the_job_has_done(sweep, monkeypatch):
     job = job_file(sweep)
-    assert "first: 3 of 3 models; their masks are known once" in command("run", job, "--dry-run").stdout
+    assert f"first: 3 of 3 models, about {3 * MASKS} masks" in command("run", job, "--dry-run").stdout
+    with monkeypatch.context() as patch:
+        patch.setattr(truth_sizes, "SURVEY_SECONDS", 0)
+        assert "first: 3 of 3 models; the masks are known once" in command("run", job, "--dry-run").stdout
+    assert not sweep.out.exists()
     command("run", job)
     assert "first: nothing" in command("run", job, "--dry-run").stdout
     shutil.copytree(sweep.a, sweep.a.with_name("d"))

@@ -70,6 +70,7 @@ def test_requests_follow_the_number_of_models(sweep, bucket, proxy):
         "run.json",
         "scores.json",
         "tracks.parquet",
+        "work/status.json",
     }
     assert not [path for method, path in one_more if method == "GET" and "/frames/m" in path]
     assert {path for method, path in one_more if method == "GET" and ".zip" in path} == {f"{bucket[4:]}/models/m99.zip"}

@@ -121,7 +121,8 @@ async def _attempt_all(
             await asyncio.wait(needed)
         async with turn:
             fence.check()
-            outcome = await _attempt(run, requests[run.name], session)
+            with session.progress.of(run.out).turn():
+                outcome = await _attempt(run, requests[run.name], session)
         session.progress.of(run.out).end(outcome.failed)
         for model, cause in outcome.failed.items():
             log.error("%s: %s", ", ".join(filter(None, [run.name, model])), cause)

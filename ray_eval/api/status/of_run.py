@@ -66,12 +66,15 @@ def ended_in_job(name: str, folder: str, record: RunRecord, statuses: Mapping[st
 
     if error := models_that_are("failed", record.failed).get(""):  # whatever scores the folder holds are not this job's
         return RunStatus(name, "failed", error=error)
-    found = from_files(name, folder, record) or RunStatus(name, "finished")
+    has_ended = bool(statuses) or record.phase == "ended"
+    found = from_files(name, folder, record) or RunStatus(name, "finished" if has_ended else "stopped")
     failed = models_that_are("failed", found.failed | record.failed)
     pending = models_that_are("pending", found.pending | record.pending)
     packed = [model for model in statuses if statuses[model] == "packed"]
     found = replace(found, packed=packed, failed=found.failed | failed, pending=found.pending | pending)
-    return replace(found, state="failed") if failed and not (found.scored or packed) and statuses else found
+    if not has_ended or found.scored or packed:
+        return found
+    return replace(found, state="failed" if failed else "waiting" if pending else found.state)
 
 
 def _published(name: str, scores: str, record: RunRecord) -> RunStatus:
