@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from ray_eval.driver.request import Request
 from ray_eval.driver.status_writer import StatusWriter
+from ray_eval.errors import InputError
 from ray_eval.execution import Engine, concerning
 from ray_eval.execution.activity import slowest_of
 from ray_eval.runs.folder import RunFolder
@@ -79,8 +80,12 @@ class RunProgress:
         self._record = replace(self._record, phase="running")
         return concerning(run=self._record.name)
 
-    def enter_folder(self, request: Request, folder: RunFolder) -> None:
-        self._folder, self._named = folder, request.dumps.keys()
+    def name_models(self, request: Request) -> None:
+        self._named = request.dumps.keys()
+        self._record = replace(self._record, unfinished=list(request.dumps), pending={**request.pending})
+
+    def enter_folder(self, folder: RunFolder) -> None:
+        self._folder = folder
 
     def expect(self, outdated: Collection[str], others: int, masks_per_model: int, shards: int) -> None:
         """Say which models are to be scored, and how many `others` keep their scores."""
@@ -159,10 +164,13 @@ class Progress:
         return self._runs[_name_of(out) if self._is_job else ""]
 
     @contextmanager
-    def of_job(self, out: str, fence: Fence, runs: Iterable[str]) -> Iterator[None]:
+    def of_job(self, out: str, fence: Fence, requests: Mapping[str, Request | InputError]) -> Iterator[None]:
         """Keep the job's status in its folder, for the length of the block."""
         self._is_job = True
-        with self._recorded(out, OF_JOB, fence, runs):
+        with self._recorded(out, OF_JOB, fence, requests):
+            for name, request in requests.items():
+                if isinstance(request, Request):
+                    self._runs[name].name_models(request)
             yield
 
     @contextmanager
@@ -172,7 +180,8 @@ class Progress:
             if not self._is_job:
                 exits.enter_context(self._recorded(folder.uri, OF_RUN, folder.fence, [""]))
                 exits.enter_context(self.of(folder.uri).turn())
-            self.of(folder.uri).enter_folder(request, folder)
+                self.of(folder.uri).name_models(request)
+            self.of(folder.uri).enter_folder(folder)
             exits.callback(self.of(folder.uri).leave_folder)
             yield
 

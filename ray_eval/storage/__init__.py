@@ -3,6 +3,7 @@
 from ray_eval.storage.failures import CredentialsError, MissingCredentials, Refused, raise_unless_separate
 from ray_eval.storage.files import Files, Listing, Source, Stat
 from ray_eval.storage.gathering import gathered
+from ray_eval.storage.last_change import LastChange, last_change
 from ray_eval.storage.locks import find_lock, hold
 from ray_eval.storage.locks.fence import Fence
 from ray_eval.storage.locks.holder import FoundLock
@@ -22,6 +23,7 @@ __all__ = [
     "Fence",
     "Files",
     "FoundLock",
+    "LastChange",
     "Listing",
     "MissingCredentials",
     "Refused",
@@ -41,6 +43,7 @@ __all__ = [
     "hold",
     "is_remote",
     "join",
+    "last_change",
     "listed",
     "open_listed",
     "open_seekable",

@@ -72,7 +72,7 @@ def test_the_bar_has_a_rate_and_the_time_left_from_the_first_task_on(monkeypatch
     monkeypatch.setattr(progress, "time", clock)
     with console.progress_bar("davis17") as show, storage.hold(out := str(tmp_path)) as fence:
         job, now = progress.Progress(Engine(Compute("local")), show), 50
-        with job.of_job(out, fence, ["run"]):
+        with job.of_job(out, fence, {"run": None}):
             job.of("run").expect(["model"], 0, 5000, 1)
             job.of("run").start_counting()
             now = 52

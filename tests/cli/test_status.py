@@ -20,7 +20,7 @@ from support.sweeps import LENGTHS, Process, Sweep, command, draw, files
 import ray_eval
 from ray_eval import storage
 from ray_eval.api.jobs.job_file import read_job
-from ray_eval.api.jobs.sweep import run_job
+from ray_eval.api.jobs.sweep import HeldJob, hold_job, requests_of, run_job
 from ray_eval.api.status import truth_sizes
 from ray_eval.cli import console
 from ray_eval.driver import groups, status_writer
@@ -294,6 +294,23 @@ def test_a_job_without_a_record_and_names_that_stay_text(sweep):
     found = status(sweep.out)
     assert [found["state"], *(run["state"] for run in found["runs"])] == ["finished", "finished", "failed"]
     assert list(found["runs"][0]["failed"]) == ["=c"]
+
+
+def test_a_watch_is_running_between_passes_and_shows_who_is_pending(sweep):
+    datasets.write(sweep.a / "_SUCCESS", "done")
+    job = job_file(sweep, none_ready=sweep.b)
+    job.write_text(job.read_text().replace('"benchmark"', '"ready": "_SUCCESS", "benchmark"'))
+    with hold_job(str(sweep.out)) as fence, Engine(Compute("local")) as engine:
+        run_job(read := read_job(str(job)), engine, held=HeldJob(fence, requests_of(read)))
+        found = status(sweep.out)
+        assert "pending: first, c: " in command("status", sweep.out).stdout
+    assert (found["state"], found["masks"]) == ("running", {"done": MASKS, "of": MASKS})
+    first, second = found["runs"]
+    assert (first["scored"], list(first["pending"]), second["state"]) == (["a"], ["b", "c"], "waiting")
+    assert "_SUCCESS" in first["pending"]["b"] and "_SUCCESS" in second["pending"]["b"]
+    assert status(sweep.out)["state"] == "finished"
+    assert command("forget", sweep.out, "--model=c").status == 0
+    assert list(status(sweep.out)["runs"][0]["pending"]) == ["b"]
 
 
 def test_other_folders_are_refused(tmp_path):

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from ray_eval import storage
-from ray_eval.api.jobs.job_file import SUMMARY
-from ray_eval.api.jobs.statuses import read_statuses
+from ray_eval.api.jobs.summary import COLUMNS, read_rows
 from ray_eval.api.status.of_run import RunStatus, ended_in_job, from_files, under_way
 from ray_eval.errors import InputError
 from ray_eval.runs import paths
@@ -139,11 +138,11 @@ def _of_run_without_scores(folder: str) -> Status | None:
 
 
 def _of_job(folder: str) -> Status | None:
-    driver, summary = Driver.of(folder, OF_JOB), storage.join(folder, SUMMARY)
-    statuses = read_statuses(summary) if storage.stat(summary) else {}
+    driver, rows = Driver.of(folder, OF_JOB), read_rows(folder)
+    statuses = _statuses(rows or [])
     work, own = driver.record_of_work, driver.own_record
     recorded = [run.name for run in own.runs] if own else []
-    names = (recorded if work else list(statuses) or recorded) or _run_folders(folder)
+    names = list(dict.fromkeys(recorded if work else [*recorded, *statuses])) or _run_folders(folder)
     if not (names or driver.lock):
         return None
 
@@ -155,7 +154,16 @@ def _of_job(folder: str) -> Status | None:
             return _running_without_record(name, run_folder, record)
         return ended_in_job(name, run_folder, record, {} if work else statuses.get(name, {}))
 
-    return Status(folder, "job", driver.state(bool(statuses)), for_each(of_run, names, folder), driver)
+    return Status(folder, "job", driver.state(rows is not None), for_each(of_run, names, folder), driver)
+
+
+def _statuses(summary: list[list[str]]) -> dict[str, dict[str, str]]:
+    """Return them by run and model."""
+    runs: dict[str, dict[str, str]] = {}
+    for row in summary:
+        cells = dict(zip(COLUMNS, row, strict=False))
+        runs.setdefault(cells["run"], {})[cells["model"]] = cells["status"]
+    return runs
 
 
 def _run_folders(folder: str) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from ray_eval import storage
 from ray_eval.runs import paths
-from ray_eval.runs.manifest import SCORES_FORMAT, not_ours, read_manifest, read_versioned
+from ray_eval.runs.manifest import PENDING, SCORES_FORMAT, not_ours, read_manifest, read_versioned
 from ray_eval.runs.status_record import RunRecord
 
 _CAUSE_NOT_KEPT = "the job's output gives the cause"
@@ -50,6 +50,8 @@ def from_files(name: str, folder: str, record: RunRecord) -> RunStatus | None:
         return None
     if manifest.failed and not manifest.standing:
         return RunStatus(name, "failed", failed=manifest.failed)
+    if record.masks_per_model and not manifest.models:  # all were forgotten
+        return RunStatus(name, "finished")
     scored = [model for model in manifest.standing if manifest.models[model].files]
     unfinished = [model for model in manifest.standing if model not in scored]
     done, of = (record.masks_per_model * len(models) for models in (scored, manifest.standing))
@@ -83,7 +85,7 @@ def _published(name: str, scores: str, record: RunRecord) -> RunStatus:
         models = results["models"]
         # Only a record knows the files. Without one, there is a mask for each track and frame.
         masks = sum(record.masks_per_model or model["coverage"]["frames"]["scored"] for model in models.values())
-        pending, failed = {**results.get("pending", {})}, {**results["failed"]}
+        pending, failed = {**results.get(PENDING, {})}, {**results["failed"]}
     except (KeyError, TypeError, AttributeError):
         raise not_ours(scores) from None
     return RunStatus(name, "finished", masks, masks, scored=list(models), pending=pending, failed=failed)
