@@ -153,6 +153,7 @@ def _prepare(folder: str, gc_thresholds: tuple[int, ...]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the driver, which then ends its workers
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     gc.set_threshold(*gc_thresholds)
+    gc.freeze()  # Collecting among the objects of a fork would copy every page that holds one.
     threading.Thread(target=_die_with_driver, args=[folder], daemon=True).start()
 
 
