@@ -51,8 +51,10 @@ def run(job_file: str, dry_run: bool, watch: float | None, log: tuple[str, ...],
     from ray_eval.api.jobs import sweep
     from ray_eval.api.jobs.job_file import SUMMARY, read_job
     from ray_eval.api.jobs.watch import Watcher
+    from ray_eval.api.status.work_left import work_left
     from ray_eval.execution import Compute, Engine
     from ray_eval.report.job_table import job_table, plan_text
+    from ray_eval.report.work_left_text import work_left_text
     from ray_eval.trackers import installed_trackers
 
     if watch is not None and not 0 < watch <= _LONGEST_WAIT:
@@ -67,6 +69,8 @@ def run(job_file: str, dry_run: bool, watch: float | None, log: tuple[str, ...],
         requests = sweep.requests_of(job, may_match_nothing=watch is not None)
         if plan := plan_text(job, requests):
             console.result(plan)
+        if left := work_left(job, requests):
+            console.result(f"\n{work_left_text(left)}")
         if obstacles := sweep.obstacles(requests):
             raise InputError("\n".join(obstacles))
         return

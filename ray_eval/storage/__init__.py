@@ -4,8 +4,9 @@ from ray_eval.storage.failures import CredentialsError, MissingCredentials, Refu
 from ray_eval.storage.files import Files, Listing, Source, Stat
 from ray_eval.storage.gathering import gathered
 from ray_eval.storage.last_change import LastChange, last_change
-from ray_eval.storage.locks import hold
+from ray_eval.storage.locks import find_lock, hold
 from ray_eval.storage.locks.fence import Fence
+from ray_eval.storage.locks.holder import FoundLock
 from ray_eval.storage.objects import create, read, read_each, remove, stat, still_true, stream, walk, write
 from ray_eval.storage.opening import convert, open_tree
 from ray_eval.storage.patterns import expand
@@ -21,6 +22,7 @@ __all__ = [
     "CredentialsError",
     "Fence",
     "Files",
+    "FoundLock",
     "LastChange",
     "Listing",
     "MissingCredentials",
@@ -35,6 +37,7 @@ __all__ = [
     "create",
     "expand",
     "fetch",
+    "find_lock",
     "for_each",
     "gathered",
     "hold",

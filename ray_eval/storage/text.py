@@ -110,6 +110,11 @@ def csv_bytes(rows: Iterable[Iterable[Any]]) -> bytes:
     return out.getvalue().encode()
 
 
+def without_guard(cell: str) -> str:
+    """Return a cell of `csv_bytes` as it was given, without the apostrophe that keeps it from being a formula."""
+    return cell[1:] if cell.startswith("'") and _without_formula(cell[1:]) == cell else cell
+
+
 def _without_formula(cell: Any) -> Any:
     if not isinstance(cell, str) or cell[:1].isalnum():
         return cell

@@ -20,6 +20,7 @@ COMPARE = "baseline score subset model group published fail-if-worse"
         ("demo", "out"),
         ("score", f"truth pred {SCORE}"),
         ("run", f"dry-run watch log {COMPUTE}"),
+        ("status", "format"),
         ("forget", "model"),
         ("check", f"truth pred pack missing {READING}"),
         ("compare", f"{COMPARE} format"),

@@ -20,7 +20,9 @@ def test_a_run_is_left_as_if_it_had_never_had_the_model(sweep):
     sweep.score(sweep.b)
     assert files(sweep.out) == before
 
-    assert command("forget", sweep.out, "--model", "b").status == 0 and list(files(sweep.out)) == ["run.json"]
+    assert command("forget", sweep.out, "--model", "b").status == 0
+    assert sorted(files(sweep.out)) == ["run.json", "work/status.json"]
+    assert command("status", sweep.out).stdout.startswith("finished")
     assert list(sweep.score(sweep.a).scores) == ["a"]
 
 

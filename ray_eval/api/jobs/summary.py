@@ -45,11 +45,4 @@ def read_rows(out: str) -> list[list[str]] | None:
     if data is None or not data.removeprefix(b"\xef\xbb\xbf").startswith(",".join(COLUMNS).encode()):
         return None
     _, *rows = csv.reader(io.StringIO(text.decode(data, uri), newline=""))
-    return [list(map(_as_given, row)) for row in rows if len(row) >= len(COLUMNS)]
-
-
-def _as_given(cell: str) -> str:
-    """Return the cell without the apostrophe that keeps it from being a formula."""
-    if cell.startswith("'") and text.csv_bytes([[cell[1:]]]) == text.csv_bytes([[cell]]):
-        return cell[1:]
-    return cell
+    return [list(map(text.without_guard, row)) for row in rows if len(row) >= len(COLUMNS)]

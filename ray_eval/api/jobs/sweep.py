@@ -11,9 +11,10 @@ from ray_eval.api.jobs.job_file import SUMMARY, Job, JobRun
 from ray_eval.api.jobs.packing import pack_run
 from ray_eval.api.jobs.summary import COLUMNS, Summary
 from ray_eval.api.request import make_request
+from ray_eval.driver.progress import Progress, ShowProgress
 from ray_eval.driver.request import Request
 from ray_eval.driver.scoring import ModelsFailed, score_run
-from ray_eval.driver.session import Progress, Session, ShowProgress, drive_resumable, log
+from ray_eval.driver.session import Session, drive_resumable, log
 from ray_eval.driver.tasks import Tasks
 from ray_eval.driver.truths import Truths
 from ray_eval.errors import InputError
@@ -99,8 +100,9 @@ def run_job(
         for obstacle in obstacles(requests) if len(job.runs) > 1 else ():
             log.warning("this will fail: %s", obstacle)
         truths = Truths(Tasks(engine).writing(job.out, fence), storage.join(job.out, _WORK))
-        session = Session(engine, Progress(show_progress), truths, summary.withdraw)
-        outcomes = drive_resumable(engine, _attempt_all(job, requests, session, fence))
+        session = Session(engine, Progress(engine, show_progress), truths, summary.withdraw)
+        with session.progress.of_job(job.out, fence, requests):
+            outcomes = drive_resumable(engine, _attempt_all(job, requests, session, fence))
         summary.publish(row for one in outcomes for row in _summary_rows(one))
     return outcomes
 
@@ -122,9 +124,11 @@ async def _attempt_all(
             await asyncio.wait(needed)
         async with turn:
             fence.check()
-            outcome = await _attempt(run, request := requests[run.name], session)
+            with session.progress.of(run.out).turn():
+                outcome = await _attempt(run, request := requests[run.name], session)
         if isinstance(request, Request):
             outcome.pending = [name for name in request.pending if not (outcome.run and name in outcome.run.scores)]
+        session.progress.of(run.out).end(outcome.failed)
         for model, cause in outcome.failed.items():
             log.error("%s: %s", ", ".join(filter(None, [run.name, model])), cause)
         return outcome

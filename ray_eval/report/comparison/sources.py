@@ -10,7 +10,8 @@ from ray_eval.api.jobs.job_file import SUMMARY
 from ray_eval.errors import InputError
 from ray_eval.runs import paths
 from ray_eval.runs.manifest import read_manifest
-from ray_eval.runs.run import Run, load, results
+from ray_eval.runs.run import Run, load
+from ray_eval.runs.running import refuse_if_running
 from ray_eval.storage import backend, text
 
 WHOLE_RUN = "every model"  # in the place of a name, where a job's run failed before it came to its models
@@ -37,9 +38,7 @@ class Source:
 
 
 def of_run(run: Run) -> Source:
-    return Source(
-        run.uri, run if run.scores else None, failed=run.failed, pending=list(results(run).get("pending", ()))
-    )
+    return Source(run.uri, run if run.scores else None, failed=run.failed, pending=list(run.pending))
 
 
 def open_sources(uris: Iterable[str]) -> list[Source]:
@@ -63,6 +62,7 @@ def _is_job(uri: str) -> bool:
         return False
     if holds(SUMMARY):
         return True
+    refuse_if_running(uri)
     place = backend(uri)
     folders = place.names(uri)[0] if place.is_folder(uri) else []
     if runs := [name for name in sorted(folders) if holds(name, paths.MANIFEST)]:
@@ -96,12 +96,7 @@ def _statuses(summary: str) -> dict[str, dict[str, str]]:
     runs: dict[str, dict[str, str]] = {}
     try:
         for row in csv.DictReader(io.StringIO(text.decode(storage.read(summary), summary), newline=""), restval=""):
-            runs.setdefault(_as_typed(row["run"]), {})[_as_typed(row["model"])] = row["status"]
+            runs.setdefault(text.without_guard(row["run"]), {})[text.without_guard(row["model"])] = row["status"]
     except (KeyError, csv.Error):
         raise InputError(f"{summary} was not written by `ray-eval run`. Give a run's folder or a job's.") from None
     return runs
-
-
-def _as_typed(cell: str) -> str:
-    """Without the apostrophe that was added to keep it from being a formula."""
-    return cell[1:] if cell.startswith("'") and text.csv_bytes([[cell[1:]]]) == text.csv_bytes([[cell]]) else cell
