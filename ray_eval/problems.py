@@ -51,6 +51,9 @@ class Problems:
         for key, group in other.groups.items():
             self._merge(key, group)
 
+    def has(self, kind: str) -> bool:
+        return any(found == kind for found, _ in self.groups)
+
     def first(self) -> tuple[Problem, str]:
         """Return one of the problems, and the name of a file that has it."""
         (kind, advice), group = self._all_groups()[0]

@@ -48,7 +48,8 @@ class LongVideo:
                 Target(f"{self.name}/{name}", name, sources=(0,) if source else ()) for name in self.expressions[key]
             )
             sources = (source,) if source else ()
-            clips.append(Clip(self.name, self.joined_frames, sources, "binary", targets, withheld=not size, size=size))
+            withheld = not size or bool(source and len(source.files) == 1 < len(frames))
+            clips.append(Clip(self.name, self.joined_frames, sources, "binary", targets, withheld=withheld, size=size))
         return clips
 
 

@@ -50,7 +50,7 @@ class _Image:
 
 
 def read(tree: Tree, selection: Selection) -> Catalogue:
-    split, root = selection.split or "", folders.find_root(tree, _SPLITS)
+    split, root = selection.split or "", folders.find_root(tree, _SPLITS, [selection.split or ""])
     if root and split not in (known := folders.names_in(root)[0]):
         raise folders.unknown_split(split, set(known).intersection(_SPLITS), root.uri)
     folder = (root.subtree(split) if root else tree).loaded([""])

@@ -63,6 +63,8 @@ class ByTextFileDump(Dump):
 
 
 class AnnotatorLayout(Layout):
+    has_variants = True
+
     def locate(self, tree: Tree, truth: TruthOutline, work: str) -> Dump:
         try:
             return super().locate(tree, truth, work)

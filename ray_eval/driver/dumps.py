@@ -37,7 +37,7 @@ async def search_dump(
             raise InputError(with_unread(str(error), await tasks.run(LOCATE, unread_files, dump, work))) from None
     converted = await gather(*(tasks.run_keeping(CONVERT, convert.convert, piece, work) for piece in slices))
     copies = [copy for _, [copy] in converted]
-    _, [tree] = await tasks.run_keeping(LOCATE, convert.join_copies, plan, copies, truth.videos)
+    _, [tree] = await tasks.run_keeping(LOCATE, convert.join_copies, plan, copies, truth.videos, settings)
     return plan.sightings, await search(tree)
 
 

@@ -11,6 +11,7 @@ from ray_eval.driver.truths import Truth
 from ray_eval.errors import InputError, SetupError
 from ray_eval.execution import Ref, concerning, gather
 from ray_eval.problems import Problems, samples
+from ray_eval.protocol.faults import MISSING
 from ray_eval.protocol.predictions.layout import Dump
 from ray_eval.protocol.predictions.paired import PairedClip
 from ray_eval.runs.folder import RunFolder
@@ -19,6 +20,7 @@ from ray_eval.stages.measure.task import Counts, measure
 from ray_eval.stages.pair.dumps import DumpRoot, explain_no_match, locate_dump, open_dump
 from ray_eval.stages.pair.task import PairedShard, pair_shard
 from ray_eval.stages.reduce.shard import ReducedShard, store_shard
+from ray_eval.stages.unread import data_beside_masks
 from ray_eval.storage import Sighting, Tree
 
 OpenedDump = tuple[list[Sighting], Ref[Tree]] | InputError
@@ -138,6 +140,12 @@ class ModelGroup:
             member.paired.append(shard)
             faults.update(shard.faults)
         messages, member.dump_parts = faults.advised(self._truth.index.advice).messages(member.root.uri), []
+        lacks_masks = faults.has(MISSING) or any(shard.warnings.has(MISSING) for shard in member.paired)
+        if lacks_masks and not member.root.is_converted:
+            places = member.root.uri, self._request.dumps[name], self._request.work
+            (messages if messages else member.root.warnings).extend(
+                await self._tasks.run(LOCATE, data_beside_masks, *places)
+            )
         if not any(shard.any_match for shard in member.paired):
             request, truth = self._request, self._truth
             arguments = truth.outline, truth.videos, request.settings, request.work

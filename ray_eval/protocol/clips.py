@@ -113,7 +113,7 @@ class Clip:
     @property
     def lacks_masks(self) -> bool:
         """Whether a withheld clip is known to have more frames than masks. If not, it may merely be short."""
-        return not self.sources or not isinstance(self.sources[0], Files) or len(self.sources[0]) != len(self)
+        return not self.sources or (isinstance(self.sources[0], Files) and len(self.sources[0]) != len(self))
 
     def __len__(self) -> int:
         return self.joined_frames.count("/") + 1 if self.joined_frames else 0

@@ -25,6 +25,11 @@ MAYBE_BY_POSITION = Problem(
     "",
     "If so, the score is wrong: name each mask after its frame.",
 )
+NO_TRACK = Problem(
+    "folders that are named after no track, in videos that lack one",
+    "",
+    "Check that they are numbered as in the truth.",
+)
 NO_FRAME = Problem("masks that are named after no frame, and are ignored")
 TWO_MASK_FOLDERS = Problem("videos with several folders of masks", "", "Keep one, or name them by their objects' ids.")
 WHITE_AND_ONE = Problem("videos whose one object is 255 on one side and an id on the other, read as the same")

@@ -65,7 +65,7 @@ def plan(opened: Tree | str, videos: Sequence[VideoRange], settings: Settings, w
     with storage.witnessed() as witness:
         tree = opened if isinstance(opened, Tree) else open_file_or_tree(opened, work)
         files = dict(_files_in(tree))
-        candidates = [file for file in files.values() if tables.is_table(file)]
+        candidates = tables.tables_among(list(files.values()))
         layouts = storage.for_each(rows.layout_of, candidates, tree.source.uri)
     found = tables.holding_masks(candidates, layouts)
     _refuse_unread_columns(found, layout)
@@ -89,11 +89,14 @@ def convert(piece: Slice, work: str) -> tuple[None, list[Tree]]:
     return None, [storage.convert(piece.name, int(identity, 16), work, members)]
 
 
-def join_copies(planned: Plan, copies: Sequence[Tree], videos: Sequence[VideoRange]) -> tuple[None, list[Tree]]:
+def join_copies(
+    planned: Plan, copies: Sequence[Tree], videos: Sequence[VideoRange], settings: Settings
+) -> tuple[None, list[Tree]]:
     """Return, as the only part, the tree in which the copies' masks lie as the benchmark's layout has them."""
     if not planned.are_rows:
         return None, [storage.gathered(planned.origin, copies, lambda files: files)]
-    return None, [storage.gathered(planned.origin, copies, RowPlaces(clips_in(videos), planned.origin).arranged)]
+    places = RowPlaces(clips_in(videos), planned.origin, settings.benchmark.predictions.has_variants)
+    return None, [storage.gathered(planned.origin, copies, places.arranged)]
 
 
 def _files_in(tree: Tree) -> Iterator[tuple[str, Files]]:

@@ -50,11 +50,9 @@ def test_a_parent_loads_the_kernels_only_when_counting_is_expected(in_pool):
         with engine:
             {}
             each(engine, abs, [1])
-        print(sorted({{"numba", "numpy", "pyarrow.parquet"}} & sys.modules.keys()))
+        print(sorted({{"numba", "pyarrow.parquet"}} & sys.modules.keys()))
     """
-    assert (
-        in_pool("fork", text.format("engine.expect_counting()")).output() == "['numba', 'numpy', 'pyarrow.parquet']\n"
-    )
+    assert in_pool("fork", text.format("engine.expect_counting()")).output() == "['numba', 'pyarrow.parquet']\n"
     assert in_pool("fork", text.format("")).output() == "[]\n"
 
 

@@ -14,7 +14,19 @@ REAL_INDEX = Path(__file__).parents[3] / "shared/real/ref-ytvos"
 
 
 def test_each_benchmark_finds_its_own_among_a_labs_data_sets(score, refused, tmp_path):
-    names = "davis17", "mosev2", "vost", "ytvos", "mevis", "revos", "ytvis", "refcoco", "phrasecut", "ref-avs"
+    names = (
+        "davis17",
+        "mosev2",
+        "vost",
+        "ytvos",
+        "mevis",
+        "reasonseg",
+        "revos",
+        "ytvis",
+        "refcoco",
+        "phrasecut",
+        "ref-avs",
+    )
     lab = tmp_path / "datasets"
     for at, name in enumerate(names):
         cases.build(name, lab / f"set {at}", tmp_path / name)

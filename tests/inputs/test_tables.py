@@ -153,13 +153,14 @@ def test_a_misspelt_row_does_not_pass_for_an_empty_mask_in_silence(column, cell,
         (changed("video", lambda video: f"x{video}"), ["expected: 0007, bear", "x0007, xbear"]),
         (changed("track", lambda track: None), ["line 1", "no `track`"]),
         (changed("track", lambda track: track - 1), ["0 is the background"]),
-        (changed("track", lambda track: "person"), ["two different"]),
+        (changed("track", "obj_{}".format), ["'obj_", "no object's id"]),
         (changed("rle", lambda rle: rle | {"size": [20, 5]}), ["runs add up to 80"]),
         (changed("rle", lambda rle: rle | {"size": [8, 10]}), ["wrong size", "10 x 8"]),
         ([row | {"png": "AAAA"} for row in ROWS], ["line 1", "both"]),
         ([*ROWS, {"video": "bear", "frame": 9, "track": 1}], ["line 13", "neither", "null"]),
         ([{"clip": "bear", "t": 0, "rle": None}], ["clip, t, rle", "needs video, frame"]),
         ([{"video": "bear", "frame": 0, "track": 1, "mask": None}], ["track, mask", "needs video, frame"]),
+        ([{"checkpoint": "last"}, *ROWS], ["line 1", "`video` cannot be None"]),
         ([], ["no rows"]),
     ],
 )
@@ -177,6 +178,23 @@ def test_a_damaged_part_is_never_taken_for_missing_rows(refused, pred):
     part.unlink()
     part = datasets.write(pred / "part-1.jsonl", tables.lines(ROWS[6:])[:-20])
     refused("davis17", missing="empty", saying=[f"{part}, line 6"])
+    part.unlink()
+    datasets.write(pred / "rank-0.json", tables.lines(ROWS[6:9]))
+    part = datasets.write(pred / "rank-1.json", tables.lines(ROWS[9:])[:20])
+    refused("davis17", missing="empty", saying=[f"{part}, line 1"])
+
+
+def test_a_few_png_files_do_not_hide_a_table_in_silence(score, refused, pred):
+    tables.parquet(pred / "masks.parquet", ROWS)
+    datasets.dump(pred / "debug", {"bear": GUESSED["bear"]})
+    refused("davis17", saying=["masks.parquet", "not read"])
+    assert "masks.parquet" in score("davis17", missing="empty").warnings
+
+
+def test_expressions_that_are_numbered_otherwise_get_a_warning(score, tmp_path):
+    truth = datasets.referring(tmp_path / "mevis", {"bear": TRUE["bear"]}, {"bear": {"0": [1], "1": [2]}})
+    table = tables.parquet(tmp_path / "masks.parquet", tables.rows_of({"bear": GUESSED["bear"]}))
+    assert "lack one: 1 in" in score("ref-ytvos", truth, table, missing="empty").warnings
 
 
 def test_an_extension_type_is_not_asked_for_its_objects(refused, tmp_path):

@@ -56,10 +56,26 @@ def test_an_object_may_be_called_mask_or_frame_and_have_any_colour(score, truth)
     assert [*score("vos", truth, truth).tracks] == ["bear/face", "bear/frame", "bear/mask", "kite/tail"]
 
 
+def test_white_masks_in_a_subfolder_are_one_object(score, truth, pred):
+    datasets.dump(truth, {"bear/masks": ONE > 0, "kite/Annotations": ONE > 0})
+    datasets.dump(pred, {"bear/masks": ONE * 7, "kite": ONE * 65535})
+    assert score("vos").column("J") == {"bear/masks": 1, "kite/Annotations": 1}
+
+
+def test_long_rvos_with_first_masks_only(refused, truth, pred):
+    cases.build("long-rvos", truth, pred)
+    for folder in {path.parent for path in truth.rglob("*.png")}:
+        for path in sorted(folder.glob("*.png"))[1:]:
+            path.unlink()
+    refused("long-rvos", saying=["first frames", "server"])
+
+
 def smoothings():
     ys, xs = np.ogrid[:60, :80]
     disc = Image.fromarray((np.hypot(ys - 30, xs - 40) < 18).astype(np.uint8) * 255)
     box = Image.fromarray(np.pad(np.full((20, 30), 255, np.uint8), ((20, 20), (25, 25))))
+    yield disc.reduce(2)
+    yield disc.point(lambda level: level * 100 // 255).filter(ImageFilter.GaussianBlur(2))
     for shape in disc, box:
         yield shape.filter(ImageFilter.GaussianBlur(2))
         yield shape.resize((160, 120), Image.Resampling.BILINEAR)
@@ -79,8 +95,9 @@ def test_smoothed_edges_are_no_objects(image, score, refused, truth, pred):
 def test_many_thin_or_touching_objects_are_no_smoothing(score, truth):
     poles = np.tile(np.array([[label, 0] for label in range(100, 250, 10)]).ravel(), (20, 1))
     tiles = np.arange(120, 240, 10).reshape(3, 4).repeat(6, 0).repeat(6, 1)
-    datasets.dump(truth, {"poles": [poles] * 3, "tiles": [tiles] * 3})
-    assert len(score("vos", truth, truth).tracks) == 27
+    slivers = np.tile([1, 1, 1, 1, 255, 2, 3, 0], (20, 1))
+    datasets.dump(truth, {"poles": [poles] * 3, "tiles": [tiles] * 3, "slivers": [slivers] * 3})
+    assert len(score("vos", truth, truth).tracks) == 31
 
 
 def test_255_beside_other_ids_is_an_object_until_it_is_declared_void(score, truth, pred):

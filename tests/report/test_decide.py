@@ -11,6 +11,7 @@ import pytest
 from support.sweeps import command
 
 import ray_eval
+from ray_eval.api.jobs.sweep import hold_job
 from ray_eval.errors import InputError
 
 GROUPS = "--group", "ours=ours-*", "--group", "base=base-[12]"
@@ -249,6 +250,27 @@ def test_a_model_that_is_pending_everywhere_is_shown_and_not_judged(paper, tmp_p
     ended = command("compare", job, *choice, "--fail-if-worse", 1)
     assert ["next", "pending", "-"] in [line.split() for line in ended.stdout.splitlines()]
     assert (ended.status, "still pending: next" in ended.stderr) == (0, True)
+
+
+def test_earlier_scores_of_a_pending_model_pass_no_gate(bench, tmp_path):
+    models = {name: shutil.copytree(bench.root / "exact", tmp_path / name) for name in ("base", "net")}
+    for dump in models.values():
+        (dump / "_SUCCESS").touch()
+    arguments = "vos", bench.root / "truth", models
+    ray_eval.score(*arguments, out=tmp_path / "run", ready="_SUCCESS")
+    (models["net"] / "_SUCCESS").unlink()
+    ray_eval.score(*arguments, out=tmp_path / "run", ready="_SUCCESS")
+    assert by_model(command("compare", tmp_path / "run", "--format", "csv").stdout)["net"]["status"] == "pending"
+    ended = command("compare", tmp_path / "run", "--baseline", "base", "--fail-if-worse", 1)
+    assert (ended.status, "still pending: net" in ended.stderr) == (2, True)
+
+
+def test_a_job_with_pending_models_only_says_so_and_whether_it_runs(tmp_path):
+    (tmp_path / "summary.csv").write_text("run,model,subset,score,value,status,signature\ndavis,next,,,,pending,\n")
+    with pytest.raises(InputError, match="These are pending: next"):
+        ray_eval.compare(tmp_path)
+    with hold_job(str(tmp_path)), pytest.raises(InputError, match="still running"):
+        ray_eval.compare(tmp_path)
 
 
 def test_python_gets_what_the_command_finds(cli, sweep):

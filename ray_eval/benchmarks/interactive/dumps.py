@@ -72,7 +72,7 @@ class RoundsDump(Dump):
 
 
 class RoundsLayout(Layout):
-    side_files = (TIMINGS,)
+    has_variants, side_files = True, (TIMINGS,)
 
     def search(self, truth: TruthOutline) -> RootSearch:
         return RootSearch(truth.benchmark, _ROOT_NAMES, ["start_1", "round_1"], may_nest=True)

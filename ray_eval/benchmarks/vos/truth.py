@@ -19,6 +19,7 @@ from ray_eval.protocol.truth.png_folders import PngVideo, ids_by_frame, true_fra
 from ray_eval.storage import Tree, join
 
 OBJECT_DIGITS = 3  # as SAM 2 and SA-V name their folders
+_WHITES = {WHITE, 65535}
 _FRAME_FOLDERS = {"Annotations": "JPEGImages", "Annotations_6fps": "JPEGImages_24fps"}  # the second is SA-V's
 
 
@@ -42,6 +43,8 @@ class AnyVideo:
         numbered = [*filter(str.isdigit, listing.folders)]
         filled = [*numbered, *holding_masks(tree, self.name, [name for name in listing.folders if not name.isdigit()])]
         if filled and all(map(is_for_masks, filled)):
+            if len(filled) == 1 and _is_binary(tree, folder := join(self.name, filled[0])):
+                return [PngVideo(self.name, folder, (Target(self.name, filled[0]),), "binary")]
             return [whole]
         for name in filled if len(filled) == 1 else filter(is_for_masks, filled):
             # A numbered folder is nearly always an object's, so a look at its first frame will do.
@@ -53,6 +56,14 @@ class AnyVideo:
         ]
         paths = {track: join(self.name, track) for track in sorted(tracks, key=natural_key)}
         return [PngVideo(self.name, at, (Target(at, track),), "binary") for track, at in paths.items()] or [whole]
+
+
+def _is_binary(tree: Tree, folder: str) -> bool:
+    """Whether its files show nothing but white, or a colour that is no id's."""
+    try:
+        return all(ids <= _WHITES for ids in ids_by_frame(true_frames(tree, folder)[0], folder))
+    except TruthError:  # Whatever else is wrong with it is refused when it is read as a binary mask.
+        return True
 
 
 def _holds_several_ids(tree: Tree, folder: str, frames: int | None) -> bool:

@@ -14,8 +14,8 @@ from ray_eval.storage import Files, join
 class RowPlaces:
     """`where` names the table in messages."""
 
-    def __init__(self, clips: Sequence[Clip], where: str) -> None:
-        self._where = where
+    def __init__(self, clips: Sequence[Clip], where: str, has_variants: bool) -> None:
+        self._where, self._has_variants = where, has_variants
         self._folders: dict[tuple[str, str], str] = {}  # of binary masks, by video and track
         self._images: dict[str, set[str]] = {}  # for those whose masks lie in the dump's root, the names there
         self._with_ids: set[str] = set()
@@ -47,9 +47,12 @@ class RowPlaces:
             return join(video, track)
         # A round or an annotator comes before the object's id in a track's name, and above the video in a dump.
         variant, _, last = track.rpartition("/")
-        if last.isascii() and last.isdigit():
-            return join(variant, video, last)
-        return join(track, video)
+        variant, label = (variant, last) if last.isascii() and last.isdigit() else (track, "")
+        if variant and not self._has_variants:
+            raise InputError(
+                f"{self._where}: the track {track!r} of {video} is no object's id. Give the number that the truth has."
+            )
+        return join(variant, video, label)
 
     def _named_as_image(self, files: Files, track: str, names: set[str]) -> Files:
         """An image's mask is filed under its phrase's id, which a row may give as its track or as its frame."""

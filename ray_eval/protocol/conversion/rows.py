@@ -3,6 +3,7 @@
 import contextlib
 import gzip
 import io
+import itertools
 import json
 import zlib
 from collections.abc import Collection, Iterator, Sequence
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 PARQUET, JSON_LINES = (".parquet",), (".jsonl", ".ndjson", ".jsonl.gz")
 _LONGEST_LINE, _LONGEST_GLANCE = 32 << 20, 1 << 20
 _ROWS_AT_ONCE, _READ_AT_ONCE = 2048, 8 << 20
+_FIRST_ROWS = 8
 
 Row = dict[str, Any]  # by the columns' names in lower case
 
@@ -34,10 +36,10 @@ def is_parquet(file: Files) -> bool:
 
 
 def layout_of(file: Files) -> Layout:
-    """Return the columns of a table's file, with those that its folders' names give; of JSON Lines, the first row's."""
+    """Return the columns of a table's file, with those that its folders' names give; of JSON Lines, the first rows'."""
     if not is_parquet(file):
-        first = next((row for _, row in _json_rows(file)), None)
-        return Layout([], []) if first is None else Layout([*first, *_partition(file)], file.sizes.tolist())
+        keys = {key: None for _, row in itertools.islice(_json_rows(file), _FIRST_ROWS) for key in row}
+        return Layout([*keys, *_partition(file)], file.sizes.tolist()) if keys else Layout([], [])
     with _parquet(file) as table:
         groups = [table.metadata.row_group(at).total_byte_size for at in range(table.num_row_groups)]
         return Layout([*map(str.lower, table.schema_arrow.names), *_partition(file)], groups)

@@ -52,6 +52,16 @@ def is_table(file: Files) -> bool:
     )
 
 
+def tables_among(files: Sequence[Files]) -> list[Files]:
+    """Return the tables; and the files that are named like one but for a number, which are damaged if they are none."""
+    series = {_series(file) for file in files if is_table(file)}
+    return [file for file in files if _series(file) in series]
+
+
+def _series(file: Files) -> tuple[str, str]:
+    return file.folder, re.sub("[0-9]+", "0", file.joined)
+
+
 def row_groups(file: Files, layout: rows.Layout, largest: int) -> Iterator[RowGroups]:
     """Yield the file in stretches of at most `largest` bytes, as far as its row groups allow."""
     groups, size = list[int](), 0
@@ -68,12 +78,17 @@ def row_groups(file: Files, layout: rows.Layout, largest: int) -> Iterator[RowGr
 def holding_masks(files: Sequence[Files], layouts: Sequence[rows.Layout]) -> list[tuple[Files, rows.Layout]]:
     """Return the tables that hold masks. Others, such as a log, may lie beside them, but none that is nearly one."""
     found = []
+    series = {
+        _series(file) for file, one in zip(files, layouts, strict=True) if not set(one.columns).isdisjoint(_MASKS)
+    }
     for file, layout in zip(files, layouts, strict=True):
         columns = set(layout.columns)
         has_keys, has_masks = {"video", "frame"} <= columns, not columns.isdisjoint(_MASKS)
         if has_keys and has_masks:
             found.append((file, layout))
-        elif has_masks or (has_keys and "track" in columns and not rows.is_parquet(file)):
+        elif (layout.columns and _series(file) in series) or (
+            has_keys and "track" in columns and not rows.is_parquet(file)
+        ):
             raise lacks_columns(file, layout)
     return found
 

@@ -57,6 +57,10 @@ class Dump:
             if missing == "skip" and not all(one.is_whole for some in found for one in some):
                 found = [tuple(Prediction.absent(target, len(clip)) for target in self.targets(clip)) for clip in video]
             pairer.pairs.predictions += found
+            if missing == "empty":
+                pairer.note_surplus(
+                    video[0].video, [layer.folder for some in found for one in some for layer in one.layers]
+                )
         return pairer.pairs
 
     def files_to_upload(self) -> dict[str, bytes]:
@@ -91,6 +95,7 @@ class LoneVideoDump(Dump):
 class Layout:
     takes_json: bool = False  # the masks may also be one JSON file of RLE, by video and expression
     upload_folder: str | None = ""  # where the benchmark's server wants the PNG masks in an archive; None for nowhere
+    has_variants: ClassVar[bool] = False  # whether folders for rounds or annotators lie above those of the videos
     side_files: ClassVar[tuple[str, ...]] = ()  # the names, in lower case, of what it reads beside the masks
     unread_columns: tuple[str, ...] = ()  # those that a table is refused for, as its JSON form would heed them
 

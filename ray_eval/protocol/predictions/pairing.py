@@ -63,6 +63,13 @@ class Pairer:
         layers += [self._masks(clip, f"{path}/{label:03}", _NO_FOLDER, label) for label in lacking]
         return Prediction(target, tuple(layers)) if layers else Prediction.absent(target, len(clip))
 
+    def note_surplus(self, video: str, used: Sequence[str]) -> None:
+        """Warn of a video's other folders, if some that it needs are absent: its tracks may be numbered otherwise."""
+        names = {folder.removeprefix(f"{video}/") for folder in used if folder.startswith(f"{video}/")}
+        listing = self.listing(video) if names else None
+        if listing and names.difference(listing.folders) and (surplus := set(listing.folders) - names):
+            self.pairs.warnings.add(faults.NO_TRACK, video, sorted(surplus))
+
     def names_wanted(self, clip: Clip, path: str, stems: list[str]) -> list[str]:
         """Return the names that the clip's frames go by in a folder that has these stems."""
         return clip.frames

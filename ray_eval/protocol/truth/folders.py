@@ -12,6 +12,7 @@ from ray_eval.storage import Tree, join
 _MASK_FOLDERS = ("Annotations", "Annotations_6fps", "480p")  # the second is SA-V's
 _WRAPPER_BREADTH = 8  # a folder with more subfolders holds data, and is no wrapper
 _TOP_BREADTH = 24  # but the folder that was given may hold all of a lab's data sets
+_ANY_INDEX = "meta.json"  # many data sets have one, so a name of its own marks one better
 _NEAR = 3  # levels within which a data set's own index outranks a mere likeness
 
 
@@ -124,7 +125,7 @@ def split_folder(
 ) -> tuple[Tree, str | None]:
     """Return the split's folder, which holds one of the indexes; and the split, or None if that folder was given."""
     names = [name for name in (split, (also_called or {}).get(split or "")) if name]
-    own = [f"{name}/{index}" for name in names for index in indexes]
+    own = [f"{name}/{index}" for name in names for index in indexes if index != _ANY_INDEX or len(indexes) == 1]
     root = find_root(tree, {*names, "train", "valid", *indexes}, own) or tree
     known = folders_holding(root, indexes)
     if name := next((name for name in names if name in known), None):

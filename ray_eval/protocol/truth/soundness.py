@@ -5,8 +5,8 @@ import numpy as np
 from ray_eval.masks.runs import START, STOP, VALUE, Masks, Y
 from ray_eval.problems import Problem
 
-# Even doubling a mask's size bilinearly leaves five levels, the highest of them white.
-_FEWEST_LEVELS, _BRIGHT = 5, 128
+# Even halving a mask's size leaves four levels. They spread over the whole range, while ids crowd at its low end.
+_FEWEST_LEVELS, _BRIGHT, _SPREAD = 4, 32, 8
 _THIN, _MOST = 2, 0.6
 
 
@@ -24,7 +24,7 @@ def with_smoothed_edges(masks: Masks) -> dict[int, Problem]:
 def _rim_levels(runs: np.ndarray) -> int:
     """Return how many levels the mask has if they form a rim, and otherwise 0."""
     levels, level_of = np.unique(runs[:, VALUE], return_inverse=True)
-    if len(levels) < _FEWEST_LEVELS:
+    if len(levels) < _FEWEST_LEVELS or np.median(levels) < levels[-1] / _SPREAD:
         return 0
     meets_next = (runs[1:, START] == runs[:-1, STOP]) & (runs[1:, Y] == runs[:-1, Y])
     touches = np.r_[meets_next, False] | np.r_[False, meets_next]

@@ -26,6 +26,8 @@ class Column:
 
     def status(self, model: str) -> str | None:
         """Return None if the model did not take part."""
+        if self.contest.is_pending(model):
+            return "pending"
         if model in self.models:
             return self.models[model].contender.status
         unscored = self.contest.unscored

@@ -112,6 +112,10 @@ class Contest:
             seeds.setdefault(self.row_of(entry.name), []).append(entry)
         return [Contender(name, own, self.groups.get(name)) for name, own in seeds.items()]
 
+    def is_pending(self, row: str) -> bool:
+        """Whether a model, or a seed of a group, is not ready. Any scores that it has are of its earlier files."""
+        return row in map(self.row_of, self.pending)
+
     @property
     def unscored(self) -> dict[str, str]:
         """`failed` or `pending`, for each model or group that has no scores here."""

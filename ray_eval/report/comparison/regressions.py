@@ -70,7 +70,7 @@ def _in_column(column: Column, models: Sequence[str], baseline: str, points: flo
 def _lack(column: Column, name: str) -> str:
     """Return why the model has no score in the column; empty if it has one."""
     ranked = column.models.get(name)
-    if ranked is None:
+    if ranked is None or column.contest.is_pending(name):
         return {"failed": "it failed", "pending": "it is pending"}.get(
             column.status(name) or "", "it is not in that run"
         )

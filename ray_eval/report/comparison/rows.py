@@ -19,7 +19,7 @@ def ranked_row(ranking: Ranking, ranked: RankedModel) -> Row:
     row = place_of(ranking) | {
         "rank": ranked.rank,
         "model": ranked.name,
-        "status": contender.status,
+        "status": "pending" if ranking.contest.is_pending(ranked.name) else contender.status,
         "value": ranked.value,
         "baseline": ranking.baseline.name,
         "signature": ranked.entry.results["signature"],

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from ray_eval import storage
 from ray_eval.api.jobs.job_file import SUMMARY
 from ray_eval.errors import InputError
+from ray_eval.problems import samples
 from ray_eval.runs import paths
 from ray_eval.runs.manifest import read_manifest
 from ray_eval.runs.run import Run, load
@@ -44,11 +45,18 @@ def of_run(run: Run) -> Source:
 def open_sources(uris: Iterable[str]) -> list[Source]:
     """A run that is named twice, or named beside its job, counts once."""
     found: dict[str, Source] = {}
-    for uri in map(storage.absolute, uris):
+    folders = [*map(storage.absolute, uris)]
+    for uri in folders:
         for source in _of_job(uri) if _is_job(uri) else [of_run(load(uri))]:
             if source.job or source.uri not in found:
                 found[source.uri] = source
     if not any(source.run for source in found.values()):
+        for folder in folders:
+            refuse_if_running(folder)
+        if waiting := [name for source in found.values() for name in source.pending]:
+            raise InputError(
+                f"no model has scores yet. These are pending: {samples(waiting)}. Run the job again later."
+            )
         failures = "; ".join(f"{', '.join(one.failed)} in {one.uri}" for one in found.values())
         raise InputError(f"no model has scores. These failed: {failures or 'none'}. Mend them and run the job again.")
     return list(found.values())

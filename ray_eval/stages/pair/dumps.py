@@ -23,6 +23,7 @@ class DumpRoot:
     uri: str
     attributes: Any
     warnings: list[str]
+    is_converted: bool
     sightings: list[Sighting]
 
 
@@ -44,7 +45,7 @@ def locate_dump(opened: Tree | str, truth: TruthOutline, settings: Settings, wor
         dump = find_dump(opened, truth, settings, work)
         parts = dump.cut(truth.shards)
         warnings = _unscored_names(dump.tree, truth) if settings.missing == "empty" else []
-    return DumpRoot(dump.tree.uri, dump.attributes, warnings, witness.sightings()), parts
+    return DumpRoot(dump.tree.uri, dump.attributes, warnings, bool(dump.tree.source.copies), witness.sightings()), parts
 
 
 def _unscored_names(root: Tree, truth: TruthOutline) -> list[str]:
