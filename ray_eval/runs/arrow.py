@@ -1,7 +1,7 @@
 """NumPy columns to Arrow and Parquet, and back. NaN here is null there. PyArrow is slow to import, so it comes late."""
 
 import operator
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence, Sized
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,14 +20,48 @@ def table(named: Mapping[str, Any]) -> "pa.Table":
     """Return a table of NumPy columns, Arrow arrays and lists of strings."""
     import pyarrow as pa
 
+    # Not `pa.array`: wherever pandas is installed, that takes half a second to import it, in every process.
     def array(name: str, column: Any) -> pa.Array:
         if isinstance(column, pa.Array):
             return column
         if isinstance(column, list) or column.dtype == object:
-            return pa.array(column, pa.list_(pa.string()) if name == _LISTS else pa.string())
-        return pa.array(column, from_pandas=column.dtype.kind == "f")
+            return _lists(column) if name == _LISTS else _strings(column)
+        return _numbers(column)
 
     return pa.Table.from_arrays([array(name, column) for name, column in named.items()], list(named))
+
+
+def _numbers(column: np.ndarray) -> "pa.Array":
+    import pyarrow as pa
+
+    data = _bits(column) if column.dtype == bool else pa.py_buffer(np.ascontiguousarray(column))
+    validity = _bits(~np.isnan(column)) if column.dtype.kind == "f" else None
+    return pa.Array.from_buffers(pa.from_numpy_dtype(column.dtype), len(column), [validity, data])
+
+
+def _strings(cells: Sequence[str | None]) -> "pa.Array":
+    import pyarrow as pa
+
+    octets = [cell.encode() if cell else b"" for cell in cells]
+    validity = _bits(np.array([cell is not None for cell in cells])) if None in cells else None
+    offsets, data = pa.py_buffer(_offsets(octets)), pa.py_buffer(b"".join(octets))
+    return pa.StringArray.from_buffers(len(cells), offsets, data, validity)
+
+
+def _lists(cells: Sequence[Sequence[str]]) -> "pa.Array":
+    import pyarrow as pa
+
+    return pa.ListArray.from_arrays(_numbers(_offsets(cells)), _strings([name for cell in cells for name in cell]))
+
+
+def _offsets(parts: Sequence[Sized]) -> np.ndarray:
+    return np.append(0, np.fromiter(map(len, parts), np.int64, len(parts)).cumsum()).astype(np.int32)
+
+
+def _bits(flags: np.ndarray) -> "pa.Buffer":
+    import pyarrow as pa
+
+    return pa.py_buffer(np.packbits(flags, bitorder="little"))
 
 
 def repeated(names: list[str], times: Sequence[int]) -> "pa.Array":

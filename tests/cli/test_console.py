@@ -7,6 +7,7 @@ import sys
 from types import SimpleNamespace
 
 import pytest
+from support import cases
 
 from ray_eval import storage
 from ray_eval.cli import console
@@ -105,3 +106,11 @@ def test_ctrl_c_during_an_import_gives_no_traceback(module):
     arguments = module, "score", "vos", "--truth", "truth", "--pred", "pred"
     done = subprocess.run([sys.executable, "-c", INTERRUPTED_IMPORT, *arguments], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (1, "\nAborted!\n")
+
+
+def test_scoring_leaves_pandas_unimported(tmp_path):
+    """PyArrow imports it at the first chance, which takes half a second in each process."""
+    pytest.importorskip("pandas")
+    cases.build("davis17", tmp_path / "truth", tmp_path / "pred")
+    code = "import sys, ray_eval; ray_eval.score('davis17', 'truth', 'pred'); print('pandas' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True) == "False\n"

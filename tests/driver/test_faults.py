@@ -10,6 +10,7 @@ import signal
 import time
 from contextlib import contextmanager
 from importlib.util import find_spec
+from unittest.mock import ANY
 
 import pytest
 from support import datasets, s3
@@ -224,7 +225,7 @@ def test_a_task_that_dies_too_often_and_a_stall_end_the_run_with_its_work_kept(s
 def test_a_node_without_credentials_costs_no_scores(bare_site, out):
     sweep = bare_site.sweep
     sweep.score(sweep.a, out=out)
-    before = files(out)
+    before = files(out) | {"work/status.json": ANY}  # which records the attempt
     with bare_site.with_only(environment={"AWS_ACCESS_KEY_ID": "", "AWS_SECRET_ACCESS_KEY": ""}):
         ended = bare_site.start(out, ["s3://faults/models/a.zip", sweep.b]).ended()
     assert ended.status == 2 and ended.stderr.count("no AWS credentials") == 1

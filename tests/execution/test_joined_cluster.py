@@ -143,7 +143,7 @@ def test_the_cap_on_workers_and_on_deaths_and_stopping(program, head, add_node):
         assert ray.is_initialized()
     """
     message = program(text, head.environment).output()
-    assert message.startswith("RayEvalError: one task of the stage work died 5 times") and "resume" in message
+    assert message.startswith("KeptDying: one task of the stage work died 5 times") and "resume" in message
     assert len(message.splitlines()) == 2
 
 
