@@ -11,6 +11,7 @@ from ray_eval.protocol.accents import composed
 from ray_eval.protocol.clips import Clip
 from ray_eval.protocol.conversion import arrays, rows, tables
 from ray_eval.protocol.conversion.row_places import RowPlaces
+from ray_eval.protocol.conversion.stretches import stretches
 from ray_eval.protocol.predictions.layout import Layout
 from ray_eval.protocol.rle_files import Member, open_file_or_tree
 from ray_eval.runs.digests import code_digest, key_of
@@ -72,9 +73,12 @@ def plan(opened: Tree | str, videos: Sequence[VideoRange], settings: Settings, w
     parts: list[Convertible] = [part for table in found for part in tables.row_groups(*table, SLICE_BYTES)]
     parts = parts or [*_array_files(files, clips_in(videos), settings.threshold)]
     if candidates and not parts:
-        raise tables.lacks_columns(*(found[0][0], rows.Layout([], [])) if found else (candidates[0], layouts[0]))
-    beside = [SideFile(file) for file in files.values() if file.joined.lower() in layout.side_files and parts]
-    slices = [Slice(f"{tree.uri}, slice {at}", some) for at, some in enumerate(_cut([*beside, *parts]))]
+        raise tables.lacks_columns(*(found[0][0], rows.TableLayout([], [])) if found else (candidates[0], layouts[0]))
+    beside: list[Convertible] = [
+        SideFile(file) for file in files.values() if file.joined.lower() in layout.side_files and parts
+    ]
+    cut = stretches([*beside, *parts], lambda part: part.size, SLICE_BYTES)
+    slices = [Slice(f"{tree.uri}, slice {at}", some) for at, some in enumerate(cut)]
     return Plan(tree.uri, bool(found), witness.sightings()), slices
 
 
@@ -116,7 +120,7 @@ def _files_in(tree: Tree) -> Iterator[tuple[str, Files]]:
         level = [join(path, name) for path, listing in listed for name in listing.folders if name not in _NO_DATA]
 
 
-def _refuse_unread_columns(found: Iterable[tuple[Files, rows.Layout]], layout: Layout) -> None:
+def _refuse_unread_columns(found: Iterable[tuple[Files, rows.TableLayout]], layout: Layout) -> None:
     for file, table in found:
         for column in set(layout.unread_columns).intersection(table.columns):
             raise InputError(
@@ -152,15 +156,3 @@ def _array_files(files: dict[str, Files], clips: Sequence[Clip], threshold: floa
                 yield arrays.ArrayFile(file, stem, frames[own], True, threshold)
             elif around or above or stem.rpartition("/")[2] in images:
                 yield arrays.ArrayFile(file, stem, frames[around] if around in holding_ids else "", False, threshold)
-
-
-def _cut(parts: Iterable[Convertible]) -> Iterator[list[Convertible]]:
-    some, size = list[Convertible](), 0
-    for part in parts:
-        if some and size + part.size > SLICE_BYTES:
-            yield some
-            some, size = [], 0
-        some.append(part)
-        size += part.size
-    if some:
-        yield some

@@ -7,7 +7,7 @@ from ray_eval.errors import InputError
 from ray_eval.masks import rle
 from ray_eval.protocol.accents import composed
 from ray_eval.protocol.clips import Clip
-from ray_eval.protocol.conversion.tables import key_of
+from ray_eval.protocol.conversion.tables import video_and_track
 from ray_eval.storage import Files, join
 
 
@@ -35,7 +35,7 @@ class RowPlaces:
         """Return one track's converted rows in their folder, each once."""
         if not files.folder:  # a file that lay beside the table
             return files
-        video, track = key_of(files.folder)
+        video, track = video_and_track(files.folder)
         if names := self._images.get(composed(video)):
             files = self._named_as_image(files, track, names)
         return replace(self._each_once(files, video, track), folder="" if names else self._folder(video, track))

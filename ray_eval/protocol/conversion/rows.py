@@ -26,7 +26,7 @@ _FIRST_ROWS = 8
 Row = dict[str, Any]  # by the columns' names in lower case
 
 
-class Layout(NamedTuple):
+class TableLayout(NamedTuple):
     columns: list[str]
     group_bytes: list[int]  # unpacked, of each row group. JSON Lines are one group
 
@@ -35,14 +35,14 @@ def is_parquet(file: Files) -> bool:
     return file.joined.lower().endswith(PARQUET)
 
 
-def layout_of(file: Files) -> Layout:
+def layout_of(file: Files) -> TableLayout:
     """Return the columns of a table's file, with those that its folders' names give; of JSON Lines, the first rows'."""
     if not is_parquet(file):
         keys = {key: None for _, row in itertools.islice(_json_rows(file), _FIRST_ROWS) for key in row}
-        return Layout([*keys, *_partition(file)], file.sizes.tolist()) if keys else Layout([], [])
+        return TableLayout([*keys, *_partition(file)], file.sizes.tolist()) if keys else TableLayout([], [])
     with _parquet(file) as table:
         groups = [table.metadata.row_group(at).total_byte_size for at in range(table.num_row_groups)]
-        return Layout([*map(str.lower, table.schema_arrow.names), *_partition(file)], groups)
+        return TableLayout([*map(str.lower, table.schema_arrow.names), *_partition(file)], groups)
 
 
 def starts_as_rows(file: Files, key: str) -> bool:

@@ -17,6 +17,7 @@ from ray_eval.masks import records, rle
 from ray_eval.problems import samples
 from ray_eval.protocol import index_entries
 from ray_eval.protocol.conversion import rows
+from ray_eval.protocol.conversion.stretches import stretches
 from ray_eval.protocol.rle_files import Member
 from ray_eval.storage import Files
 
@@ -36,7 +37,7 @@ class RowGroups:
     size: int
 
     def members(self) -> Iterator[Member]:
-        """Yield each row's mask under a path that `key_of` can read."""
+        """Yield each row's mask under a path that `video_and_track` can read."""
         unit = "row" if rows.is_parquet(self.file) else "line"
         for number, row in rows.numbered_rows(self.file, self.groups, _COLUMNS):
             try:
@@ -62,20 +63,14 @@ def _series(file: Files) -> tuple[str, str]:
     return file.folder, re.sub("[0-9]+", "0", file.joined)
 
 
-def row_groups(file: Files, layout: rows.Layout, largest: int) -> Iterator[RowGroups]:
+def row_groups(file: Files, layout: rows.TableLayout, largest: int) -> Iterator[RowGroups]:
     """Yield the file in stretches of at most `largest` bytes, as far as its row groups allow."""
-    groups, size = list[int](), 0
-    for group, more in enumerate(layout.group_bytes):
-        if groups and size + more > largest:
-            yield RowGroups(file, tuple(groups), size)
-            groups, size = [], 0
-        groups.append(group)
-        size += more
-    if groups:
-        yield RowGroups(file, tuple(groups), size)
+    sizes = layout.group_bytes
+    for groups in stretches(range(len(sizes)), sizes.__getitem__, largest):
+        yield RowGroups(file, tuple(groups), sum(sizes[group] for group in groups))
 
 
-def holding_masks(files: Sequence[Files], layouts: Sequence[rows.Layout]) -> list[tuple[Files, rows.Layout]]:
+def holding_masks(files: Sequence[Files], layouts: Sequence[rows.TableLayout]) -> list[tuple[Files, rows.TableLayout]]:
     """Return the tables that hold masks. Others, such as a log, may lie beside them, but none that is nearly one."""
     found = []
     series = {
@@ -93,7 +88,7 @@ def holding_masks(files: Sequence[Files], layouts: Sequence[rows.Layout]) -> lis
     return found
 
 
-def lacks_columns(file: Files, layout: rows.Layout) -> InputError:
+def lacks_columns(file: Files, layout: rows.TableLayout) -> InputError:
     if not layout.columns:
         return InputError(f"{file.where(0)} has no rows. Check that the model wrote its predictions.")
     shown = samples(layout.columns) if len(layout.columns) > 20 else ", ".join(layout.columns)
@@ -112,7 +107,7 @@ def in_order(members: Iterator[Member]) -> Iterator[Member]:
     yield from sorted(waiting, key=operator.itemgetter(0))
 
 
-def key_of(folder: str) -> tuple[str, str]:
+def video_and_track(folder: str) -> tuple[str, str]:
     """Return the video and the track of a folder of converted rows. The track is '' for masks of ids."""
     video, track = (unquote(step[1:]) for step in folder.split("/"))
     return video, track
