@@ -1,4 +1,8 @@
+from unittest import mock
+
 import pytest
+
+from ray_eval.cli import console
 
 pytest_plugins = ["support.s3", "support.clouds"]
 
@@ -33,3 +37,10 @@ def pytest_collection_modifyitems(items):
         item.add_marker(pytest.mark.xdist_group("ray" if item.path.stem in START_RAY else item.path.stem))
         if item.path.stem in FAULTS:
             item.add_marker(pytest.mark.faults)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _no_lines_of_progress():
+    """They go by the clock, so on a slow machine they would turn up in what a command is expected to say."""
+    with mock.patch.object(console, "LINE_SECONDS", 3600.0):
+        yield

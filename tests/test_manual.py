@@ -36,7 +36,7 @@ def test_the_demo_ends_with_a_comparison_and_a_report(demo):
     assert re.search(r"^3 +forgetful .* worse$", done.stdout, re.M)
     assert done.stdout.splitlines()[-1] == f"report: {folder}/runs/demo/run/report.html"
     assert (folder / "runs/demo/run/report.html").stat().st_size > 100_000
-    assert all(line.startswith("note: ") for line in done.stderr.splitlines())
+    assert all(line.startswith(("note: ", "progress: ")) for line in done.stderr.splitlines())
     assert ray_eval.load(folder / "runs/demo/run").signatures["steady"] in (ROOT / "docs/run-folder.md").read_text()
 
 
