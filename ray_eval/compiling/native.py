@@ -27,6 +27,8 @@ from ray_eval.compiling.cache import cache_folder
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
 _WORD = ir.IntType(64)
 _BLOCK = ir.VectorType(ir.IntType(8), 64)
+LANES = 8
+_LANES = ir.VectorType(ir.IntType(32), LANES)
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -58,7 +60,7 @@ def _pointer(context: Any, builder: Any, array_type: Any, value: Any, index: Any
 
 
 def _load(context: Any, builder: Any, signature: Any, args: Any, position: int, kind: Any) -> Any:
-    size = 64 if kind is _BLOCK else 8
+    size = 8 if kind is _WORD else kind.count
     return builder.load(_pointer(context, builder, signature.args[0], args[0], args[position], kind, size), align=1)
 
 
@@ -107,6 +109,20 @@ def differing(typing: Any, data: Any, first: Any, second: Any) -> Any:
         return builder.bitcast(builder.icmp_unsigned("!=", *blocks), _WORD)
 
     return types.uint64(data, types.int64, types.int64), emit
+
+
+@intrinsic
+def lanes_below(typing: Any, numbers: Any, at: Any, limit: Any) -> Any:
+    """Return a word whose bit i, of LANES, says whether numbers[at + i] is below the limit. They are int32."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        blank = ir.Constant(_LANES, None)
+        limits = builder.insert_element(blank, builder.trunc(args[2], _LANES.element), _WORD(0))
+        lanes = _load(context, builder, signature, args, 1, _LANES)
+        below = builder.icmp_signed("<", lanes, builder.shuffle_vector(limits, blank, blank))
+        return builder.zext(builder.bitcast(below, ir.IntType(LANES)), _WORD)
+
+    return types.uint64(numbers, types.int64, types.int64), emit
 
 
 @intrinsic

@@ -32,8 +32,9 @@ def decode_pngs(files: Sequence[bytes]) -> Decoded:
     offsets = np.cumsum([0, *map(len, files)], dtype=np.int64)
     headers, starts = np.zeros((len(files), 5), np.int64), np.zeros(len(files) + 1, np.int64)
     scratch, runs, done = buffer("image", 1, np.uint8), run_buffer(), 0
+    workspace, entry_points = buffer("steps", png.WORKSPACE_SIZE, np.int32), libdeflate.entry_points()
     while done < len(files):
-        done, needed = png.decode_batch(data, offsets, done, libdeflate.entry_points(), scratch, headers, runs, starts)
+        done, needed = png.decode_batch(data, offsets, done, entry_points, scratch, workspace, headers, runs, starts)
         if needed:
             scratch = buffer("image", needed, np.uint8)
         elif done < len(files):

@@ -2,17 +2,11 @@
 
 import numpy as np
 
-from ray_eval.compiling.native import (
-    add_blocks,
-    address_of,
-    call_c,
-    differing,
-    helper,
-    kernel,
-    load_word,
-    store_word,
-    trailing_zeros,
-)
+from ray_eval.compiling.native import add_blocks, address_of, call_c, helper, kernel, load_word
+from ray_eval.masks.kernels import steps as stepwise
+from ray_eval.masks.kernels.filters import AVERAGE, NONE, PAETH, SUB, UP, undo_average, undo_paeth
+from ray_eval.masks.kernels.huffman import CODES_SIZE
+from ray_eval.masks.kernels.inflate import inflate_steps
 from ray_eval.masks.kernels.rows import scan_bytes, scan_packed, scan_wide
 from ray_eval.masks.libdeflate import SHORT_OUTPUT, TOO_MUCH_OUTPUT
 from ray_eval.masks.limits import MAX_SIDE
@@ -29,10 +23,11 @@ _SIGNATURE = np.uint64(int.from_bytes(b"\x89PNG\r\n\x1a\n", "little"))
 _IHDR, _IDAT, _IEND, _FCTL, _FDAT = (
     int.from_bytes(name, "big") for name in (b"IHDR", b"IDAT", b"IEND", b"fcTL", b"fdAT")
 )
-_NONE, _SUB, _UP, _AVERAGE, _PAETH = range(5)
 _MARGIN = 128
-_ADLER_BASE = 65521
 _BEST_COMPRESSION = 1032
+# With more steps or more compressed bytes than one in 16 pixels, writing all the bytes is quicker.
+_PIXELS_PER_STEP, _SPARE_STEPS = 16, 256
+WORKSPACE_SIZE = CODES_SIZE + 2 * (stepwise.MOST_BYTES // _PIXELS_PER_STEP + _SPARE_STEPS)
 # Adam7: the first column, the first row and the steps of each pass.
 _PASSES = np.array([[0, 0, 8, 8], [4, 0, 8, 8], [0, 4, 4, 8], [2, 0, 4, 4], [0, 2, 2, 4], [1, 0, 2, 2], [0, 1, 1, 2]])
 
@@ -44,13 +39,15 @@ def decode_batch(
     first: int,
     libdeflate: tuple[int, int, int, int],
     scratch: np.ndarray,
+    workspace: np.ndarray,
     headers: np.ndarray,
     runs: np.ndarray,
     starts: np.ndarray,
 ) -> tuple[int, int]:
     """Decode the files from `first` on. Return the file that it stopped at, and the scratch bytes which that needs.
 
-    If it stopped early and the scratch was enough, `runs` was too small.
+    If it stopped early and the scratch was enough, `runs` was too small. `workspace` has WORKSPACE_SIZE int32.
+    An ordinary mask is decoded as steps. Any other, and any damaged one, has all its bytes written and scanned.
     """
     crc32, adler32, inflate, decompressor = libdeflate
     for file in range(first, len(offsets) - 1):
@@ -68,23 +65,28 @@ def decode_batch(
         pitch = (width * bits + 7) // 8 + _MARGIN
         rows = _MARGIN + 3 * pitch
         stream = rows + size + _MARGIN
-        if stream + packed > len(scratch):
-            return file, stream + packed
+        if stream + packed + _MARGIN > len(scratch):
+            return file, stream + packed + _MARGIN
         _join_stream(data, begin, scratch[stream:])
+        if packed < 6 or not _is_zlib_header(scratch[stream], scratch[stream + 1]):
+            header[STATUS] = CORRUPT
+            continue
+        if header[STATUS] == DECODED and bits <= 8:
+            steps, step_count = _as_steps(scratch[stream:], packed, size, header, workspace)
+            if step_count != stepwise.NO_STEPS:
+                if count + step_count > len(runs):
+                    return file, 0
+                starts[file + 1] = stepwise.add_runs_of_steps(steps, step_count, width, runs, count)
+                continue
         failure, checksum = _inflate(scratch, stream, packed, rows, size, inflate, decompressor)
         if failure:
             header[STATUS] = failure
             continue
-        unfiltered = False
         if header[STATUS] == DECODED:
-            count, unfiltered = _scan(scratch, rows, pitch, header, runs, count)
+            count = _scan(scratch, rows, pitch, header, runs, count)
             if count < 0:
                 return file, 0
-        if unfiltered and bits == 8 and count - starts[file] < size // 100:
-            found = _adler32_of_runs(runs[starts[file] : count], width + 1, size)
-        else:
-            found = call_c(adler32, (1, address_of(scratch, rows, size), size))
-        if found == checksum:
+        if call_c(adler32, (1, address_of(scratch, rows, size), size)) == checksum:
             starts[file + 1] = count
         else:
             header[STATUS] = CORRUPT
@@ -174,15 +176,35 @@ def _join_stream(data: np.ndarray, begin: int, out: np.ndarray) -> None:
 
 
 @helper
+def _is_zlib_header(method: int, flags: int) -> bool:
+    return method & 15 == 8 and method >> 4 <= 7 and not flags & 32 and (np.int64(method) << 8 | flags) % 31 == 0
+
+
+@helper
+def _as_steps(
+    stream: np.ndarray, packed: int, size: int, header: np.ndarray, workspace: np.ndarray
+) -> tuple[np.ndarray, int]:
+    """Return verified steps of unfiltered rows with a byte a pixel, and their count or NO_STEPS."""
+    widened_size, pitch = header[HEIGHT] * (header[WIDTH] + 1), size // header[HEIGHT]
+    room = widened_size // _PIXELS_PER_STEP + _SPARE_STEPS
+    if widened_size > stepwise.MOST_BYTES or packed > room:
+        return workspace, stepwise.NO_STEPS
+    steps, spare = workspace[CODES_SIZE:][:room], workspace[CODES_SIZE + room :][:room]
+    count, end = inflate_steps(stream, 2, packed - 4, size, workspace[:CODES_SIZE], steps)
+    if count == stepwise.NO_STEPS or stepwise.adler32_of_steps(steps, count) != _read_uint32(stream, end):
+        return steps, stepwise.NO_STEPS
+    if stepwise.has_filters(steps, count, pitch):
+        count, steps, spare = stepwise.unfilter_steps(steps, count, pitch, spare), spare, steps
+    if count != stepwise.NO_STEPS and header[DEPTH] < 8:
+        return spare, stepwise.widen_steps(steps, count, pitch, header[WIDTH], header[DEPTH], spare)
+    return steps, count
+
+
+@helper
 def _inflate(
     scratch: np.ndarray, stream: int, packed: int, rows: int, size: int, inflate: int, decompressor: int
 ) -> tuple[int, int]:
     """Inflate the stream to `rows`. Return 0 or a status, and the stream's own Adler-32 for the caller to verify."""
-    if packed < 6:
-        return CORRUPT, 0
-    method, flags = np.int64(scratch[stream]), np.int64(scratch[stream + 1])
-    if method & 15 != 8 or method >> 4 > 7 or flags & 32 or (method << 8 | flags) % 31:
-        return CORRUPT, 0
     source, target = address_of(scratch, stream + 2, packed - 6), address_of(scratch, rows, size)
     result = call_c(inflate, (decompressor, source, packed - 6, target, size, address_of(scratch, 0, 8), 0))
     if result:
@@ -191,108 +213,37 @@ def _inflate(
 
 
 @helper
-def _adler32_of_runs(runs: np.ndarray, pitch: int, size: int) -> int:
-    """Return the Adler-32 of unfiltered rows from their runs: all other bytes are zero, and few runs are quick."""
-    total, weighted = 1, np.int64(size)
-    for run in runs:
-        length, to_end = np.int64(run[2] - run[1]), size - (run[0] * pitch + 1 + run[1])
-        total += run[3] * length
-        weighted += np.int64(np.uint64(run[3] * (length * (2 * to_end - length + 1) >> 1)) % np.uint64(_ADLER_BASE))
-    return int(weighted) % _ADLER_BASE << 16 | total % _ADLER_BASE
-
-
-@helper
-def _scan(
-    scratch: np.ndarray, rows: int, pitch: int, header: np.ndarray, runs: np.ndarray, first: int
-) -> tuple[int, bool]:
-    """Append the image's runs. Return their new count, or -1 if they do not fit; and whether no row was filtered.
+def _scan(scratch: np.ndarray, rows: int, pitch: int, header: np.ndarray, runs: np.ndarray, first: int) -> int:
+    """Append the image's runs. Return their new count, or -1 if they do not fit.
 
     Scratch holds a row of zeros, two rows to unfilter into by turns, and from `rows` on the filtered image.
     """
     width, depth, colour, length = header[WIDTH], header[DEPTH], header[COLOUR], pitch - _MARGIN
     step = max(depth * _channels(colour) // 8, 1)
     used = step - (depth // 8 if colour >= GREY_ALPHA else 0)
-    zeros, above, count, unfiltered = _MARGIN, _MARGIN, first, True
+    zeros, above, count = _MARGIN, _MARGIN, first
     scratch[: _MARGIN + pitch] = 0
     for y in range(header[HEIGHT]):
         row = rows + y * (length + 1) + 1
         method, spare = scratch[row - 1], zeros + pitch * (1 + (y & 1))
-        if method > _PAETH:
+        if method > PAETH:
             header[STATUS] = CORRUPT
-            return first, False
-        if method == _UP:
+            return first
+        if method == UP:
             for x in range(0, length, 64):
                 add_blocks(scratch, spare + x, row + x, above + x)
-        elif method == _AVERAGE:
-            _undo_average(scratch, spare, row, above, length, step)
-        elif method != _NONE:
+        elif method == AVERAGE:
+            undo_average(scratch, spare, row, above, length, step)
+        elif method != NONE:
             # Sub is Paeth below a row of zeros.
-            _undo_paeth(scratch, spare, row, zeros if method == _SUB else above, zeros, length, step)
-        above, unfiltered = row if method == _NONE else spare, unfiltered and method == _NONE
+            undo_paeth(scratch, spare, row, zeros if method == SUB else above, zeros, length, step)
+        above = row if method == NONE else spare
         if count + width + 1 > len(runs):
-            return -1, False
+            return -1
         if depth < 8:
             count = scan_packed(scratch, above, width, depth, y, runs, count)
         elif step == 1:
             count = scan_bytes(scratch, above, width, y, runs, count)
         else:
             count = scan_wide(scratch, above, width, step, used, y, runs, count)
-    return count, unfiltered
-
-
-@helper
-def _undo_average(data: np.ndarray, out: int, row: int, above: int, length: int, step: int) -> None:
-    for x in range(length):
-        left = np.int64(data[out + x - step]) if x >= step else 0
-        data[out + x] = data[row + x] + ((left + np.int64(data[above + x])) >> 1)
-
-
-@helper
-def _undo_paeth(data: np.ndarray, out: int, row: int, above: int, zeros: int, length: int, step: int) -> None:
-    """Unfilter a row to `out`. Most residuals are zero, where Paeth only copies from above or repeats the left."""
-    for x in range(step):
-        data[out + x] = data[row + x] + data[above + x]
-    x, pixel = step, np.uint64(-1) >> np.uint64(64 - 8 * step)
-    while x < length:
-        quiet = trailing_zeros(differing(data, row + x, zeros))
-        if quiet >= 8:
-            left = load_word(data, out + x - step) & pixel
-            if left == load_word(data, above + x - step) & pixel:
-                add_blocks(data, out + x, row + x, above + x)
-                while quiet == 64 and x + 64 < length:
-                    x += 64
-                    quiet = trailing_zeros(differing(data, row + x, zeros))
-                    add_blocks(data, out + x, row + x, above + x)
-                x += quiet
-                continue
-            flat = min(quiet, trailing_zeros(differing(data, above + x, above + x - step)))
-            if flat:
-                _repeat(data, out + x, left, step, flat)
-                x += flat
-                continue
-        # Past the next residual; or, where they are dense, a stretch long enough to repay the look.
-        stop = min(x + (1 if quiet >= 8 else quiet + 1 if load_word(data, row + x + quiet + 1) == 0 else 16), length)
-        for at in range(x, stop):
-            data[np.uint64(out + at)] = data[np.uint64(row + at)] + _paeth(
-                np.int64(data[np.uint64(out + at - step)]),
-                np.int64(data[np.uint64(above + at)]),
-                np.int64(data[np.uint64(above + at - step)]),
-            )
-        x = stop
-
-
-@helper
-def _repeat(data: np.ndarray, at: int, pixel: np.uint64, step: int, length: int) -> None:
-    bits = 8 * step
-    while bits < 64:
-        pixel |= pixel << np.uint64(bits)
-        bits *= 2
-    for x in range(0, length, 6 if step == 3 else 8):
-        store_word(data, at + x, pixel)
-
-
-@helper
-def _paeth(left: int, up: int, corner: int) -> int:
-    from_left, from_up, from_corner = abs(up - corner), abs(left - corner), abs(left + up - 2 * corner)
-    nearer = up if from_up <= from_corner else corner
-    return left if from_left <= min(from_up, from_corner) else nearer
+    return count
