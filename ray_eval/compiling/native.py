@@ -111,15 +111,29 @@ def differing(typing: Any, data: Any, first: Any, second: Any) -> Any:
     return types.uint64(data, types.int64, types.int64), emit
 
 
+def _in_every_lane(builder: Any, number: Any, kind: Any) -> Any:
+    first = builder.insert_element(ir.Constant(kind, None), builder.trunc(number, kind.element), _WORD(0))
+    return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(ir.IntType(32), kind.count), None))
+
+
+@intrinsic
+def matching(typing: Any, data: Any, at: Any, byte: Any) -> Any:
+    """Return a word whose bit i says whether data[at + i] is this byte."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        block = _load(context, builder, signature, args, 1, _BLOCK)
+        return builder.bitcast(builder.icmp_unsigned("==", block, _in_every_lane(builder, args[2], _BLOCK)), _WORD)
+
+    return types.uint64(data, types.int64, types.int64), emit
+
+
 @intrinsic
 def lanes_below(typing: Any, numbers: Any, at: Any, limit: Any) -> Any:
     """Return a word whose bit i, of LANES, says whether numbers[at + i] is below the limit. They are int32."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        blank = ir.Constant(_LANES, None)
-        limits = builder.insert_element(blank, builder.trunc(args[2], _LANES.element), _WORD(0))
         lanes = _load(context, builder, signature, args, 1, _LANES)
-        below = builder.icmp_signed("<", lanes, builder.shuffle_vector(limits, blank, blank))
+        below = builder.icmp_signed("<", lanes, _in_every_lane(builder, args[2], _LANES))
         return builder.zext(builder.bitcast(below, ir.IntType(LANES)), _WORD)
 
     return types.uint64(numbers, types.int64, types.int64), emit
@@ -129,6 +143,11 @@ def lanes_below(typing: Any, numbers: Any, at: Any, limit: Any) -> Any:
 def trailing_zeros(typing: Any, word: Any) -> Any:
     """Return the number of zeros below the lowest set bit, or 64 if none is set."""
     return types.int64(types.uint64), lambda c, builder, s, args: builder.cttz(args[0], ir.IntType(1)(0))
+
+
+@intrinsic
+def leading_zeros(typing: Any, word: Any) -> Any:
+    return types.int64(types.uint64), lambda c, builder, s, args: builder.ctlz(args[0], ir.IntType(1)(0))
 
 
 @intrinsic

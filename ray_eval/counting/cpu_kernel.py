@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from ray_eval.compiling.native import helper, kernel, popcount
+from ray_eval.compiling.native import helper, kernel, leading_zeros, matching, popcount, trailing_zeros
 from ray_eval.counting import columns as col
 
 REGIONS, DAVIS, MOSE = range(3)
@@ -18,13 +18,13 @@ LEFT, TOP, RIGHT, BOTTOM, ROW, ROWS, WORD, WORDS, REGION, ORIGIN, OUTLINE, AREA,
 _ONE, _ALL, _TOP_BIT = np.uint64(1), np.uint64(2**64 - 1), np.uint64(63)
 _PRED = 1 << 16  # where predicted ids start in `slots`
 
+Side = tuple[np.ndarray, np.ndarray, np.ndarray]  # runs, where each frame's start, and the pixels of a dense batch
+
 
 @kernel
 def count_frames(
-    truth: np.ndarray,
-    truth_starts: np.ndarray,
-    pred: np.ndarray,
-    pred_starts: np.ndarray,
+    truth: Side,
+    pred: Side,
     first: int,
     pairs: np.ndarray,
     mode: int,
@@ -50,18 +50,25 @@ def count_frames(
                 slots[key], used = used, used + 1
     frame, needed = first, 0
     while frame < len(out):
-        sides = truth[truth_starts[frame] : truth_starts[frame + 1]], pred[pred_starts[frame] : pred_starts[frame + 1]]
+        sides = truth[0][truth[1][frame] : truth[1][frame + 1]], pred[0][pred[1][frame] : pred[1][frame + 1]]
+        images = truth[2][frame * height * width :], pred[2][frame * height * width :]
         for shape in shapes[:used]:
             shape[:] = 0
             shape[LEFT], shape[TOP] = width, height
         for side in range(2):
             _find_boxes(sides[side], slots[side * _PRED :], shapes)
+            for value in range(1, 256 if len(images[side]) else 0):
+                if slots[side * _PRED + value]:
+                    _find_box_in_image(images[side], height, width, value, shapes[slots[side * _PRED + value]])
         needed = _lay_out(shapes[1:used])
         if needed > len(planes):
             break
         planes[: needed // 2] = 0
         for side in range(2):
             _paint(sides[side], slots[side * _PRED :], shapes, planes)
+            for value in range(1, 256 if len(images[side]) else 0):
+                if slots[side * _PRED + value]:
+                    _paint_from_image(images[side], width, value, shapes[slots[side * _PRED + value]], planes)
         for shape in shapes[1:used]:
             _measure(shape, planes, height, width, mode != REGIONS)
         for index in range(len(pairs)):
@@ -82,6 +89,30 @@ def _find_boxes(runs: np.ndarray, slots: np.ndarray, shapes: np.ndarray) -> None
         if (start < shape[LEFT]) | (y < shape[TOP]) | (stop > shape[RIGHT]) | (y >= shape[BOTTOM]):
             shape[LEFT], shape[TOP] = min(shape[LEFT], start), min(shape[TOP], y)
             shape[RIGHT], shape[BOTTOM] = max(shape[RIGHT], stop), max(shape[BOTTOM], y + 1)
+
+
+@helper
+def _word_in_image(image: np.ndarray, width: int, value: int, word: int, row: int) -> np.uint64:
+    """Return which of the 64 pixels in this word of this row have the value."""
+    return matching(image, row * width + 64 * word, value) & _ALL >> np.uint64(max(64 * word + 64 - width, 0))
+
+
+@helper
+def _find_box_in_image(image: np.ndarray, height: int, width: int, value: int, shape: np.ndarray) -> None:
+    left, top, right, bottom = width, height, 0, 0
+    for row in range(height):
+        for word in range((width + 63) >> 6):
+            if bits := _word_in_image(image, width, value, word, row):
+                left, top = min(left, 64 * word + trailing_zeros(bits)), min(top, row)
+                right, bottom = max(right, 64 * word + 64 - leading_zeros(bits)), row + 1
+    shape[LEFT], shape[TOP], shape[RIGHT], shape[BOTTOM] = left, top, right, bottom
+
+
+@helper
+def _paint_from_image(image: np.ndarray, width: int, value: int, shape: np.ndarray, planes: np.ndarray) -> None:
+    for row in range(shape[TOP], shape[BOTTOM]):
+        for word in range(shape[WORD], shape[WORD] + shape[WORDS]):
+            planes[shape[REGION] + _offset(shape, word, row)] = _word_in_image(image, width, value, word, row)
 
 
 @helper

@@ -1,18 +1,22 @@
 """PNG files to masks: the compiled decoder first, and Pillow for the rare forms that it declines."""
 
 import io
+import itertools
+import struct
+import sys
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ray_eval.masks import libdeflate
+from ray_eval.masks import dense, libdeflate
 from ray_eval.masks.buffers import buffer, run_buffer, take_runs
 from ray_eval.masks.decoded import COLOURS, INDICES, LEVELS, Decoded
 from ray_eval.masks.limits import MAX_SIDE
-from ray_eval.masks.runs import Masks, runs_of
+from ray_eval.masks.runs import NO_PIXELS, Masks, runs_of
 from ray_eval.problems import Problem
 
 _KINDS = np.array([LEVELS, LEVELS, COLOURS, INDICES, LEVELS, LEVELS, COLOURS])  # by PNG colour type
+_SIZE = struct.Struct(">II")
 _INTERLACING = 28  # where in a file its header says whether it is interlaced
 _OTHER_FORMATS = {
     b"\xff\xd8\xff": "a JPEG image",
@@ -28,18 +32,8 @@ _OTHER_FORMATS = {
 def decode_pngs(files: Sequence[bytes]) -> Decoded:
     from ray_eval.masks.kernels import png
 
-    data = np.frombuffer(b"".join(files), np.uint8)
-    offsets = np.cumsum([0, *map(len, files)], dtype=np.int64)
-    headers, starts = np.zeros((len(files), 5), np.int64), np.zeros(len(files) + 1, np.int64)
-    scratch, runs, done = buffer("image", 1, np.uint8), run_buffer(), 0
-    workspace, entry_points = buffer("steps", png.WORKSPACE_SIZE, np.int32), libdeflate.entry_points()
-    while done < len(files):
-        done, needed = png.decode_batch(data, offsets, done, entry_points, scratch, workspace, headers, runs, starts)
-        if needed:
-            scratch = buffer("image", needed, np.uint8)
-        elif done < len(files):
-            runs = run_buffer(max(2 * len(runs), starts[done] * len(files) // max(done, 1)))
-    masks = Masks(take_runs(starts[-1]), starts, headers[:, png.HEIGHT : png.WIDTH + 1].copy())
+    headers = np.zeros((len(files), 5), np.int64)
+    masks = _as_masks(files, headers)
     kinds, full_scale = _KINDS.take(headers[:, png.COLOUR], mode="clip"), (1 << headers[:, png.DEPTH]) - 1
     faults, declined = {}, {}
     for index in np.flatnonzero(headers[:, png.STATUS]).tolist():
@@ -59,11 +53,50 @@ def decode_pngs(files: Sequence[bytes]) -> Decoded:
     return Decoded(masks.replace(declined), kinds, full_scale, faults)
 
 
+def _as_masks(files: Sequence[bytes], headers: np.ndarray) -> Masks:
+    """Return what the compiled decoder makes of the files, and fill their `headers`."""
+    from ray_eval.masks.kernels import png
+
+    data = np.frombuffer(b"".join(files), np.uint8)
+    offsets, starts = np.array([0, *itertools.accumulate(map(len, files))]), np.zeros(len(files) + 1, np.int64)
+    workspace, entry_points = buffer("steps", png.WORKSPACE_SIZE, np.int32), libdeflate.entry_points()
+
+    def decode(done: int, runs: np.ndarray, block: np.ndarray) -> int:
+        """Return how many files are done when `runs` is full, or all."""
+        needed = 1
+        while needed:
+            scratch = buffer("image", needed, np.uint8)
+            done, needed = png.decode_batch(
+                data, offsets, done, entry_points, scratch, workspace, headers, runs, starts, block
+            )
+        return done
+
+    pixels = len(files) * claimed_pixels(files[0]) if _are_bytes_of_one_size(files) else 0
+    runs, most_runs = run_buffer(), dense.most_runs(pixels) if pixels else sys.maxsize
+    done = decode(0, runs[:most_runs], NO_PIXELS)
+    while done < len(files):
+        if len(runs) >= most_runs:
+            block = np.empty(pixels + dense.ROOM_AFTER, np.uint8)
+            decode(0, runs, block)
+            if not headers[:, png.STATUS].any():
+                return dense.DenseMasks(block, headers[:, png.HEIGHT : png.WIDTH + 1].copy())
+            done, most_runs = 0, sys.maxsize
+        runs = run_buffer(max(2 * len(runs), min(starts[done] * len(files) // max(done, 1), most_runs)))
+        done = decode(done, runs[:most_runs], NO_PIXELS)
+    return Masks(take_runs(starts[-1]), starts, headers[:, png.HEIGHT : png.WIDTH + 1].copy())
+
+
+def _are_bytes_of_one_size(files: Sequence[bytes]) -> bool:
+    """Return whether all claim the same size, with 8 bits of grey or of a palette's index."""
+    return len({file[: _INTERLACING + 1] for file in files}) == 1 and files[0][24:26] in (b"\x08\0", b"\x08\3")
+
+
 def claimed_size(file: bytes) -> tuple[int, int]:
     """Return the height and width that the header states, unverified; 0 x 0 if the file is no PNG."""
-    if not file.startswith(b"\x89PNG"):
+    if len(file) < 24 or not file.startswith(b"\x89PNG"):
         return 0, 0
-    return int.from_bytes(file[20:24], "big"), int.from_bytes(file[16:20], "big")
+    width, height = _SIZE.unpack_from(file, 16)
+    return height, width
 
 
 def claimed_pixels(file: bytes) -> int:

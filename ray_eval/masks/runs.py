@@ -1,6 +1,7 @@
 """Masks as runs along rows: the one form that every decoder gives and every counter takes."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from ray_eval.masks.limits import MAX_SIDE
 
 # The columns of `Masks.runs`. STOP is one past the run's last pixel.
 Y, START, STOP, VALUE = range(4)
-NO_RUNS = np.zeros((0, 4), np.int32)
+NO_RUNS, NO_PIXELS = np.zeros((0, 4), np.int32), np.zeros(0, np.uint8)
 
 
 class Summary(NamedTuple):
@@ -49,8 +50,35 @@ class Masks:
     def __getitem__(self, index: int) -> np.ndarray:
         return self.runs[self.starts[index] : self.starts[index + 1]]
 
+    @property
+    def block(self) -> np.ndarray:
+        """The pixels of a batch that is kept as pixels; otherwise nothing."""
+        return NO_PIXELS
+
+    @property
+    def nbytes(self) -> int:
+        return self.block.nbytes or self.runs.nbytes
+
+    def each(self) -> Iterator[np.ndarray]:
+        """Yield each mask's runs, to be read before the next is taken."""
+        return (self.runs[start:stop] for start, stop in itertools.pairwise(self.starts.tolist()))
+
+    def compact(self) -> "Masks":
+        """Return the masks for keeping: not in the buffer that a decoder lends, which is far larger."""
+        return Masks(self.runs.copy(), self.starts, self.sizes)
+
+    def with_sizes(self, sizes: np.ndarray) -> "Masks":
+        """Return the same runs, in frames that are said to have these sizes."""
+        return self if (sizes == self.sizes).all() else Masks(self.runs, self.starts, sizes)
+
+    def fill(self, value: int) -> None:
+        """Give this value to all that is not background."""
+        self.runs[:, VALUE] = value
+
     def span(self, first: int, stop: int) -> "Masks":
         """Return the masks from `first` up to `stop`. They share this batch's runs, so `starts` need not begin at 0."""
+        if stop - first == len(self):
+            return self
         return Masks(self.runs, self.starts[first : stop + 1], self.sizes[first:stop])
 
     def summary(self) -> Summary:
@@ -134,6 +162,11 @@ def _positions(masks: Masks) -> tuple[np.ndarray, np.ndarray]:
 
 def runs_of(pixels: np.ndarray) -> np.ndarray:
     """Return the runs of an image of values below 65,536, or of 8-bit RGB, whose value is 0xRRGGBB."""
+    return scanned(pixels).copy()
+
+
+def scanned(pixels: np.ndarray) -> np.ndarray:
+    """Do as `runs_of`, but leave the runs in this thread's buffer, where the next decoding overwrites them."""
     from ray_eval.masks.kernels.rows import scan_pixels
 
     height, width = pixels.shape[:2]
@@ -144,4 +177,4 @@ def runs_of(pixels: np.ndarray) -> np.ndarray:
     runs = run_buffer()
     while (count := scan_pixels(data, 64, height, width, step, runs)) < 0:
         runs = run_buffer(2 * len(runs))
-    return runs[:count].copy()
+    return runs[:count]

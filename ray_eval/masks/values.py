@@ -49,7 +49,7 @@ def as_ids(decoded: Decoded) -> Masks:
 
 def as_binary_truth(decoded: Decoded) -> Masks:
     """Return the masks with 1 for every non-zero value."""
-    decoded.masks.runs[:, VALUE] = 1
+    decoded.masks.fill(1)
     return decoded.masks
 
 
@@ -90,7 +90,7 @@ def as_binary_prediction(decoded: Decoded, threshold: float | None) -> Masks:
             if levels.max() > 1:
                 below = np.zeros(len(masks.runs), bool) if below is None else below
                 below[masks.starts[index] : masks.starts[index + 1]] = levels <= threshold * decoded.full_scale[index]
-    masks.runs[:, VALUE] = 1
+    masks.fill(1)
     return masks if below is None else masks.keep(~below)
 
 

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ray_eval.counting.columns import PRED_AREA, TRUTH_AREA
-from ray_eval.masks.runs import NO_RUNS, VALUE, Masks
+from ray_eval.masks.runs import NO_RUNS, Masks
 from ray_eval.problems import Problem
 from ray_eval.protocol import faults
 from ray_eval.protocol.clips import Clip, Target
@@ -131,7 +131,7 @@ class ByAssignment(ByName):
 
     def pairs(self, clip: Clip, target: Target, pred: Masks) -> np.ndarray:
         """The candidates are the proposals up to the batch's highest, and one more that is empty."""
-        proposals = range(1, pred.runs[:, VALUE].max(initial=0) + 2)
+        proposals = range(1, pred.summary().highest.max(initial=0) + 2)
         return np.array([[(label, proposal) for proposal in proposals] for label in clip.objects or ()])
 
     def missing(self, pairs: np.ndarray, pred: Masks, absent: Mapping[int, np.ndarray]) -> tuple[np.ndarray, Masks]:

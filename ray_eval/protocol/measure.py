@@ -79,7 +79,7 @@ class Measure:
         """Return both sides at the sizes that they are counted at, with any void cut out."""
         truth, sizes = batch.masks_for(target), np.where(batch.sizes, batch.sizes, pred.sizes)
         pred = without(pred, batch.void) if batch.void else pred
-        return AlignedMasks(Masks(truth.runs, truth.starts, sizes), Masks(pred.runs, pred.starts, sizes))
+        return AlignedMasks(truth.with_sizes(sizes), pred.with_sizes(sizes))
 
     def rows(self, batch: TrueBatch, target: Target, pred: Masks, pairs: np.ndarray, device: str) -> np.ndarray:
         """Return a row for each frame and each pair of a true and a predicted id."""
@@ -136,7 +136,7 @@ class AtNetworkSize(Measure):
         truth = batch.shaped(key, lambda: shrink_bilinear(levels, small & batch.sizes.all(1), self.side))
         # A frame with neither mask takes the size of its neighbours.
         sizes = np.where(small[:, None], self.side, np.where(sizes, sizes, sizes.max(0) if sizes.any() else self.side))
-        return AlignedMasks(Masks(truth.runs, truth.starts, sizes), Masks(pred.runs, pred.starts, sizes))
+        return AlignedMasks(truth.with_sizes(sizes), pred.with_sizes(sizes))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -157,7 +157,7 @@ class AtEitherSize(Measure):
         truth, sizes = batch.sources[0], np.where(pred.sizes, pred.sizes, batch.sizes)
         if (sizes != batch.sizes).any():
             truth = batch.shaped(sizes.tobytes(), lambda: self.resized_truth(batch, sizes))
-        return AlignedMasks(truth, Masks(pred.runs, pred.starts, sizes))
+        return AlignedMasks(truth, pred.with_sizes(sizes))
 
     def rows(self, batch: TrueBatch, target: Target, pred: Masks, pairs: np.ndarray, device: str) -> np.ndarray:
         rows = super().rows(batch, target, pred, pairs, device)

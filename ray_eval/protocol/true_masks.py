@@ -34,9 +34,9 @@ class TrueBatch:
             sources[0] = sources[0].keep(sources[0].runs[:, VALUE] != clip.void)
         if clip.values == "instances":
             for number, source in enumerate(sources, 1):
-                source.runs[:, VALUE] = number
+                source.fill(number)
         elif clip.white_is_object and clip.objects:
-            sources[0].runs[:, VALUE] = clip.objects[0]
+            sources[0].fill(clip.objects[0])
         return cls(clip, sources, sizes, void, part)
 
     def masks_for(self, target: Target) -> Masks:
@@ -59,14 +59,14 @@ class TrueBatch:
         masks = overlay([self.sources[index] for index in sources]) if sources else Masks.empty(len(self.sizes))
         if ids:
             masks = masks.keep(np.isin(masks.runs[:, VALUE], ids))
-            masks.runs[:, VALUE] = ids[0]
+            masks.fill(ids[0])
         return masks
 
 
 def _void_in(masks: Masks, clip: Clip) -> Masks | None:
     """Return the pixels that are cut out of both masks, if there are any."""
     is_white_void = clip.white is White.VOID and not clip.white_is_object
-    if not (clip.void or is_white_void):
+    if not (clip.void or (is_white_void and masks.summary().highest.max() >= WHITE)):
         return None
     is_void = np.isin(masks.runs[:, VALUE], [clip.void, WHITE] if is_white_void else clip.void)
     return masks.keep(is_void) if is_void.any() else None

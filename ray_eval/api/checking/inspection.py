@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ray_eval.masks import png_writer
-from ray_eval.masks.runs import Masks
 from ray_eval.problems import Problem, Problems
 from ray_eval.protocol.clips import Size
 from ray_eval.protocol.predictions.paired import ABSENT, PairedClip
@@ -61,7 +60,7 @@ def inspect(task: Inspection) -> Findings:
                 masks, present = reading.masks, reading.masks.sizes.all(1)
                 found.sizes.update(map(tuple, masks.sizes[present].tolist()))
                 found.masks += int(present.sum())
-                found.empty_masks += int((present & (np.diff(masks.starts) == 0)).sum())
+                found.empty_masks += int((present & (masks.summary().area == 0)).sum())
                 if two_sizes := benchmark.measure.two_sizes:
                     followed = two_sizes.followed(batch.truth.sizes, masks.sizes).tolist()
                     found.protocols.update(zip(followed, batch.frames, strict=True))
@@ -75,7 +74,7 @@ def inspect(task: Inspection) -> Findings:
 def _pack(reading: Reading, batch: Batch, upload_folder: str, fills_gaps: bool, found: Findings) -> None:
     target, layers, masks = reading.prediction.target, reading.prediction.layers, reading.masks
     sizes = np.where(masks.sizes, masks.sizes, batch.truth.sizes)  # a null has none
-    masks = Masks(masks.runs, masks.starts, np.where(sizes, sizes, sizes.max(0)))
+    masks = masks.with_sizes(np.where(sizes, sizes, sizes.max(0)))
     for index, frame in enumerate(batch.frames):
         if not fills_gaps and any(layer.presence[index] == ABSENT for layer in layers):
             continue

@@ -43,11 +43,13 @@ def decode_batch(
     headers: np.ndarray,
     runs: np.ndarray,
     starts: np.ndarray,
+    block: np.ndarray,
 ) -> tuple[int, int]:
     """Decode the files from `first` on. Return the file that it stopped at, and the scratch bytes which that needs.
 
     If it stopped early and the scratch was enough, `runs` was too small. `workspace` has WORKSPACE_SIZE int32.
     An ordinary mask is decoded as steps. Any other, and any damaged one, has all its bytes written and scanned.
+    If `block` is not empty, all files claim one size and a byte a pixel, and it gets their pixels in place of runs.
     """
     crc32, adler32, inflate, decompressor = libdeflate
     for file in range(first, len(offsets) - 1):
@@ -71,7 +73,7 @@ def decode_batch(
         if packed < 6 or not _is_zlib_header(scratch[stream], scratch[stream + 1]):
             header[STATUS] = CORRUPT
             continue
-        if header[STATUS] == DECODED and bits <= 8:
+        if header[STATUS] == DECODED and bits <= 8 and not len(block):
             steps, step_count = _as_steps(scratch[stream:], packed, size, header, workspace)
             if step_count != stepwise.NO_STEPS:
                 if count + step_count > len(runs):
@@ -83,7 +85,7 @@ def decode_batch(
             header[STATUS] = failure
             continue
         if header[STATUS] == DECODED:
-            count = _scan(scratch, rows, pitch, header, runs, count)
+            count = _scan(scratch, rows, pitch, header, runs, count, block[file * height * width :])
             if count < 0:
                 return file, 0
         if call_c(adler32, (1, address_of(scratch, rows, size), size)) == checksum:
@@ -213,8 +215,10 @@ def _inflate(
 
 
 @helper
-def _scan(scratch: np.ndarray, rows: int, pitch: int, header: np.ndarray, runs: np.ndarray, first: int) -> int:
-    """Append the image's runs. Return their new count, or -1 if they do not fit.
+def _scan(
+    scratch: np.ndarray, rows: int, pitch: int, header: np.ndarray, runs: np.ndarray, first: int, pixels: np.ndarray
+) -> int:
+    """Append the image's runs, or fill `pixels` if there are any. Return the runs' new count, or -1 if they do not fit.
 
     Scratch holds a row of zeros, two rows to unfilter into by turns, and from `rows` on the filtered image.
     """
@@ -238,9 +242,13 @@ def _scan(scratch: np.ndarray, rows: int, pitch: int, header: np.ndarray, runs: 
             # Sub is Paeth below a row of zeros.
             undo_paeth(scratch, spare, row, zeros if method == SUB else above, zeros, length, step)
         above = row if method == NONE else spare
-        if count + width + 1 > len(runs):
+        if len(pixels):
+            source, target = scratch[above:], pixels[y * width :]
+            for x in range(width):
+                target[x] = source[x]
+        elif count + width + 1 > len(runs):
             return -1
-        if depth < 8:
+        elif depth < 8:
             count = scan_packed(scratch, above, width, depth, y, runs, count)
         elif step == 1:
             count = scan_bytes(scratch, above, width, y, runs, count)

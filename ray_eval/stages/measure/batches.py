@@ -6,7 +6,7 @@ It walks through clips in batches of frames, with every file requested in the or
 import contextlib
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -125,8 +125,8 @@ def _find_objects(clip: Clip, sources: Sequence[MaskSource], measure: Measure) -
         stop_if_cancelled()
         masks = _true_masks(source, next(fetched) if isinstance(source, Files) else [], clip, measure, Problems())
         ids.update(masks.values())
-        if (room := room - masks.runs.nbytes) >= 0:
-            kept[index] = replace(masks, runs=masks.runs.copy())  # not the lent buffer, which is far larger
+        if (room := room - masks.nbytes) >= 0:
+            kept[index] = masks.compact()
     return objects.among(clip, ids), kept
 
 

@@ -72,7 +72,7 @@ class PredictionReader:
         else:
             masks = self._interpreted(source.decode(), sizes, binary, found)
         if layer.label:
-            masks.runs[:, VALUE] = layer.label
+            masks.fill(layer.label)
             if clip.objects and not self._match.answers(layer.label, clip.objects):
                 self.warnings.add_once(faults.ignored_ids([layer.label]), layer.folder)
         elif not binary:
@@ -134,8 +134,12 @@ class PredictionReader:
         if len(objects) == 1 and (clip.white is not White.ID or objects[0] in (1, WHITE)):
             [own] = match.answering_ids(objects) or [1]
             renamed = np.flatnonzero(single_valued & (highest == (1 if own == WHITE else WHITE))).tolist()
-            for at in renamed:
-                masks[at][:, VALUE] = highest[at] = own
+            if renamed and len(renamed) == np.count_nonzero(highest):
+                masks.fill(own)
+            else:
+                for at in renamed:
+                    masks[at][:, VALUE] = own
+            highest[renamed] = own
             if (clip.white_is_object and not renamed and highest.any()) or (renamed and not clip.white_is_object):
                 self.warnings.add_once(faults.WHITE_AND_ONE, folder)
         white = single_valued & (highest == WHITE)

@@ -1,5 +1,6 @@
 """The measuring task: one piece of a shard, for some models. It reads, decodes and counts, and writes nothing."""
 
+import operator
 import zlib
 from collections import defaultdict
 from collections.abc import Sequence
@@ -93,7 +94,6 @@ def _truth_digest(truth: TrueBatch, clip: Clip, frames: list[str]) -> int:
     weights = [2 * zlib.crc32(frame.encode(errors="replace"), seed) + 1 for frame in frames]
     digest = 0
     for number, source in enumerate(truth.sources, 1):
-        runs, bounds = source.runs.reshape(-1).data, (source.starts * source.runs.shape[1]).tolist()
-        stretches = zip(bounds, bounds[1:], weights, strict=False)
-        digest += number * sum((deflate.crc32(runs[start:stop]) + 1) * weight for start, stop, weight in stretches)
+        checksums = (deflate.crc32(runs.ravel()) + 1 for runs in source.each())
+        digest += number * sum(map(operator.mul, checksums, weights))
     return digest
