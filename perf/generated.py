@@ -52,14 +52,16 @@ def scene(seed, frames, objects=2):
 
 def rle(mask):
     flat = mask.T.ravel()
-    counts, text = np.diff([0, *np.flatnonzero(np.diff(flat, prepend=False)), flat.size]).tolist(), []
-    for at, count in enumerate(counts):
-        number, more = count - (counts[at - 2] if at > 2 else 0), True
-        while more:
-            number, group = divmod(number, 32)
-            more = number != (-1 if group & 16 else 0)
-            text.append(chr(48 + group + 32 * more))
+    counts = np.diff([0, *np.flatnonzero(np.diff(flat, prepend=False)), flat.size]).tolist()
+    text = (rle_number(count - (counts[at - 2] if at > 2 else 0)) for at, count in enumerate(counts))
     return {"size": list(mask.shape), "counts": "".join(text)}
+
+
+@functools.cache
+def rle_number(number):
+    """One number of a COCO string."""
+    rest, group = divmod(number, 32)
+    return chr(48 + group) if rest == (-1 if group & 16 else 0) else chr(80 + group) + rle_number(rest)
 
 
 def pillow_png(pixels):

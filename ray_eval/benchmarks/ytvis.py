@@ -15,8 +15,8 @@ from ray_eval.protocol.benchmark import Benchmark, Manual
 from ray_eval.protocol.instances import ranking
 from ray_eval.protocol.instances.all_pairs import AllPairs
 from ray_eval.protocol.instances.annotations import AnnotationFile, per_frame, read_annotations
+from ray_eval.protocol.instances.measure import TrackMeasure
 from ray_eval.protocol.instances.results import ResultsLayout
-from ray_eval.protocol.measure import Measure
 from ray_eval.protocol.metrics import ALL, Metrics
 from ray_eval.protocol.truth import folders
 from ray_eval.protocol.truth.catalogue import Catalogue, Images, Labels, ListedVideo, NotInTruth, Selection
@@ -103,7 +103,7 @@ YTVIS = Benchmark(
         "wrong length or size are refused. In a subset of your own, only the predictions in its videos count.",
     ),
     Truth(read, "valid", open=rle_files.open_file_or_tree),
-    Measure(),
+    TrackMeasure(),
     Metrics(
         ranking.frame_scores,
         ranking.track_scores,

@@ -53,7 +53,9 @@ async def open_model(request: Request, name: str, tasks: Tasks) -> OpenedDump:
     uri = request.dumps[name]
     try:
         with concerning(name):
-            sightings, [tree] = await tasks.reading([uri]).run_keeping(OPEN, open_dump, uri, request.work)
+            sightings, [tree] = await tasks.reading([uri]).run_keeping(
+                OPEN, open_dump, uri, request.settings, request.work
+            )
     except SetupError:
         raise
     except InputError as error:

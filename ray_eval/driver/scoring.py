@@ -168,16 +168,16 @@ def _carry_over(folder: RunFolder, same_truth: bool) -> None:
 async def _open_inputs(
     request: Request, unchanged: set[str], truths: Truths, tasks: Tasks
 ) -> tuple[Truth, dict[str, OpenedDump]]:
-    """Return the truth, and the first zips, which were opened meanwhile. Converting a tar would hold up an error."""
-    zips = [name for name, uri in request.dumps.items() if name not in unchanged and uri.lower().endswith(".zip")]
-    zips = zips[:_OPENED_AHEAD]
+    """Return the truth, and the first of the dumps that can be opened meanwhile."""
+    opens_early = request.settings.benchmark.predictions.opens_early
+    early = [name for name, uri in request.dumps.items() if name not in unchanged and opens_early(uri)][:_OPENED_AHEAD]
     opened: dict[str, OpenedDump] = {}
 
     async def open_ahead(name: str) -> None:
         opened[name] = await open_model(request, name, tasks)
 
     surveying = asyncio.ensure_future(truths.survey(request))
-    await gather(surveying, *map(open_ahead, zips))
+    await gather(surveying, *map(open_ahead, early))
     return surveying.result(), opened
 
 

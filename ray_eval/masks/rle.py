@@ -1,5 +1,10 @@
-"""COCO RLE to masks. Between the JSON file and the workers, each mask travels as a small record of bytes."""
+"""COCO RLE to masks. Between the JSON file and the workers, each mask travels as a small record of bytes.
 
+A record is a head and the counts; or the mask's own text, where `kernels/rle_json.py` has found that to be plain.
+"""
+
+import json
+import re
 import struct
 from collections.abc import Sequence
 from typing import Any
@@ -8,15 +13,15 @@ import numpy as np
 
 from ray_eval.masks.buffers import buffer, run_buffer
 from ray_eval.masks.decoded import INDICES, Decoded
-from ray_eval.masks.limits import MAX_SIDE
+from ray_eval.masks.limits import LONGEST_COUNTS, MAX_SIDE, SPARE_COUNTS
 from ray_eval.masks.runs import NO_RUNS, Masks
 from ray_eval.problems import Problem
 
 SUFFIX = ".rle"
 _HEAD = struct.Struct("<cxxxHH")
 _STRING, _LIST, _EMPTY, _INVALID = b"s", b"l", b"0", b"!"
-# A run takes 8 bytes to decode. Noise has about one a pixel, and runs of no length are legal but rare.
-_LONGEST_COUNTS, _SPARE_COUNTS = 1 << 24, 1 << 16
+_TEXT_STARTS = b"{", b'"', b"null"  # a mask; the `size` that stands for a null; and a null of unknown size
+_SIZE_IN_TEXT = re.compile(rb'"size"\s*:\s*\[\s*(\d{1,5})\s*,\s*(\d{1,5})')
 
 
 def record(rle: Any, size_if_null: Sequence[int] = (0, 0)) -> bytes:
@@ -25,7 +30,7 @@ def record(rle: Any, size_if_null: Sequence[int] = (0, 0)) -> bytes:
         return _HEAD.pack(_EMPTY, *size_if_null)
     try:
         size, counts = size_of(rle), rle["counts"]
-        longest = min(2 * size[0] * size[1] + _SPARE_COUNTS, _LONGEST_COUNTS)
+        longest = min(2 * size[0] * size[1] + SPARE_COUNTS, LONGEST_COUNTS)
         if isinstance(counts, str | list) and len(counts) > longest:
             raise ValueError(f"`counts` is {len(counts)} long, above the limit of {longest} for {size[1]} x {size[0]}")
         if isinstance(counts, str):
@@ -35,6 +40,11 @@ def record(rle: Any, size_if_null: Sequence[int] = (0, 0)) -> bytes:
         raise ValueError("`counts` is neither a string nor a list of whole numbers")
     except ValueError as error:
         return _HEAD.pack(_INVALID, 0, 0) + str(error).encode()
+
+
+def numbered_name(position: int) -> str:
+    """Return the name of a mask that is known by its position in a list."""
+    return f"{position:06}{SUFFIX}"
 
 
 def size_of(rle: Any) -> tuple[int, int]:
@@ -53,11 +63,14 @@ def size_of(rle: Any) -> tuple[int, int]:
 
 
 def is_record(file: bytes) -> bool:
-    return file[:1] in (_STRING, _LIST, _EMPTY, _INVALID) and file[1:4] == bytes(3)
+    return file.startswith(_TEXT_STARTS) or (file[:1] in (_STRING, _LIST, _EMPTY, _INVALID) and file[1:4] == bytes(3))
 
 
 def claimed_size(file: bytes) -> tuple[int, int]:
     """Return the height and width that a record states, unverified."""
+    if file.startswith(_TEXT_STARTS):
+        stated = _SIZE_IN_TEXT.search(file)
+        return (int(stated[1]), int(stated[2])) if stated else (0, 0)
     return _HEAD.unpack_from(file)[1:] if len(file) >= _HEAD.size else (0, 0)
 
 
@@ -75,8 +88,10 @@ def decode_records(records: Sequence[bytes]) -> Decoded:
 
 
 def _decode(file: bytes) -> tuple[np.ndarray, tuple[int, int]]:
-    from ray_eval.masks.kernels.rle import parse_counts, transpose
+    from ray_eval.masks.kernels.rle import parse_counts
 
+    if file.startswith(_TEXT_STARTS):
+        file = record(json.loads(file) if file.startswith(b"{") else None, claimed_size(file))
     form, height, width = _HEAD.unpack_from(file.ljust(_HEAD.size))
     if form == _EMPTY:
         return NO_RUNS, (height, width)
@@ -90,6 +105,13 @@ def _decode(file: bytes) -> tuple[np.ndarray, tuple[int, int]]:
         lengths = lengths[:count]
     else:
         raise ValueError(file[_HEAD.size :].decode(errors="replace"))
+    return rows_of(lengths, height, width), (height, width)
+
+
+def rows_of(lengths: np.ndarray, height: int, width: int) -> np.ndarray:
+    """Return the runs along rows of a mask whose runs down the columns have these lengths."""
+    from ray_eval.masks.kernels.rle import transpose
+
     plane, runs = buffer("plane", (height + 1) * (width // 64 + 1), np.uint64), run_buffer()
     while (count := transpose(lengths, height, width, plane, runs)) == -1:
         runs = run_buffer(2 * len(runs))
@@ -97,4 +119,4 @@ def _decode(file: bytes) -> tuple[np.ndarray, tuple[int, int]]:
         if (lengths < 0).any():
             raise ValueError("a run has a negative length")
         raise ValueError(f"its runs add up to {sum(lengths.tolist())}, not to {width} x {height} = {height * width}")
-    return runs[:count].copy(), (height, width)
+    return runs[:count].copy()

@@ -3,18 +3,20 @@
 import contextlib
 import re
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from typing import Any
 
 from ray_eval import storage
 from ray_eval.errors import InputError
 from ray_eval.masks import rle
 from ray_eval.protocol import index_entries
-from ray_eval.storage import Source, Tree, json_stream, text
+from ray_eval.storage import Excerpt, Source, Tree, json_stream, text
 
 DATA_FILE = re.compile(r"\.(json|jsonl|ndjson|jsonl\.gz|parquet|npy|npz)$", re.IGNORECASE)
 
 Member = tuple[str, bytes]  # a path in the converted tree, and its content
+# From a file's entries and its name to the members of its converted tree.
+Converter = Callable[[Iterator[Any], str], Iterable[tuple[str, bytes | Excerpt]]]
 
 
 def open_file_or_tree(uri: str, work: str) -> Tree:
@@ -29,21 +31,35 @@ def is_json_file(tree: Tree) -> bool:
     return tree.is_file and tree.uri.lower().endswith(".json")
 
 
+def parsed_entries(tree: Tree, path: str, shape: str) -> Generator[Any, None, None]:
+    with tree.stream(path) as file:
+        yield from json_stream.members(file, tree.where(path), shape)
+
+
 def converted(
-    tree: Tree, path: str, work: str, shape: str, members: Callable[[Iterator[Any], str], Iterable[Member]]
+    tree: Tree,
+    path: str,
+    work: str,
+    shape: str,
+    members: Converter,
+    entries: Callable[[Tree, str, str], Generator[Any, None, None]] = parsed_entries,
 ) -> Tree:
     """Return a tree of what `members` makes of the file's entries and its name. `shape` is json_stream's."""
     where, found = tree.where(path), tree.stat(path)
     if found is None:
         raise InputError(f"{where} does not exist. Check the path.")
 
-    def every_member() -> Iterator[Member]:
-        with tree.stream(path) as file:
-            yield from members(json_stream.members(file, where, shape), where)
+    def every_member() -> Iterator[tuple[str, bytes | Excerpt]]:
+        with contextlib.closing(entries(tree, path, shape)) as each:
+            yield from members(each, where)
 
     # Each converter has a folder of its own, as one file may be read in two ways: as the truth and as a prediction.
     converter = zlib.crc32(f"{members.__module__}.{members.__qualname__}".encode())
-    return storage.convert(where, found.stamp ^ found.size, storage.join(work, f"json-{converter:08x}"), every_member)
+    folder = storage.join(work, f"json-{converter:08x}")
+    has_excerpts = entries is not parsed_entries
+    return storage.convert(
+        where, found.stamp ^ found.size, folder, every_member, has_excerpts and tree.source.kind == "loose"
+    )
 
 
 def records(folder: str, masks: Sequence[Any], frames: Sequence[str] | None = None) -> Iterator[Member]:
@@ -52,7 +68,7 @@ def records(folder: str, masks: Sequence[Any], frames: Sequence[str] | None = No
     with contextlib.suppress(ValueError):
         size = rle.size_of(next(filter(None, masks), None))
     for at, mask in enumerate(masks):
-        yield f"{folder}/{frames[at] if frames else f'{at:06}'}{rle.SUFFIX}", rle.record(mask, size)
+        yield f"{folder}/{frames[at] + rle.SUFFIX if frames else rle.numbered_name(at)}", rle.record(mask, size)
 
 
 def open_mask_dict(tree: Tree, path: str, work: str) -> Tree:

@@ -4,7 +4,7 @@ Every function takes a weight for each video, once per resample: a video that is
 """
 
 from collections.abc import Container, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,6 +40,8 @@ class Group:
 
     truths: Sequence[TrueTrack]
     predictions: Sequence[ScoredTrack]
+    # What `taken` gave, by which tracks counted. Most subsets agree on that.
+    _taken: dict[tuple[bool, ...], np.ndarray] = field(default_factory=dict, init=False, compare=False, repr=False)
 
     @classmethod
     def of(cls, truths: Sequence[Any], predictions: Sequence[Any]) -> "Group":
@@ -51,19 +53,28 @@ class Group:
 
         A prediction prefers a track that is `counting`, then the highest IoU, then the last in the file.
         """
+        counts = tuple(one.name in counting for one in self.truths)
+        if counts not in self._taken:
+            self._taken[counts] = self._match(counts)
+        return self._taken[counts]
+
+    def _match(self, counts: Sequence[bool]) -> np.ndarray:
         taken = np.full((len(THRESHOLDS), len(self.predictions)), -1)
         used: list[set[int]] = [set() for _ in THRESHOLDS]
         for place, prediction in enumerate(self.predictions):
-            candidates = sorted(
-                (self.truths[truth].name in counting, common / union, truth, 20 * common // union)
+            candidates = [
+                (counts[truth], common / union, truth, 20 * common // union)
                 for truth, common, union in prediction.overlaps
                 if 20 * common >= THRESHOLDS[0] * union
-            )
+            ]
+            candidates.sort(reverse=True)
             for level, threshold in enumerate(THRESHOLDS if candidates else ()):
-                if free := [at for *_, at, reached in candidates if reached >= threshold and at not in used[level]]:
-                    taken[level, place] = free[-1]
-                    if not self.truths[free[-1]].is_crowd:
-                        used[level].add(free[-1])
+                for _, _, truth, reached in candidates:
+                    if reached >= threshold and truth not in used[level]:
+                        taken[level, place] = truth
+                        if not self.truths[truth].is_crowd:
+                            used[level].add(truth)
+                        break
         return taken
 
     def outcomes(self, counting: Container[str], sizes: tuple[float, float]) -> np.ndarray:

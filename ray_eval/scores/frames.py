@@ -9,7 +9,7 @@ Columns = dict[str, np.ndarray]
 
 def ratio(numerator: np.ndarray, denominator: np.ndarray, otherwise: float = np.nan) -> np.ndarray:
     """`otherwise` stands where the denominator is 0."""
-    out = np.full(np.broadcast_shapes(np.shape(numerator), np.shape(denominator)), otherwise, np.float64)
+    out = np.full(np.broadcast(numerator, denominator).shape, otherwise, np.float64)
     return np.divide(numerator, denominator, out=out, where=denominator != 0)
 
 

@@ -1,5 +1,6 @@
 """Listing, reading and writing bytes: on disk, in buckets and inside archives. A URI is a path or a bucket's key."""
 
+from ray_eval.storage.archives.converted import Excerpt
 from ray_eval.storage.failures import CredentialsError, MissingCredentials, Refused, raise_unless_separate
 from ray_eval.storage.files import Files, Listing, Source, Stat
 from ray_eval.storage.gathering import gathered
@@ -20,6 +21,7 @@ from ray_eval.storage.uris import absolute, is_remote, join
 
 __all__ = [
     "CredentialsError",
+    "Excerpt",
     "Fence",
     "Files",
     "FoundLock",

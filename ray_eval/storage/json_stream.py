@@ -69,15 +69,17 @@ class _Scanner:
 
     def peek(self) -> str:
         """Return the next character after any spaces, or '' at the end."""
+        if (ahead := self._text[self._at : self._at + 1]).strip():
+            return ahead
         while True:
             self._at = _SPACE.match(self._text, self._at).end()  # type: ignore[union-attr]
             if self._at < len(self._text) or not self._read():
                 return self._text[self._at : self._at + 1]
 
     def _expect(self, character: str) -> None:
-        if not self.peek():
+        if not (ahead := self.peek()):
             raise ValueError("it is cut short")
-        if self.peek() != character:
+        if ahead != character:
             raise ValueError(f"expected {character} at character {self._passed + self._at}")
         self._at += 1
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 from ray_eval.errors import InputError, SetupError
-from ray_eval.storage.archives.converted import Packer, working_copy
+from ray_eval.storage.archives.converted import Excerpt, Packer, working_copy
 from ray_eval.storage.archives.zip_directory import read_directory
 from ray_eval.storage.failures import Refused, absent
 from ray_eval.storage.files import Source, Stat
@@ -70,16 +71,28 @@ def _open_archive(uri: str, found: Stat, work: str) -> Tree:
     return archive_tree(Source("zip", uri, uri, found.stamp), read_directory(uri, found))
 
 
-def convert(origin: str, stamp: int, work: str, entries: Callable[[], Iterable[tuple[str, bytes]]]) -> Tree:
+def convert(
+    origin: str,
+    stamp: int,
+    work: str,
+    entries: Callable[[], Iterable[tuple[str, bytes | Excerpt]]],
+    in_place: bool = False,
+) -> Tree:
     """Return a tree of the (path, content) pairs that `entries` gives, kept in one file under `work`.
 
-    `entries` is not called while an intact copy for this origin and stamp is there.
+    `entries` is not called while an intact copy for this origin and stamp is there. With `in_place`, the origin is a
+    file that can be read in ranges, and excerpts of it are not copied.
     """
 
     def fill(packer: Packer) -> Index:
         for path, content in entries():
-            packer.add(path, (content,), len(content))
+            if in_place and isinstance(content, Excerpt):
+                packer.add_in_place(path, content)
+            else:
+                copied = bytes(content.content) if isinstance(content, Excerpt) else content
+                packer.add(path, (copied,), len(copied))
         return packer.index()
 
     with _naming(origin):
-        return archive_tree(*working_copy(origin, stamp, work, fill))
+        source, index = working_copy(origin, stamp, work, fill)
+    return archive_tree(replace(source, uri=origin, copies=(source.uri, origin)) if in_place else source, index)

@@ -23,9 +23,13 @@ from PIL import Image
 from support import oracle, plain_decoders
 from support import png_writer as writer
 from support.drawing import as_masks, near, random_ids
+from support.flat_runs import assert_flat_runs
 
 from ray_eval.counting import Disk, count, cpu
 from ray_eval.masks import png, rle, runs
+from ray_eval.masks.flat_runs import FlatRuns
+from ray_eval.masks.rle_track import PlainList
+from ray_eval.storage import text
 
 SECONDS, ROUNDS = float(os.environ.get("RAY_EVAL_FUZZ_SECONDS", 0)), 1000
 NAMES = b"IHDR IDAT IEND PLTE tRNS acTL fcTL fdAT zTXt iCCP gAMA sBIT eXIf ABCD \0\0\0\0".split()
@@ -40,6 +44,8 @@ def test_fuzzing_under_bounds_checks():
     # The mutations must reach past the checksums, and some must leave a sound file with other pixels.
     for outcome in ("png read", "png read after damage", "rle read", "rle read after damage", "rle refused"):
         assert outcomes[outcome] > 50
+    for outcome in ("list read", "list read after damage", "list left to the parser", "list with a fault"):
+        assert outcomes[outcome] > 20
     for cause in ("cut short", "checksum is wrong", "malformed", "the limit", "too few", "more data", "compressed"):
         assert any(cause in outcome for outcome in outcomes), cause
 
@@ -148,6 +154,57 @@ def fuzz_rle(rng):
         yield "rle read" if damage == "none" else "rle read after damage"
 
 
+def rle_list(rng, size):
+    """The JSON text of three masks or nulls, some with runs of no length."""
+    masks = []
+    for _ in range(3):
+        lengths = plain_decoders.rle_lengths(random_ids(rng, *size, 1))
+        for at in rng.integers(len(lengths) + 1, size=pick(rng, [0, 0, 1, 3])):
+            lengths[at:at] = [0] if at == len(lengths) else [0, 0]
+        items = [("size", size), ("counts", pick(rng, [lengths, plain_decoders.rle_string(lengths)]))]
+        masks.append(pick(rng, [None, dict(items), dict(items), dict(items[::-1])]))
+    return json.dumps(masks, **pick(rng, [{}, {"separators": (",", ":")}, {"indent": "\t"}])).encode()
+
+
+def fuzz_rle_list(rng):
+    size = [int(pick(rng, [rng.integers(1, 12), 44, 45])), int(rng.integers(1, 40))]
+    data, other, damage = (
+        rle_list(rng, size),
+        rle_list(rng, size),
+        pick(rng, ["none", "bytes", "sign", "sign", "digit"]),
+    )
+    if damage == "bytes":
+        data = mutated(rng, data)
+    elif damage != "none":
+        at, signs = rng.integers(len(data)), b'"\\,:[]{} \n\x0b-.e0o~\x7f\x80' if damage == "sign" else b"0123456789"
+        data = data[:at] + bytes([pick(rng, signs)]) + data[at + rng.integers(2) :]
+    plain, track = PlainList.starting(data), FlatRuns.of_text(data, 3, tuple(size))
+    if plain is None:
+        assert damage != "none", data
+        yield "list left to the parser"
+        return
+    values = text.json_value(bytes(plain.text), "")
+    assert plain.presence == "".join("0" if value is None else "1" for value in values), data
+    as_text = rle.decode_records([data[start:stop] for start, stop in plain.bounds])
+    parsed = rle.decode_records([rle.record(value, plain.size) for value in values])
+    assert as_text.faults == parsed.faults and np.array_equal(as_text.masks.sizes, parsed.masks.sizes), data
+    assert np.array_equal(as_text.masks.runs, parsed.masks.runs), data
+    if track is None:
+        assert damage != "none", data
+        yield "list with a fault"
+        return
+    assert not parsed.faults, data
+    ours, theirs = (
+        np.array([np.zeros(size) if one is None else plain_decoders.rle_pixels(one) for one in side], bool)
+        for side in (values, json.loads(other))
+    )
+    second = FlatRuns.of_text(other, 3, tuple(size))
+    for found, masks in ((track, ours), (track.union(second), ours | theirs)):
+        assert_flat_runs(found, masks)
+    assert track.common_areas(second).tolist() == (ours & theirs).sum((1, 2)).tolist(), (data, other)
+    yield "list read" if damage == "none" else "list read after damage"
+
+
 def check_counting(rng):
     size = pick(rng, [(1, 1), (2, 64), (65, 63), (40, 129), (150, 200), (300, 700), (6, 9000)])
     truth, tolerance = random_ids(rng, *size), pick(rng, list(Disk))
@@ -184,7 +241,7 @@ def main():
     for seed in itertools.count():
         if seed >= ROUNDS and time.monotonic() > deadline:
             break
-        for fuzz in [fuzz_png, fuzz_rle, check_counting] if seed < 30 else [fuzz_png, fuzz_rle]:
+        for fuzz in [fuzz_png, fuzz_rle, fuzz_rle_list, *[check_counting] * (seed < 30)]:
             rng = np.random.default_rng(seed)
             use_tight_buffers(rng)
             try:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ray_eval.masks import png_writer
+from ray_eval.masks.rle_track import list_masks
 from ray_eval.masks.runs import Masks
 from ray_eval.problems import Problem, Problems
 from ray_eval.protocol.clips import Size
@@ -55,6 +56,7 @@ class Findings:
 def inspect(task: Inspection) -> Findings:
     found, benchmark = Findings(), task.settings.benchmark
     reader = PredictionReader(task.settings, found.faults, found.warnings, found.forms)
+    list_masks(source for paired in task.paired_clips for source in paired.sources)
     for _, batches in walk(task.paired_clips, {MODEL: reader}, benchmark.measure):
         for batch in batches:
             for reading in batch.readings:

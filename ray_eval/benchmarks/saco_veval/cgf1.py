@@ -25,8 +25,8 @@ def counts(kept: Overlaps) -> list[int]:
     common, union = kept.track_ious()
     # Predictions as rows, as the official evaluator has them: that decides ties.
     predictions, truths = linear_sum_assignment(-(common / union).T)
-    twentieths = (20 * common // union)[truths, predictions]
-    return [*common.shape, *(int((twentieths >= threshold).sum()) for threshold in THRESHOLDS)]
+    twentieths = (20 * common // union)[truths, predictions].tolist()
+    return [*common.shape, *(sum(reached >= threshold for reached in twentieths) for threshold in THRESHOLDS)]
 
 
 def of_each_phrase(rows: np.ndarray, thresholds: slice = slice(None)) -> Columns:

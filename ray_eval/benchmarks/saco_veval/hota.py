@@ -19,18 +19,25 @@ def sums(kept: Overlaps, true_present: np.ndarray, predicted_present: np.ndarray
     The row has the numbers of tracks, of true masks and of predicted masks. Then come, each for all levels, the
     matches, their three sums of association, and the sum of their IoUs.
     """
+    tracks = true_present.shape[1], predicted_present.shape[1]
+    totals = [float(sum(tracks)), float(true_present.sum()), float(predicted_present.sum())]
+    if not kept.common.any():  # as in most phrases, so it pays to know early
+        return totals + [0.0] * (5 * len(_LEVELS))
     common, union = kept.common * predicted_present[:, None], np.maximum(kept.unions(), 1)
     true_masks, predicted_masks, ious = true_present.sum(0)[:, None], predicted_present.sum(0), common / union
     earned = ratio(ious, ious.sum(1, keepdims=True) + ious.sum(2, keepdims=True) - ious, 0).sum(0)
     alignment = ratio(earned, true_masks + predicted_masks - earned, 0)
     assigned = _assigned(alignment * ious, true_present, predicted_present)
 
-    reached = np.where(assigned, 20 * common // union, 0)  # the highest level at which a pair is a match in a frame
-    matches = np.array([(reached >= level).sum(0) for level in _LEVELS])  # by level, true track and prediction
+    _, truths, predictions = assigned.nonzero()
+    reached = 20 * common[assigned] // union[assigned]  # the highest level at which a pair is a match in its frame
+    by_reach = np.zeros((len(_LEVELS) + 2, *tracks), np.int64)
+    np.add.at(by_reach, (reached, truths, predictions), 1)
+    matches = by_reach[::-1].cumsum(0)[::-1][_LEVELS]  # by level, true track and prediction
     shares = (true_masks + predicted_masks - matches, true_masks, predicted_masks)
     by_level = [matches.sum((1, 2)), *(ratio(matches**2, share, 0).sum((1, 2)) for share in shares)]
-    located = ((reached[assigned] >= _LEVELS[:, None]) * ious[assigned]).sum(1)
-    return np.hstack([sum(alignment.shape), true_masks.sum(), predicted_masks.sum(), *by_level, located]).tolist()
+    located = ((reached >= _LEVELS[:, None]) * ious[assigned]).sum(1)
+    return np.hstack([totals, *by_level, located]).tolist()
 
 
 def _assigned(fit: np.ndarray, true_present: np.ndarray, predicted_present: np.ndarray) -> np.ndarray:
@@ -41,11 +48,15 @@ def _assigned(fit: np.ndarray, true_present: np.ndarray, predicted_present: np.n
     overlapping = fit > 0
     is_contested = (overlapping.sum(1) > 1).any(1) | (overlapping.sum(2) > 1).any(1)
     assigned = overlapping & ~is_contested[:, None, None]
+    costs, is_complete = -fit, np.logical_and(true_present.all(1), predicted_present.all(1))
     for frame in np.flatnonzero(is_contested).tolist():
         # Only the present tracks, and the true ones as rows, as the official evaluator has them: that decides ties.
-        [truths], [predictions] = true_present[frame].nonzero(), predicted_present[frame].nonzero()
-        rows, columns = linear_sum_assignment(-fit[frame][truths[:, None], predictions])
-        assigned[frame, truths[rows], predictions[columns]] = True
+        if is_complete[frame]:
+            assigned[frame][linear_sum_assignment(costs[frame])] = True
+        else:
+            [truths], [predictions] = true_present[frame].nonzero(), predicted_present[frame].nonzero()
+            rows, columns = linear_sum_assignment(costs[frame].take(truths, 0).take(predictions, 1))
+            assigned[frame][truths[rows], predictions[columns]] = True
     return assigned
 
 

@@ -1,6 +1,7 @@
 """Measuring a phrase: every true track against every prediction, and all the truth against all that is claimed."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,20 +10,39 @@ from ray_eval.benchmarks.saco_veval import cgf1, hota
 from ray_eval.benchmarks.saco_veval.overlaps import Overlaps
 from ray_eval.benchmarks.saco_veval.phrases import Phrase
 from ray_eval.counting.columns import INTERSECTION, PRED_AREA, TRUTH_AREA
+from ray_eval.masks.flat_runs import FlatRuns
 from ray_eval.masks.runs import VALUE, Masks, overlay
 from ray_eval.protocol.clips import Clip, Target
 from ray_eval.protocol.frame_rows import Track
 from ray_eval.protocol.instances.annotations import Instance
+from ray_eval.protocol.instances.measure import TrackMeasure, blank_rows, count_pair
 from ray_eval.protocol.match import ByName, FrameColumns, Matched, Measured
-from ray_eval.protocol.measure import AlignedMasks, Measure
+from ray_eval.protocol.measure import AlignedMasks
 from ray_eval.protocol.true_masks import TrueBatch
 from ray_eval.scores.average_precision import MOST_PREDICTIONS, Overlap, ScoredTrack, TrueTrack
 
-_UNION = 65_535  # the id under which each side also holds the union of its tracks
+_UNION = 65_535  # the id under which each side of a picture also holds the union of its tracks
 
 
-class WithUnions(Measure):
+class WithUnions(TrackMeasure):
     """The true union is of all the phrase's tracks, and the predicted one of those that cgF1 keeps."""
+
+    def track_rows(
+        self, target: Target, truths: Sequence[FlatRuns], predicted: Iterator[FlatRuns], nothing: FlatRuns
+    ) -> np.ndarray:
+        """The union comes last on both sides. A track's area is in its row against the other side's union."""
+        entries, claimed = target.variant.entries if target.variant else (), nothing
+        rows = blank_rows(target, nothing, len(truths) + 1, len(entries) + 1)
+        for place, truth in enumerate(truths):
+            rows[:, place, -1, TRUTH_AREA] = truth.areas
+        for at, (entry, pred) in enumerate(zip(entries, predicted, strict=True)):
+            rows[:, -1, at, PRED_AREA] = pred.areas
+            for place, truth in enumerate(truths):
+                rows[:, place, at, INTERSECTION] = truth.common_areas(pred)
+            if entry.confidence >= cgf1.LEAST_CONFIDENCE:
+                claimed = claimed.union(pred)
+        count_pair(functools.reduce(FlatRuns.union, truths, nothing), claimed, rows[:, -1, -1])
+        return rows
 
     def aligned(self, batch: TrueBatch, target: Target, pred: Masks) -> AlignedMasks:
         truth, pred = super().aligned(batch, target, pred)
@@ -42,15 +62,11 @@ class ByPhrase(ByName):
 
     needs_whole_clip = True
 
-    def pairs(self, clip: Clip, target: Target, pred: Masks) -> np.ndarray:
-        """The union comes last on both sides, so that each track is counted even if the other side has none."""
-        truths = [*(source + 1 for source in target.sources), _UNION]
-        predictions = [*range(1, len(target.variant.entries) + 1), _UNION]
-        return np.array([[(true, predicted) for predicted in predictions] for true in truths])
-
     def matched(self, clip: Clip, measured: Measured, columns_of: FrameColumns) -> Matched:
         frames, tracks, phrases = clip.frames, [], {}
         for target, batches in measured:
+            if target.variant is None:  # the clip's own target, which only says where the video's entries lie
+                continue
             name = str(target.variant.category)
             tracks.append(Track(clip.video, name, frames, np.concatenate([rows[:, -1, -1] for rows in batches])))
             overlaps = Overlaps(
@@ -80,11 +96,10 @@ def _summary(phrase: Phrase, truths: Sequence[Instance], overlaps: Overlaps) -> 
 
 def _ranked(confidences: np.ndarray, overlaps: Overlaps) -> list[ScoredTrack]:
     """Return the predictions that AP ranks. Their sizes play no part here."""
-    common, union = overlaps.track_ious()
+    common, union = (by_truth.T.tolist() for by_truth in overlaps.track_ious())
     ranked = []
     for at in np.argsort(-confidences, kind="stable")[:MOST_PREDICTIONS].tolist():
-        met = np.flatnonzero(common[:, at]).tolist()
-        own = [Overlap(truth, int(common[truth, at]), int(union[truth, at])) for truth in met]
+        own = [Overlap(truth, shared, union[at][truth]) for truth, shared in enumerate(common[at]) if shared]
         ranked.append(ScoredTrack(float(confidences[at]), 0, own))
     return ranked
 

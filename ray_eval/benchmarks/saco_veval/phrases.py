@@ -12,7 +12,8 @@ from ray_eval.errors import InputError
 from ray_eval.problems import Problem, Problems
 from ray_eval.protocol.clips import Clip, Target
 from ray_eval.protocol.instances.annotations import AnnotationFile, listed
-from ray_eval.protocol.instances.results import Entry, ResultsDump
+from ray_eval.protocol.instances.results import Entry, ResultsDump, masks_of
+from ray_eval.protocol.instances.track_text import StoredTracks
 from ray_eval.protocol.match import ByName
 from ray_eval.protocol.predictions.paired import Pairs, PredictedMasks, Prediction
 from ray_eval.storage import text
@@ -72,20 +73,24 @@ class PhraseDump(ResultsDump):
             for target in targets:
                 if target.track not in asked:
                     pairs.warnings.add(Problem(_NEVER_ASKED, f"category {target.track}"), target.folder)
-            pairs.predictions.append(tuple(Prediction(one, self._layers(one, clip, pairs.faults)) for one in targets))
+            stored = self.stored(clip)
+            pairs.predictions.append(
+                tuple(Prediction(one, _layers(one, clip, stored, pairs.faults)) for one in targets)
+            )
         return pairs
 
-    def _layers(self, target: Target, clip: Clip, faults: Problems) -> tuple[PredictedMasks, ...]:
-        entries, layers = target.variant.entries, []
-        if len(entries) > MOST_TRACKS:
-            faults.add(_too_many(target.variant), target.folder)
-            return ()
-        for label, entry in enumerate(entries, 1):
-            if masks := self.masks_of(entry, clip, faults):
-                layers.append(replace(masks, label=label))
-                if entry.present is None:
-                    faults.add(_BAD_LISTS, entry.folder)
-        return tuple(layers)
+
+def _layers(target: Target, clip: Clip, stored: StoredTracks, faults: Problems) -> tuple[PredictedMasks, ...]:
+    entries, layers = target.variant.entries, []
+    if len(entries) > MOST_TRACKS:
+        faults.add(_too_many(target.variant), target.folder)
+        return ()
+    for label, entry in enumerate(entries, 1):
+        if masks := masks_of(entry, clip, stored, faults):
+            layers.append(replace(masks, label=label))
+            if entry.present is None:
+                faults.add(_BAD_LISTS, entry.folder)
+    return tuple(layers)
 
 
 def _phrase(category: int, categories: Mapping[int, str], wording: object = None) -> Phrase:

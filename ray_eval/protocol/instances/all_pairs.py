@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from ray_eval.counting.columns import INTERSECTION, PRED_AREA, TRUTH_AREA
-from ray_eval.masks.runs import Masks
 from ray_eval.protocol.clips import Clip, Target
 from ray_eval.protocol.frame_rows import PROPOSAL, Track
 from ray_eval.protocol.match import ByName, FrameColumns, Matched, Measured
@@ -21,10 +20,6 @@ class AllPairs(ByName):
     """
 
     has_proposals = needs_whole_clip = True
-
-    def pairs(self, clip: Clip, target: Target, pred: Masks) -> np.ndarray:
-        """A prediction without a true track to meet is still counted, for its size."""
-        return np.array([[(source + 1, 1)] for source in target.sources or (0,)])
 
     def matched(self, clip: Clip, measured: Measured, columns_of: FrameColumns) -> Matched:
         (_, unmet), *predicted = [(target, np.concatenate(batches)[:, :, 0]) for target, batches in measured]

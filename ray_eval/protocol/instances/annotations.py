@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 from ray_eval.errors import InputError
 from ray_eval.masks import rle
-from ray_eval.protocol import index_entries, rle_files
+from ray_eval.protocol import index_entries
 from ray_eval.protocol.clips import Clip, Size, Target
-from ray_eval.storage import Tree, text
+from ray_eval.protocol.instances.track_text import ANNOTATIONS, StoredTracks, TrackMasks, converted
+from ray_eval.storage import Excerpt, Tree, text
 
 _INDEX = "index.json"  # in the converted tree: the file without its masks and boxes
-_ANNOTATIONS = "annotations"
 
 
 class Instance(NamedTuple):
@@ -56,11 +56,11 @@ class _Video(NamedTuple):
 
 
 def read_annotations(tree: Tree, path: str, work: str, needs_categories: bool = True) -> AnnotationFile:
-    """Return the file, checked. It is streamed once, into a copy under `work` that serves every benchmark."""
-    where, masks = tree.where(path), rle_files.converted(tree, path, work, "{?", _members)
+    """Return the file, checked. It is streamed once, into an index under `work` that serves every benchmark."""
+    where, masks = tree.where(path), converted(tree, path, work, "{?", _tracks_and_index)
     index = json.loads(masks.read(_INDEX))
     videos, by_video, seen = _videos(index, where), defaultdict(list), set()
-    for annotation in index[_ANNOTATIONS]:
+    for annotation in index[ANNOTATIONS]:
         place = f"{where}, annotation {annotation['id']}"
         video = text.field(annotation, "video_id", int, place)
         category = text.field(annotation, "category_id", int, place) if needs_categories else 0
@@ -72,7 +72,8 @@ def read_annotations(tree: Tree, path: str, work: str, needs_categories: bool = 
         seen.add(annotation["id"])
         is_crowd = index_entries.is_crowd(annotation, place)
         by_video[video].append(Instance(annotation["id"], category, is_crowd, annotation["present"]))
-    clips = {id_: _clip(masks, id_, video, by_video[id_], withheld=not seen) for id_, video in videos.items()}
+    stored = StoredTracks(masks, "")
+    clips = {id_: _clip(stored, id_, video, by_video[id_], withheld=not seen) for id_, video in videos.items()}
     known = KnownIds(frozenset(videos), _categories(index, where) if needs_categories else {})
     warning = f"{where} has an annotation with the id 0. The official AP never counts a match with it; nor does this."
     return AnnotationFile(where, masks.only([]), index, clips, known, [warning] if 0 in seen else [])
@@ -93,35 +94,36 @@ def per_frame(annotation: dict[str, Any], key: str, place: str) -> list[Any]:
     return entries
 
 
-def _members(entries: Iterator[Any], where: str) -> Iterator[rle_files.Member]:
-    """Yield the masks as `annotation <id>/<position>.rle`, and then the index, which lacks any empty list."""
+def _tracks_and_index(entries: Iterator[Any], where: str) -> Iterator[tuple[str, bytes | Excerpt]]:
+    """Yield the masks as `annotation <id>`, and then the index, which lacks any empty list."""
     index, annotations = dict[str, Any](), list[dict[str, Any]]()
     for (key, *position), entry in entries:
         if not position:
             index[key] = entry
-        elif key != _ANNOTATIONS:
+        elif key != ANNOTATIONS:
             index.setdefault(key, []).append(entry)
         else:
             number = text.field(entry, "id", int, f"{where}, annotation number {len(annotations) + 1}")
             place = f"{where}, annotation {number}"
-            masks = text.field(entry, "segmentations", list, place)
+            masks = TrackMasks(entry, place)
             kept = {name: value for name, value in entry.items() if name not in ("segmentations", "bboxes")}
-            annotations.append(kept | _shape_of(masks, place))
-            yield from rle_files.records(f"annotation {number}", masks)
-    if index.get(_ANNOTATIONS) is not None:
-        text.field(index, _ANNOTATIONS, list, where)
-    yield _INDEX, json.dumps(index | {_ANNOTATIONS: annotations}).encode()
+            annotations.append(kept | {"sizes": _sizes_of(masks, place), "present": masks.presence})
+            yield from masks.members(f"annotation {number}")
+    if index.get(ANNOTATIONS) is not None:
+        text.field(index, ANNOTATIONS, list, where)
+    yield _INDEX, json.dumps(index | {ANNOTATIONS: annotations}).encode()
 
 
-def _shape_of(masks: list[Any], place: str) -> dict[str, Any]:
-    """Return which masks are not null, and their sizes."""
-    if any(isinstance(mask, list) and mask for mask in masks):
+def _sizes_of(masks: TrackMasks, place: str) -> list[Size]:
+    """Return the distinct sizes of the masks that are not null."""
+    if masks.plain:
+        return [masks.plain.size] if all(masks.plain.size) else []
+    if any(isinstance(mask, list) and mask for mask in masks.parsed):
         raise InputError(f"{place}: its masks are polygons. Convert them to RLE, for example with pycocotools.")
     try:
-        sizes = sorted({rle.size_of(mask) for mask in masks if mask is not None})
+        return sorted({rle.size_of(mask) for mask in masks.parsed if mask is not None})
     except ValueError as error:
         raise InputError(f"{place}: a mask is not COCO RLE: {error}. Correct the entry.") from None
-    return {"present": "".join("0" if mask is None else "1" for mask in masks), "sizes": sizes}
 
 
 def _require_fit(annotation: dict[str, Any], video: _Video, place: str) -> None:
@@ -158,9 +160,8 @@ def _categories(index: dict[str, Any], where: str) -> dict[int, str]:
     return names
 
 
-def _clip(masks: Tree, video_id: int, video: _Video, instances: list[Instance], withheld: bool) -> Clip:
-    listings = masks.list_many(f"annotation {instance.id}" for instance in instances)
-    sources = tuple(listing.files for listing in listings if listing)
+def _clip(stored: StoredTracks, video_id: int, video: _Video, instances: list[Instance], withheld: bool) -> Clip:
+    sources = tuple(stored.masks(f"annotation {one.id}", len(one.present)) for one in instances)
     nothing = Target(f"video {video_id}", "", sources=tuple(range(len(sources))))
     details = VideoInstances(video_id, tuple(instances))
     return Clip(

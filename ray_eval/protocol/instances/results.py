@@ -1,9 +1,11 @@
 """The predictions: one JSON list of tracks, each with its video, its category and a confidence."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from types import NoneType
 from typing import Any, NamedTuple
 
 from typing_extensions import Self
@@ -12,14 +14,16 @@ from ray_eval.errors import InputError
 from ray_eval.problems import Problem, Problems, samples
 from ray_eval.protocol import rle_files
 from ray_eval.protocol.clips import Clip, Target
+from ray_eval.protocol.instances import track_text
 from ray_eval.protocol.match import ByName
 from ray_eval.protocol.predictions.layout import Dump, Layout
 from ray_eval.protocol.predictions.outlines import ShardOutline, TruthOutline
 from ray_eval.protocol.predictions.paired import PRESENT, Pairs, PredictedMasks, Prediction
 from ray_eval.protocol.predictions.roots import require_one
-from ray_eval.storage import Tree, join, text
+from ray_eval.storage import Excerpt, Tree, join, text
 
 _RESULTS, _DEEPEST = "results.json", 8
+_TAR = re.compile(r"\.(tar(\.\w+)?|t[gbx]z2?)$", re.IGNORECASE)
 _INDEX = "index.json"  # in the converted tree: the list without its masks
 
 
@@ -28,6 +32,7 @@ class Entry(NamedTuple):
     video_id: int
     category: int
     confidence: float
+    masks: int
     # For each frame, 1 if it has a mask, an area and a box, and otherwise 0. It is empty if the entry does not state
     # both its areas and its boxes, and None if those are not one per mask.
     present: str | None
@@ -62,22 +67,17 @@ class ResultsDump(Dump):
         """Masks pair by position. A video without predictions is ordinary, so nothing is ever missing."""
         pairs = Pairs(any_match=True)
         for clip in clips:
-            found = [Prediction(clip.targets[0], ())]
+            found, stored = [Prediction(clip.targets[0], ())], self.stored(clip)
             for target in self.targets(clip):
                 if target.variant.category not in self.categories:
                     pairs.warnings.add(_unlisted(target.variant.category), target.folder)
-                elif masks := self.masks_of(target.variant, clip, pairs.faults):
+                elif masks := masks_of(target.variant, clip, stored, pairs.faults):
                     found.append(Prediction(target, (masks,)))
             pairs.predictions.append(tuple(found))
         return pairs
 
-    def masks_of(self, entry: Entry, clip: Clip, faults: Problems) -> PredictedMasks | None:
-        """Return the entry's masks; or None, with a fault, if they are not one per frame."""
-        listing = self.tree.list(entry.folder)
-        if listing and len(listing.files) == len(clip):
-            return PredictedMasks(entry.folder, listing.files, bytes([PRESENT]) * len(clip))
-        faults.add(_wrong_length(len(listing.files) if listing else 0, len(clip)), entry.folder)
-        return None
+    def stored(self, clip: Clip) -> track_text.StoredTracks:
+        return track_text.StoredTracks(self.tree, clip.targets[0].folder)
 
     def files_to_upload(self) -> dict[str, bytes]:
         tree, path = self.original
@@ -89,11 +89,18 @@ class ResultsLayout(Layout):
     upload_folder: str | None = None
     dump: type[ResultsDump] = ResultsDump
 
+    def opens_early(self, uri: str) -> bool:
+        return not _TAR.search(uri)
+
+    def prepare(self, tree: Tree, work: str) -> None:
+        if not tree.is_file or rle_files.is_json_file(tree):
+            _converted(tree, work)
+
     def locate(self, tree: Tree, truth: TruthOutline, work: str) -> Dump:
         if tree.is_file and not rle_files.is_json_file(tree):
             raise InputError(f"{tree.uri}: {truth.benchmark} takes a JSON list of tracks. Give --pred that file.")
-        path = "" if tree.is_file else _results_in(tree)
-        masks, where = rle_files.converted(tree, path, work, "[", _members), tree.where(path)
+        path, masks = _converted(tree, work)
+        where = tree.where(path)
         entries = defaultdict(list)
         for entry in map(Entry._make, json.loads(masks.read(_INDEX))):
             if entry.video_id not in truth.known.videos:
@@ -107,6 +114,22 @@ class ResultsLayout(Layout):
             raise InputError(f"{where} is an empty list. Check that the model wrote its predictions.")
         names, used = truth.known.categories, {entry.category for some in entries.values() for entry in some}
         return self.dump(masks, dict(entries), {one: names[one] for one in used if one in names}, (tree, path))
+
+
+def masks_of(entry: Entry, clip: Clip, stored: track_text.StoredTracks, faults: Problems) -> PredictedMasks | None:
+    """Return the entry's masks; or None, with a fault, if they are not one per frame."""
+    if entry.masks != len(clip):
+        faults.add(_wrong_length(entry.masks, len(clip)), entry.folder)
+        return None
+    return PredictedMasks(
+        entry.folder, stored.masks(f"entry {entry.number}", entry.masks), bytes([PRESENT]) * entry.masks
+    )
+
+
+def _converted(tree: Tree, work: str) -> tuple[str, Tree]:
+    """Return the path of the results, and the tree of their masks."""
+    path = "" if tree.is_file else _results_in(tree)
+    return path, track_text.converted(tree, path, work, "[", _tracks_and_index)
 
 
 def _results_in(tree: Tree) -> str:
@@ -128,7 +151,7 @@ def _results_in(tree: Tree) -> str:
     return found[0]
 
 
-def _members(items: Iterator[Any], where: str) -> Iterator[rle_files.Member]:
+def _tracks_and_index(items: Iterator[Any], where: str) -> Iterator[tuple[str, bytes | Excerpt]]:
     entries: list[Entry] = []
     for _, item in items:
         place = f"{where}, entry {len(entries) + 1}"
@@ -136,25 +159,25 @@ def _members(items: Iterator[Any], where: str) -> Iterator[rle_files.Member]:
         confidence = text.field(item, "score", int | float, place)
         if isinstance(confidence, bool) or not abs(confidence) < 1e300:
             raise InputError(f"{place}: `score` cannot be {confidence!r:.20}. Give each track a finite confidence.")
-        masks = text.field(item, "segmentations", list, place)
-        present = _stated_presence(masks, item.get("areas"), item.get("bboxes"))
-        entries.append(Entry(len(entries) + 1, video, category, float(confidence), present))
-        yield from rle_files.records(entries[-1].folder, masks)
+        masks = track_text.TrackMasks(item, place)
+        present = _stated_presence(masks.presence, item.get("areas"), item.get("bboxes"))
+        entries.append(Entry(len(entries) + 1, video, category, float(confidence), len(masks.presence), present))
+        yield from masks.members(entries[-1].folder)
     yield _INDEX, json.dumps(entries).encode()
 
 
-def _stated_presence(masks: list[Any], areas: Any, boxes: Any) -> str | None:
-    """Return `Entry.present`. Nothing is refused here: the copy also serves benchmarks that read neither list."""
+def _stated_presence(masks: str, areas: Any, boxes: Any) -> str | None:
+    """Return `Entry.present`. Nothing is refused here: the index also serves benchmarks that read neither list."""
     if areas is None or boxes is None:
         return ""
     if not (isinstance(areas, list) and isinstance(boxes, list) and len(areas) == len(boxes) == len(masks)):
         return None
-    if not all(isinstance(area, int | float | None) for area in areas):
+    if not {int, float, bool, NoneType}.issuperset(map(type, areas)):
         return None
-    if not all(box is None or (isinstance(box, list) and len(box) == 4) for box in boxes):
+    if not {list, NoneType}.issuperset(map(type, boxes)) or [] in boxes or {*map(len, filter(None, boxes))} - {4}:
         return None
     frames = zip(masks, areas, boxes, strict=True)
-    return "".join("1" if mask is not None and area and box and any(box) else "0" for mask, area, box in frames)
+    return "".join([mask if area and box and any(box) else "0" for mask, area, box in frames])
 
 
 def _unlisted(category: int) -> Problem:

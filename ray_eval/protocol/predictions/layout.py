@@ -99,6 +99,13 @@ class Layout:
     side_files: ClassVar[tuple[str, ...]] = ()  # the names, in lower case, of what it reads beside the masks
     unread_columns: tuple[str, ...] = ()  # those that a table is refused for, as its JSON form would heed them
 
+    def opens_early(self, uri: str) -> bool:
+        """Whether a dump is opened and prepared while the truth is read. Converting a tar would hold up an error."""
+        return uri.lower().endswith(".zip")
+
+    def prepare(self, tree: Tree, work: str) -> None:
+        """Do what `locate` would convert under `work`, as far as that needs no truth."""
+
     def locate(self, tree: Tree, truth: TruthOutline, work: str) -> Dump:
         """Return the dump whose root lies somewhere in the tree. A JSON file is converted under `work`."""
         if tree.is_file:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ray_eval.masks.arrays import Arrays
 from ray_eval.problems import Problems
-from ray_eval.protocol.clips import Clip, Target
+from ray_eval.protocol.clips import Clip, MaskSource, Target
 from ray_eval.storage import Files
 
 ABSENT, PRESENT, NOT_NEEDED = range(3)  # the last is for a frame that is not its object's
@@ -61,6 +61,12 @@ class PairedClip:
 
     clip: Clip
     predictions: dict[str, tuple[Prediction, ...]]
+
+    @property
+    def sources(self) -> list[MaskSource]:
+        """The true ones, and then each model's in turn."""
+        layers = (layer for some in self.predictions.values() for prediction in some for layer in prediction.layers)
+        return [*self.clip.sources, *(layer.source for layer in layers if layer.source)]
 
     def take(self, frames: slice) -> "PairedClip":
         if frames.start == 0 and frames.stop >= len(self.clip):

@@ -12,6 +12,7 @@ from ray_eval.problems import Problem, Problems
 from ray_eval.protocol.benchmark import Benchmark
 from ray_eval.protocol.clips import Clip
 from ray_eval.protocol.frame_rows import MISSING, Track
+from ray_eval.protocol.instances.measure import TrackMeasure
 from ray_eval.protocol.match import Matched
 from ray_eval.protocol.predictions.paired import PairedClip
 from ray_eval.protocol.true_masks import TrueBatch
@@ -19,6 +20,7 @@ from ray_eval.runs.settings import Settings
 from ray_eval.runs.shard_files import ShardRemarks, track_rows
 from ray_eval.stages.measure.batches import Reading, walk
 from ray_eval.stages.measure.predicted_masks import PredictionReader
+from ray_eval.stages.measure.rle_tracks import measure_tracks
 
 _NO_OBJECT = Problem("videos left out, as their scored true frames show no object")
 
@@ -48,6 +50,8 @@ def measure(
     piece: Sequence[PairedClip], models: Sequence[str], settings: Settings, device: str
 ) -> tuple[dict[str, Problems], list[dict[str, Counts]]]:
     """Return the faults by model, and as the only part the counts of the others, which those do not disturb."""
+    if isinstance(settings.benchmark.measure, TrackMeasure):
+        return _measure_tracks(piece, models, settings, settings.benchmark.measure)
     benchmark, readers = settings.benchmark, {name: PredictionReader(settings) for name in models}
     counts = {name: Counts(ShardRemarks(readers[name].warnings)) for name in models}
     piece = [replace(paired, predictions={name: paired.predictions[name] for name in models}) for paired in piece]
@@ -72,6 +76,23 @@ def measure(
                 counts[name].add(
                     clip, benchmark.match.matched(clip, measured, benchmark.frame_columns), settings.missing
                 )
+    faults = {name: reader.faults for name, reader in readers.items() if reader.faults}
+    return faults, [{name: counts[name] for name in models if name not in faults}]
+
+
+def _measure_tracks(
+    piece: Sequence[PairedClip], models: Sequence[str], settings: Settings, measure: TrackMeasure
+) -> tuple[dict[str, Problems], list[dict[str, Counts]]]:
+    """Return the same for tracks of RLE, which need no rows of pixels and no GPU."""
+    benchmark, readers = settings.benchmark, {name: PredictionReader(settings) for name in models}
+    counts = {name: Counts(ShardRemarks(readers[name].warnings)) for name in models}
+    piece = [replace(paired, predictions={name: paired.predictions[name] for name in models}) for paired in piece]
+    for clip, digest, measured in measure_tracks(piece, readers, measure):
+        for name in (name for name in models if not readers[name].faults):
+            counts[name].remarks.truth_digest += digest
+            counts[name].add(
+                clip, benchmark.match.matched(clip, measured[name], benchmark.frame_columns), settings.missing
+            )
     faults = {name: reader.faults for name, reader in readers.items() if reader.faults}
     return faults, [{name: counts[name] for name in models if name not in faults}]
 

@@ -27,9 +27,10 @@ class DumpRoot:
     sightings: list[Sighting]
 
 
-def open_dump(uri: str, work: str) -> tuple[list[Sighting], list[Tree]]:
-    """Return what was seen, and the tree as the only part. A tar is converted under `work`."""
+def open_dump(uri: str, settings: Settings, work: str) -> tuple[list[Sighting], list[Tree]]:
+    """Return what was seen, and the tree as the only part. What can be is converted under `work` already."""
     sightings, tree = storage.with_sightings(open_file_or_tree, uri, work)
+    settings.benchmark.predictions.prepare(tree, work)
     return sightings, [tree]
 
 

@@ -7,12 +7,12 @@ a CRC of all that.
 import hashlib
 import struct
 from collections.abc import Callable, Iterable
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import deflate
 import numpy as np
 
-from ray_eval.storage.files import NOT_COPIED, STORED, Folder, Source
+from ray_eval.storage.files import COPY_SPAN, NOT_COPIED, STORED, Folder, Source
 from ray_eval.storage.index import Index, IndexBuilder
 from ray_eval.storage.stores.dispatch import backend
 from ray_eval.storage.streams import read_chunks
@@ -23,6 +23,13 @@ _RECORD = struct.Struct("<4Q")
 _TRAILER = struct.Struct("<QI")
 _BATCH = 8192
 _CHUNK = 1 << 20
+
+
+class Excerpt(NamedTuple):
+    """A member's content that stands just so in the input."""
+
+    content: memoryview
+    position: int
 
 
 class Packer:
@@ -47,6 +54,11 @@ class Packer:
             crc = deflate.crc32(piece, crc)
         stored = self.position - offset
         self._enter(path, (size, crc, offset, stored, stored, STORED))
+
+    def add_in_place(self, path: str, excerpt: Excerpt) -> None:
+        """List a member that stays in the input, which must be the second of the source's `copies`."""
+        size, offset = len(excerpt.content), COPY_SPAN + excerpt.position
+        self._enter(path, (size, deflate.crc32(excerpt.content), offset, size, size, STORED))
 
     def add_name(self, path: str, size: int) -> None:
         """List a member whose content is left out."""
