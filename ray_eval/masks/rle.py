@@ -3,7 +3,6 @@
 A record is a head and the counts; or the mask's own text, where `kernels/rle_json.py` has found that to be plain.
 """
 
-import json
 import re
 import struct
 from collections.abc import Sequence
@@ -22,6 +21,7 @@ _HEAD = struct.Struct("<cxxxHH")
 _STRING, _LIST, _EMPTY, _INVALID = b"s", b"l", b"0", b"!"
 _TEXT_STARTS = b"{", b'"', b"null"  # a mask; the `size` that stands for a null; and a null of unknown size
 _SIZE_IN_TEXT = re.compile(rb'"size"\s*:\s*\[\s*(\d{1,5})\s*,\s*(\d{1,5})')
+_BEFORE_COUNTS = re.compile(rb'"counts"\s*:\s*(["[])')
 
 
 def record(rle: Any, size_if_null: Sequence[int] = (0, 0)) -> bytes:
@@ -91,7 +91,7 @@ def _decode(file: bytes) -> tuple[np.ndarray, tuple[int, int]]:
     from ray_eval.masks.kernels.rle import parse_counts
 
     if file.startswith(_TEXT_STARTS):
-        file = record(json.loads(file) if file.startswith(b"{") else None, claimed_size(file))
+        file = _with_head(file)
     form, height, width = _HEAD.unpack_from(file.ljust(_HEAD.size))
     if form == _EMPTY:
         return NO_RUNS, (height, width)
@@ -106,6 +106,17 @@ def _decode(file: bytes) -> tuple[np.ndarray, tuple[int, int]]:
     else:
         raise ValueError(file[_HEAD.size :].decode(errors="replace"))
     return rows_of(lengths, height, width), (height, width)
+
+
+def _with_head(text: bytes) -> bytes:
+    """Return a mask's plain text as a record of the other kind."""
+    size, opening = claimed_size(text), _BEFORE_COUNTS.search(text)
+    if opening is None:
+        return _HEAD.pack(_EMPTY, *size)
+    if opening[1] == b'"':
+        return _HEAD.pack(_STRING, *size) + text[opening.end() : text.index(b'"', opening.end())].replace(b"\\\\", b"\\")
+    numbers = text[opening.end() : text.index(b"]", opening.end())]
+    return _HEAD.pack(_LIST, *size) + np.fromstring(numbers, "<i8", sep=",").tobytes()
 
 
 def rows_of(lengths: np.ndarray, height: int, width: int) -> np.ndarray:
