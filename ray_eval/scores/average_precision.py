@@ -77,15 +77,11 @@ class Group:
                         break
         return taken
 
-    def outcomes(self, counting: Container[str], sizes: tuple[float, float]) -> np.ndarray:
-        """Return HIT, FALSE or DROPPED by threshold and prediction. Only predictions of these sizes can be false."""
-        unmatched = [FALSE if sizes[0] <= one.size <= sizes[1] else DROPPED for one in self.predictions]
-        if not any(one.overlaps for one in self.predictions):  # as in most groups, so it pays to know early
-            return np.full((len(THRESHOLDS), len(unmatched)), unmatched, int)
+    def outcomes(self, counting: Container[str]) -> np.ndarray:
+        """Return HIT, FALSE or DROPPED by threshold and prediction, whatever the predictions' sizes."""
         # The official code notes a match by the true track's id, and so takes a match with id 0 for none.
         verdicts = [DROPPED if one.name not in counting else FALSE if one.name == "0" else HIT for one in self.truths]
-        matched = np.array([*verdicts, FALSE])[self.taken(counting)]
-        return np.where(matched == FALSE, np.array(unmatched, int), matched)
+        return np.array([*verdicts, FALSE])[self.taken(counting)]
 
 
 @dataclass(frozen=True)
@@ -103,12 +99,10 @@ class Ranking:
 
         truths, draws = weights[self.true_videos].sum(0), weights.shape[1]
         scratch, totals = (np.empty((2, draws), np.int32), np.empty(draws)), np.zeros(draws)
-        for threshold in thresholds:
-            outcomes = self.outcomes[THRESHOLDS.index(threshold)]
-            judged = outcomes != DROPPED
-            add_precisions(
-                outcomes[judged] == HIT, self.videos[judged], weights, np.maximum(truths, 1.0), *scratch, totals
-            )
+        is_hit, is_judged, at_least_one = self.outcomes == HIT, self.outcomes != DROPPED, np.maximum(truths, 1.0)
+        for level in map(THRESHOLDS.index, thresholds):
+            judged = is_judged[level]
+            add_precisions(is_hit[level][judged], self.videos[judged], weights, at_least_one, *scratch, totals)
         return np.where(truths > 0, totals / (_LEVELS * len(thresholds)), np.nan)
 
     def recall(self, weights: np.ndarray, most: int) -> np.ndarray:
@@ -121,12 +115,20 @@ class Ranking:
 def rank(groups: Sequence[tuple[int, Group, Container[str]]], sizes: tuple[float, float]) -> Ranking:
     """Return the ranking of one category, from each group with its video and its counting tracks.
 
-    Equal confidences keep the order of the groups.
+    Equal confidences keep the order of the groups. Only predictions of these sizes can be false.
     """
     lengths = [len(group.predictions) for _, group, _ in groups]
-    order = np.argsort([-one.confidence for _, group, _ in groups for one in group.predictions], kind="stable")
+    predictions = [one for _, group, _ in groups for one in group.predictions]
+    outcomes, first = np.full((len(THRESHOLDS), len(predictions)), FALSE), 0
+    for (_, group, counting), length in zip(groups, lengths, strict=True):
+        if group.truths and length:  # most groups have no true track
+            outcomes[:, first : first + length] = group.outcomes(counting)
+        first += length
+    is_other_size = np.array([not sizes[0] <= one.size <= sizes[1] for one in predictions], bool)
+    outcomes[(outcomes == FALSE) & is_other_size] = DROPPED
+    order = np.argsort([-one.confidence for one in predictions], kind="stable")
     return Ranking(
-        np.hstack([group.outcomes(counting, sizes) for _, group, counting in groups])[:, order],
+        outcomes[:, order],
         np.repeat([video for video, _, _ in groups], lengths)[order],
         np.concatenate([np.arange(length) for length in lengths])[order],
         np.array([video for video, group, counting in groups for one in group.truths if one.name in counting]),

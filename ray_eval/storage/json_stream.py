@@ -64,7 +64,10 @@ class _Scanner:
             if key in seen:
                 raise ValueError(f"the key {key!r} occurs twice in one object")
             seen.add(key)
-            yield from self.members(shape[1:], (*keys, key))
+            if shape[1:]:
+                yield from self.members(shape[1:], (*keys, key))
+            else:  # without a generator for each of what may be millions
+                yield (*keys, key), self._value((*keys, key))
         self._at += 1
 
     def peek(self) -> str:
