@@ -252,5 +252,4 @@ if __name__ == "__main__":
         at_other_sizes()
     if only in (None, "indexes"):
         large_indexes()
-        instance_cases.large_files()
         image_cases.large_indexes()

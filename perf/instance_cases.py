@@ -1,21 +1,17 @@
 """Data sets of scored tracks for benchmarks.py, with the real ones' numbers of frames, tracks and categories."""
 
 import functools
-import json
-import tempfile
-from pathlib import Path
 
 import numpy as np
-from generated import HD, MASKS, SD, late, rle, video, write
-from timing import command
+from generated import MASKS, SD, late, rle, video, write
 
 OCCLUSIONS = "no_occlusion", "slight_occlusion", "severe_occlusion"
 
 
 @functools.cache
-def tracks(seed, frames, objects, size=SD):
+def tracks(seed, frames, objects):
     """Each object's masks and areas."""
-    ids = video(seed, size, frames, objects)
+    ids = video(seed, SD, frames, objects)
     by_object = (ids == label for label in range(1, objects + 1))
     return [{"segmentations": [*map(rle, masks)], "areas": masks.sum((1, 2)).tolist()} for masks in by_object]
 
@@ -53,33 +49,20 @@ def ovis(root, count=MASKS // 1200):
     instances(root, "annotations_valid.json", count, frames=50, objects=6, categories=25, attempts=4)
 
 
-def saco_veval(root, count=MASKS // 3000, size=SD):
+def saco_veval(root, count=MASKS // 3000):
     """Like SAM 3's example: 150 frames, and eight of 51,000 phrases a video, with 33 true tracks and 20 predicted."""
     rng, annotations, pairs, results = np.random.default_rng(0), [], [], []
     boxes = [[286.0, 497.0, 69.0, 77.0]] * 150
     for number in range(count):
-        shapes = [shape | {"bboxes": boxes} for shape in tracks(0, 150, 12, size)]
+        shapes = [shape | {"bboxes": boxes} for shape in tracks(0, 150, 12)]
         for true, predicted in ((4, 4), (1, 1), (4, 4), (4, 6), (4, 4), (12, 0), (4, 1), (0, 0)):
             pairs.append(pair := {"video_id": number, "category_id": 7919 * len(pairs) % 51_000})
             annotations += [pair | shape | {"id": len(annotations) + n} for n, shape in enumerate(shapes[:true], 1)]
             guesses = [{key: late(values) for key, values in shape.items()} for shape in shapes[:predicted]]
             results += [pair | guess | {"score": rng.uniform(0.4, 1)} for guess in guesses]
-    index = {"videos": listed_videos(count, 150, size), "annotations": annotations, "categories": named(51_000)}
+    index = {"videos": listed_videos(count, 150), "annotations": annotations, "categories": named(51_000)}
     write(root / "truth/saco_veval_sav_val.json", index | {"video_np_pairs": pairs})
     write(root / "pred/results.json", results)
 
 
 CASES = {"ytvis": ytvis, "ovis": ovis, "saco-veval": saco_veval}
-
-
-def large_files():
-    with tempfile.TemporaryDirectory() as scratch:
-        root, track = Path(scratch), json.dumps(tracks(0, 150, 12, HD)[:4])
-        videos = 200 * 10**6 // (5 * len(track))
-        saco_veval(root, videos, HD)
-        truth, pred = (next((root / side).iterdir()).stat().st_size / 1e6 for side in ("truth", "pred"))
-        timed = command("score", "saco-veval", "--truth", root / "truth", "--pred", root / "pred", out=root / "out")
-        print(
-            f"saco-veval at 1080p, with {truth:.0f} MB of truth and {pred:.0f} MB of {3000 * videos} predicted masks:"
-        )
-        print(f"  {timed.seconds:.0f} s, and {timed.megabytes:.0f} MB in the largest process")

@@ -44,7 +44,10 @@ def converted(
     members: Converter,
     entries: Callable[[Tree, str, str], Generator[Any, None, None]] = parsed_entries,
 ) -> Tree:
-    """Return a tree of what `members` makes of the file's entries and its name. `shape` is json_stream's."""
+    """Return a tree of what `members` makes of the file's entries and its name. `shape` is json_stream's.
+
+    With a reader of `entries` of its own, `members` may give excerpts of the file, which are then read in place.
+    """
     where, found = tree.where(path), tree.stat(path)
     if found is None:
         raise InputError(f"{where} does not exist. Check the path.")
@@ -56,10 +59,8 @@ def converted(
     # Each converter has a folder of its own, as one file may be read in two ways: as the truth and as a prediction.
     converter = zlib.crc32(f"{members.__module__}.{members.__qualname__}".encode())
     folder = storage.join(work, f"json-{converter:08x}")
-    has_excerpts = entries is not parsed_entries
-    return storage.convert(
-        where, found.stamp ^ found.size, folder, every_member, has_excerpts and tree.source.kind == "loose"
-    )
+    in_place = entries is not parsed_entries and tree.source.kind == "loose"
+    return storage.convert(where, found.stamp ^ found.size, folder, every_member, in_place)
 
 
 def records(folder: str, masks: Sequence[Any], frames: Sequence[str] | None = None) -> Iterator[Member]:

@@ -31,6 +31,7 @@ def find_masks(text: np.ndarray, bounds: np.ndarray, unused: np.ndarray) -> tupl
     """Return where the list at the text's start ends, its length, and the height and width that all its masks have.
 
     `bounds` gets where each mask starts and stops. For a null, that is the `size` of another mask if there is one.
+    `unused` may be empty: nothing is decoded here.
     """
     at, count, height, width, size_start, size_stop = after(text, 0, OPEN_LIST), 0, 0, 0, 0, 0
     while at >= 0 and count < len(bounds):

@@ -12,7 +12,7 @@ from ray_eval.protocol.measure import Measure
 
 
 class TrackMeasure(Measure):
-    """Scoring calls `track_rows`, with no use for `rows` or the match's `pairs`. Pictures still come from `aligned`."""
+    """Scoring calls `track_rows`, in place of `rows` and the match's `pairs`. Pictures are made as for any measure."""
 
     def track_rows(
         self, target: Target, truths: Sequence[FlatRuns], predicted: Iterator[FlatRuns], nothing: FlatRuns

@@ -8,6 +8,7 @@ import contextlib
 import json
 import re
 import uuid
+from collections import OrderedDict
 from collections.abc import Generator, Iterator
 from typing import Any, BinaryIO, NamedTuple
 
@@ -20,8 +21,9 @@ ANNOTATIONS = "annotations"  # the key of the tracks, in a file that is not just
 _KEY = "segmentations"
 _BEFORE_LIST = re.compile(rb'"segmentations"[ \t\r\n]{0,9}:[ \t\r\n]{0,9}(?=\[)')
 _CHUNK, _LONGEST_KEY = 1 << 20, 40
-# So much text cannot reach a limit for one entry. Anything longer goes to the parser, which knows those.
-_LONGEST_LIST, _MOST_WAITING = 8 << 20, 32 << 20
+# A list of so many bytes cannot reach a limit for one entry. A longer one goes to the parser, which knows those.
+_LONGEST_LIST = 8 << 20
+_MOST_WAITING = 32 << 20  # bytes of lists whose entries the parser has yet to finish
 
 
 class Unparsed(NamedTuple):
@@ -69,7 +71,7 @@ class StoredTracks:
 
 
 def converted(tree: Tree, path: str, work: str, shape: str, members: rle_files.Converter) -> Tree:
-    """Return what `rle_files.converted` does. Masks are copied only if the file lies in an archive."""
+    """Return what `rle_files.converted` does. Plain masks are not copied, unless the file lies in an archive."""
     return rle_files.converted(tree, path, work, shape, members, _entries)
 
 
@@ -103,7 +105,7 @@ class _LabelledFile:
     def __init__(self, file: BinaryIO) -> None:
         self._pieces = self._labelled(file)
         self._prefix = uuid.uuid4().hex  # so that no string of the file's own passes for a label
-        self._waiting: dict[str, Unparsed] = {}
+        self._waiting = OrderedDict[str, Unparsed]()
         self._waiting_bytes = 0
 
     def read(self, _size: int) -> bytes:
@@ -111,10 +113,10 @@ class _LabelledFile:
 
     def take(self, label: str) -> Unparsed | str:
         """Return the masks that a label stands for. Any other string comes back as it is."""
-        if label not in self._waiting:
-            return label
-        self._waiting_bytes -= len(self._waiting[label].masks.text)
-        return self._waiting.pop(label)
+        found = self._waiting.get(label, label)
+        while label in self._waiting:  # any before it were under other keys, and would keep their text in memory
+            self._waiting_bytes -= len(self._waiting.popitem(last=False)[1].masks.text)
+        return found
 
     def _labelled(self, file: BinaryIO) -> Iterator[bytes]:
         window, passed, more = b"", 0, file.read(_CHUNK)
