@@ -34,7 +34,7 @@ class Track:
 
     Where predictions hold ids, `name` is the object's id on both sides. Where they are binary, it is any name, and
     the truth is the pixels with one of `ids`, or without those every pixel that is not 0. It is scored on `frames`,
-    or without those on every file in the folder.
+    or without those on every file in the folder. `text` is the expression or phrase that asks for it, if any.
     """
 
     video: str
@@ -44,6 +44,7 @@ class Track:
     ids: Sequence[int] = ()
     frames: Sequence[str] = ()
     subsets: Sequence[str] = ()
+    text: str = ""
 
 
 @dataclass(frozen=True)

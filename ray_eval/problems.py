@@ -105,6 +105,12 @@ def _lines(group: _Group) -> list[str]:
     return [*lines, "  ..."] if len(by_folder) > _LINES else lines
 
 
+def counted(number: int, noun: str, *, with_commas: bool = False) -> str:
+    """Return `1 video`, `2 videos` and so on."""
+    digits = f"{number:,}" if with_commas else str(number)
+    return f"{digits} {noun}" if number == 1 else f"{digits} {noun}s"
+
+
 def samples(names: Sequence[str]) -> str:
     """Return the first few names, for a message."""
     if not names:

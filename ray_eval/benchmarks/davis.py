@@ -34,6 +34,25 @@ _OFFICIAL_NAMES = {
     "F-Decay": "F_decay",
 }
 MEASURE = Measure(Disk.DAVIS)
+# The subsets that DAVIS's file of attributes makes, when it is given as --subsets.
+ATTRIBUTES = {
+    "AC": "appearance change",
+    "BC": "background clutter",
+    "CS": "camera shake",
+    "DB": "dynamic background",
+    "DEF": "deformation",
+    "EA": "edge ambiguity",
+    "FM": "fast motion",
+    "HO": "heterogeneous object",
+    "IO": "interacting objects",
+    "LR": "low resolution",
+    "MB": "motion blur",
+    "OCC": "occlusion",
+    "OV": "out of view",
+    "ROT": "rotation",
+    "SC": "shape complexity",
+    "SV": "scale variation",
+}
 
 
 def read_2016(tree: Tree, selection: Selection) -> Catalogue:
@@ -134,6 +153,7 @@ DAVIS16 = Benchmark(
         "Binary `<video>/<frame>.png`.",
         "The first and last frames are not scored. Each video has one track, named `1`.",
         f"{EVALUATOR}, and the DAVIS site's per-frame J and F for 16 leaderboard entries",
+        subsets=ATTRIBUTES,
     ),
     Truth(read_2016, "val", scored_frames=without_ends),
     MEASURE,
@@ -152,6 +172,7 @@ DAVIS17 = Benchmark(
         "255 (void) is background. A higher predicted id is an error. Decay stays right past 256 frames, where the "
         "official code overflows.",
         EVALUATOR,
+        subsets=ATTRIBUTES,
     ),
     Truth(read_2017, "val", in_first_frame, without_ends),
     MEASURE,
@@ -168,6 +189,7 @@ DAVIS17_UNSUPERVISED = Benchmark(
         "video, by the assignment with the highest sum of J&F; the column `proposal` records it. Tracks are named by "
         "the true id, also in the per-sequence file, which the official code numbers in proposal order.",
         EVALUATOR,
+        subsets=ATTRIBUTES,
     ),
     Truth(partial(read_2017, annotations="Annotations_unsupervised"), "val", in_first_frame, white=White.VOID),
     MEASURE,

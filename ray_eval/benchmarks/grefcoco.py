@@ -178,6 +178,7 @@ GREFCOCO = Benchmark(
         ("mean_IoU", "cum_IoU", "N_acc", "T_acc", "Pr@0.7", "Pr@0.8", "Pr@0.9", "count"),
         (mean_of("IoU"),),
         warnings=lambda tracks: never_visible(select(tracks, ~tracks["no_target"])),
+        noun="image",
     ),
     SentenceLayout(takes_flags=True, unread_columns=("no_target",)),
     EachFrame(),

@@ -12,7 +12,7 @@ from ray_eval.protocol.accents import spellings
 from ray_eval.protocol.benchmark import Benchmark, Manual, SubsetScores
 from ray_eval.protocol.clips import Clip, Target, TrackKey
 from ray_eval.protocol.truth import folders
-from ray_eval.protocol.truth.catalogue import Catalogue, Images, Labels, Selection
+from ray_eval.protocol.truth.catalogue import Catalogue, Images, Labels, Selection, Wording, as_words
 from ray_eval.protocol.truth.part import Truth
 from ray_eval.protocol.truth.png_folders import first_size, frames_with_gaps
 from ray_eval.scores import j_and_f
@@ -55,7 +55,7 @@ class LongVideo:
 
 def read(tree: Tree, selection: Selection) -> Catalogue:
     base, split = folders.split_folder(tree, selection.split, [_INDEX])
-    where, videos, tags, texts = base.where(_INDEX), [], dict[TrackKey, tuple[str, ...]](), {}
+    where, videos, tags, wordings = base.where(_INDEX), [], dict[TrackKey, tuple[str, ...]](), {}
     for key, entry in text.field(text.json_value(base.read(_INDEX), where), "videos", dict, where).items():
         video, by_object = index_entries.plain_name(key, where), defaultdict(list)
         place = f"{where}, video {video}"
@@ -65,9 +65,9 @@ def read(tree: Tree, selection: Selection) -> Catalogue:
             if (kind := text.field(expression, "type", str, place)) not in _SUBSETS:
                 raise InputError(f"{place}: `type` cannot be {kind!r:.40}. It is one of: {', '.join(_SUBSETS)}.")
             by_object[index_entries.plain_name(text.field(expression, "obj_id", str | int, place), place)].append(name)
-            tags[video, name], texts[video, name] = (_SUBSETS[kind],), str(expression.get("exp", ""))
+            tags[video, name], wordings[video, name] = (_SUBSETS[kind],), Wording(as_words(expression.get("exp")), 1)
         videos.append(LongVideo(video, frames, dict(by_object)))
-    labels, images = Labels(tags, {"text": texts}), Images(base.subtree("JPEGImages"))
+    labels, images = Labels(tags, wordings=wordings), Images(base.subtree("JPEGImages"))
     return Catalogue(base.subtree("Annotations"), videos, split, [*_SUBSETS.values()], labels, images)
 
 
@@ -101,6 +101,11 @@ LONG_RVOS = Benchmark(
         "the Long-RVOS evaluator (iSEE-Laboratory/Long_RVOS, 447682a)",
         ours="A video without any true file is refused. A missing predicted frame is an error unless `--missing` says "
         "otherwise; the official code takes it as empty.",
+        subsets={
+            "static": "expressions about looks and place",
+            "dynamic": "expressions about motion and change",
+            "hybrid": "expressions about both looks and motion",
+        },
     ),
     Truth(read, "valid"),
     referring.MEVIS.measure,

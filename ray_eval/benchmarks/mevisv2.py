@@ -7,7 +7,7 @@ import numpy as np
 from ray_eval.benchmarks import referring
 from ray_eval.protocol.benchmark import Benchmark, Manual
 from ray_eval.protocol.metrics import never_visible
-from ray_eval.protocol.truth.catalogue import Catalogue, Labels, Selection
+from ray_eval.protocol.truth.catalogue import Catalogue, Selection
 from ray_eval.protocol.truth.expressions import ReferredVideo
 from ray_eval.protocol.truth.part import Truth
 from ray_eval.scores.frames import Columns, ratio, select
@@ -26,7 +26,7 @@ def read(tree: Tree, selection: Selection) -> Catalogue:
         if isinstance(video, ReferredVideo)
         for one in video.expressions
     }
-    return replace(found, subsets=_SUBSETS, labels=Labels(tags))
+    return replace(found, subsets=_SUBSETS, labels=replace(found.labels, subsets=tags))
 
 
 def _has_target(tracks: Columns) -> np.ndarray:
@@ -63,6 +63,7 @@ MEVISV2 = Benchmark(
         "the first version's evaluator (henghuiding/MeViS, 7c0620b), for J and F only",
         ours="`N_acc`, `T_acc` and `Final` follow gRefCOCO's definitions, as the program for v2 is not public. A match "
         "with the server is not established. A missing frame makes its expression wrong in both accuracies.",
+        subsets={_TARGET: "expressions that name at least one object", _NO_TARGET: "expressions that fit no object"},
     ),
     Truth(read, "valid_u"),
     referring.MEVIS.measure,

@@ -69,6 +69,13 @@ OVIS = replace(
         "AP_HO. A prediction that matches nothing is false in all three.",
         "the OVIS evaluator (qjy981010/cocoapi, 886baff)",
         ours="Those of `ytvis`.",
+        subsets={
+            **ytvis.YTVIS.manual.subsets,
+            **{
+                name: f"tracks with an occlusion of {least} to {most}, in the more hidden half of their frames"
+                for name, (least, most) in _OCCLUSIONS.items()
+            },
+        },
     ),
     truth=replace(ytvis.YTVIS.truth, read=read),
     metrics=replace(ytvis.YTVIS.metrics, subsets=replace(ytvis.SUBSET_RULES, own=(*_SUBSETS, ytvis.CATEGORIES))),

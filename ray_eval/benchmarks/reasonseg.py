@@ -18,7 +18,17 @@ from ray_eval.protocol.measure import AlignedMasks, Measure
 from ray_eval.protocol.metrics import Metrics
 from ray_eval.protocol.true_masks import TrueBatch
 from ray_eval.protocol.truth import folders
-from ray_eval.protocol.truth.catalogue import RESTORE, Catalogue, Images, Labels, NotInTruth, Selection, TruthError
+from ray_eval.protocol.truth.catalogue import (
+    RESTORE,
+    Catalogue,
+    Images,
+    Labels,
+    NotInTruth,
+    Selection,
+    TruthError,
+    Wording,
+    as_words,
+)
 from ray_eval.protocol.truth.part import Truth
 from ray_eval.scores import images
 from ray_eval.scores.frames import region_j
@@ -54,7 +64,7 @@ def read(tree: Tree, selection: Selection) -> Catalogue:
     if root and split not in (known := folders.names_in(root)[0]):
         raise folders.unknown_split(split, set(known).intersection(_SPLITS), root.uri)
     folder = (root.subtree(split) if root else tree).loaded([""])
-    files, videos, tags, texts = _annotation_files(folder), [], {}, {}
+    files, videos, tags, wordings = _annotation_files(folder), [], {}, {}
     fetched = storage.fetch(files.take(slice(at, at + 1)) for at in range(len(files)))
     for file, [data] in zip(files.names, fetched, strict=True):
         if isinstance(data, InputError):
@@ -67,9 +77,8 @@ def read(tree: Tree, selection: Selection) -> Catalogue:
         videos.append(_image(name, entry, where))
         tags[name, _TRACK] = ("long" if text.field(entry, "is_sentence", bool, where) else "short",)
         words = text.field(entry, "text", list | str, where)
-        first = words if isinstance(words, str) else str(next(iter(words), ""))
-        texts[name, _TRACK] = first.encode(errors="replace").decode()
-    labels = Labels(tags, {"text": texts})
+        wordings[name, _TRACK] = Wording(as_words(words if isinstance(words, str) else next(iter(words), "")))
+    labels = Labels(tags, wordings=wordings)
     return Catalogue(
         folder, videos, split if root else None, _SUBSETS, labels, Images(folder, "{video}.jpg", are_turned=True)
     )
@@ -133,6 +142,7 @@ REASONSEG = Benchmark(
         "Papers call `mean_IoU` gIoU, and `cum_IoU` cIoU.",
         "the LISA evaluator (dvlab-research/LISA, 3cb2d43), whose 32-bit sums differ in about the sixth decimal",
         ours="The predictions' layout. Of two shapes with as many pixels, the earlier in the file is on top.",
+        subsets={"short": "queries that are a phrase", "long": "queries that are a sentence"},
     ),
     Truth(read, "val"),
     _WithoutVoid(),
@@ -142,6 +152,7 @@ REASONSEG = Benchmark(
         (images.MEAN_IOU, CUMULATIVE_IOU, images.COUNT),
         ("mean_IoU", "cum_IoU", "count"),
         (mean_of("IoU"),),
+        noun="image",
     ),
     arrays=ArrayRules(f"{_TRACK}?", "none", _TRACK, one_of=_SUBSETS, other_masks=("void",), single_frame=True),
 )

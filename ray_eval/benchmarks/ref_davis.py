@@ -3,6 +3,7 @@
 import contextlib
 import re
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from ray_eval.benchmarks import davis, referring
@@ -17,8 +18,8 @@ from ray_eval.protocol.predictions.layout import Dump, Layout
 from ray_eval.protocol.predictions.outlines import ShardOutline, TruthOutline
 from ray_eval.protocol.predictions.roots import NoMasksFound
 from ray_eval.protocol.truth import folders
-from ray_eval.protocol.truth.catalogue import Catalogue, Images, NotInTruth, Selection
-from ray_eval.protocol.truth.expressions import Expression, ReferredVideo
+from ray_eval.protocol.truth.catalogue import Catalogue, Images, Labels, NotInTruth, Selection, Wording
+from ray_eval.protocol.truth.expressions import Expression, ReferredVideo, wordings_of
 from ray_eval.protocol.truth.objects import in_first_frame
 from ray_eval.protocol.truth.part import Truth
 from ray_eval.protocol.truth.png_folders import PngVideo, video_of_ids
@@ -28,6 +29,14 @@ from ray_eval.storage import Tree, join, text
 _SUBSETS = tuple(f"anno_{k}" for k in range(4))
 _TEXT_FOLDER = "davis_text_annotations"
 _TEXT_FILES = [f"Davis17_annot{n}{view}.txt" for n in (1, 2) for view in ("", "_full_video")]
+_ROOT_MARKERS = {*davis.ROOT_MARKERS, _TEXT_FOLDER, "meta_expressions", "meta_expressions.json"}
+_MEANINGS = {
+    **davis.ATTRIBUTES,
+    "anno_0": "the first annotator's expressions, from the first frame",
+    "anno_1": "the first annotator's expressions, from the whole video",
+    "anno_2": "the second annotator's expressions, from the first frame",
+    "anno_3": "the second annotator's expressions, from the whole video",
+}
 _MISSPELT = {"clasic-car": "classic-car", "dog-scale": "dogs-scale", "motor-bike": "motorbike"}
 
 
@@ -83,13 +92,33 @@ def _by_text_file(folder: str) -> str:
 def read_merged(tree: Tree, selection: Selection) -> Catalogue:
     found, names = davis.find_videos(tree, selection.split, "Annotations_unsupervised")
     videos = [PngVideo(name, name, tuple(Target(f"{k}/{name}", variant=k) for k in _SUBSETS)) for name in names]
-    return replace(found, videos=videos, subsets=_SUBSETS)
+    found = replace(found, videos=videos, subsets=_SUBSETS)
+    try:
+        expressions = _expressions_beside(tree, selection.split or "")
+    except InputError as error:  # no score rests on them here
+        return replace(found, warnings=[f"the tracks get no `text`, as the expressions cannot be read: {error}"])
+    wordings = {
+        (name, f"{_SUBSETS[number % 4]}/{number // 4 + 1}"): Wording(words)
+        for name in names
+        for number, words in expressions.get(composed(name), {}).items()
+    }
+    return replace(found, labels=Labels(wordings=wordings))
+
+
+def _expressions_beside(tree: Tree, split: str) -> dict[str, dict[int, str]]:
+    """Return the words of each video's expressions by their number; none if the truth is masks alone."""
+    root = folders.find_root(tree, _ROOT_MARKERS, [_TEXT_FOLDER])
+    if root is None:
+        return {}
+    if _TEXT_FOLDER in folders.names_in(root)[0]:
+        return _read_text_files(root.subtree(_TEXT_FOLDER))
+    index = _converted_index(root, split)
+    videos = _converted_videos(root, index) if index else []
+    return {composed(video.name): {int(one.name): one.text for one in video.expressions} for video in videos}
 
 
 def read_expressions(tree: Tree, selection: Selection) -> Catalogue:
-    root = folders.find_root(
-        tree, {*davis.ROOT_MARKERS, _TEXT_FOLDER, "meta_expressions", "meta_expressions.json"}, [_TEXT_FOLDER]
-    )
+    root = folders.find_root(tree, _ROOT_MARKERS, [_TEXT_FOLDER])
     if root is None:
         found, names = davis.find_videos(tree, selection.split, "Annotations")
         return replace(found, videos=[*map(UndescribedVideo, names)], subsets=_SUBSETS)
@@ -99,25 +128,26 @@ def read_expressions(tree: Tree, selection: Selection) -> Catalogue:
         return _read_converted(root, selection.split or "", "Annotations" in present)
     found, names = davis.find_videos(root, selection.split, "Annotations")
     expressions = _read_text_files(root.subtree(_TEXT_FOLDER))
-    videos = [_video(name, expressions.get(composed(name), set()), root.subtree(_TEXT_FOLDER)) for name in names]
-    return replace(found, videos=videos, subsets=_SUBSETS)
+    videos = [_video(name, expressions.get(composed(name), {}), root.subtree(_TEXT_FOLDER)) for name in names]
+    return replace(found, videos=videos, subsets=_SUBSETS, labels=Labels(wordings=wordings_of(videos)))
 
 
-def _video(name: str, numbers: set[int], folder: Tree) -> ReferredVideo:
+def _video(name: str, texts: Mapping[int, str], folder: Tree) -> ReferredVideo:
     """An object that one of the files describes must be in all four."""
-    wanted = {number // 4 * 4 + k for number in numbers or [0] for k in range(4)}
-    for number in sorted(wanted - numbers):
+    wanted = {number // 4 * 4 + k for number in texts or [0] for k in range(4)}
+    for number in sorted(wanted - texts.keys()):
         where = folder.where(_TEXT_FILES[number % 4])
         raise InputError(f"{where} has no expression for object {number // 4 + 1} of {name}. Copy the file again.")
-    return ReferredVideo(name, "", tuple(map(_expression, sorted(numbers))))
+    return ReferredVideo(name, "", tuple(_expression(number, texts[number]) for number in sorted(texts)))
 
 
-def _expression(number: int) -> Expression:
-    return Expression(str(number), (number // 4 + 1,))
+def _expression(number: int, words: str = "") -> Expression:
+    return Expression(str(number), (number // 4 + 1,), text=words)
 
 
-def _read_text_files(folder: Tree) -> dict[str, set[int]]:
-    expressions = defaultdict(set)
+def _read_text_files(folder: Tree) -> dict[str, dict[int, str]]:
+    """Return the words of each video's expressions, by their number."""
+    expressions: dict[str, dict[int, str]] = defaultdict(dict)
     for k, name in enumerate(_TEXT_FILES):
         data = folder.read(name)
         try:
@@ -125,18 +155,17 @@ def _read_text_files(folder: Tree) -> dict[str, set[int]]:
         except InputError:
             content = data.decode("latin-1")  # as two of the files are published
         for number, line in enumerate(re.split(r"\r\n?|\n", content), 1):
-            if found := re.match(r"\s*(\S+)\s+([1-9][0-9]{0,3})\s+\S", line):
-                expressions[_MISSPELT.get(found[1], composed(found[1]))].add(4 * (int(found[2]) - 1) + k)
+            if found := re.match(r"\s*(\S+)\s+([1-9][0-9]{0,3})\s+(\S.*)", line):
+                video, words = _MISSPELT.get(found[1], composed(found[1])), found[3].strip()
+                expressions[video][4 * (int(found[2]) - 1) + k] = words.removeprefix('"').removesuffix('"').strip()
             elif line.strip():
                 raise InputError(f'{folder.where(name)}, line {number}: expected <video> <id> "<text>". Correct it.')
     return expressions
 
 
 def _read_converted(root: Tree, split: str, davis_layout: bool) -> Catalogue:
-    """Read meta_expressions.json as ReferFormer's conversion writes it, which calls the validation split `valid`."""
-    splits = [split, "valid"] if split == "val" else [split]
-    places = [prefix + name for name in splits for prefix in ("", "meta_expressions/")]
-    index = folders.first_file(root, [join(at, name) for name in referring.INDEXES[1:] for at in (*places, "")])
+    """Read meta_expressions.json as ReferFormer's conversion writes it."""
+    index = _converted_index(root, split)
     if index is None:
         if known := referring.indexed_splits(root):
             raise folders.unknown_split(split, known, root.uri)
@@ -144,6 +173,21 @@ def _read_converted(root: Tree, split: str, davis_layout: bool) -> Catalogue:
             f"{root.uri} has neither {_TEXT_FOLDER}/ nor a meta_expressions.json. "
             "Give --truth the data set's root, with the expressions unpacked there."
         )
+    videos = _converted_videos(root, index)
+    base = root if davis_layout else root.subtree(index.rpartition("/")[0].removeprefix("meta_expressions/"))
+    images = Images(base.subtree("JPEGImages/480p" if davis_layout else "JPEGImages"))
+    masks = folders.folder_of_videos(base.subtree("Annotations"))
+    return Catalogue(masks, videos, split, _SUBSETS, Labels(wordings=wordings_of(videos)), images)
+
+
+def _converted_index(root: Tree, split: str) -> str | None:
+    """Return its path, if there is one. The conversion calls the validation split `valid`."""
+    splits = [split, "valid"] if split == "val" else [split]
+    places = [prefix + name for name in splits for prefix in ("", "meta_expressions/")]
+    return folders.first_file(root, [join(at, name) for name in referring.INDEXES[1:] for at in (*places, "")])
+
+
+def _converted_videos(root: Tree, index: str) -> list[ReferredVideo]:
     videos = referring.read_index(root, index)
     for at, video in enumerate(videos):
         if odd := [one.name for one in video.expressions if not re.fullmatch("[0-9]{1,4}", one.name)]:
@@ -151,12 +195,11 @@ def _read_converted(root: Tree, split: str, davis_layout: bool) -> Catalogue:
                 f"{root.where(index)}, video {video.name}: the expression id {odd[0]} is no number. Correct it."
             )
         chosen = (
-            one if one.objects else replace(_expression(int(one.name)), name=one.name) for one in video.expressions
+            one if one.objects else replace(_expression(int(one.name), one.text), name=one.name)
+            for one in video.expressions
         )
         videos[at] = replace(video, expressions=tuple(chosen))
-    base = root if davis_layout else root.subtree(index.rpartition("/")[0].removeprefix("meta_expressions/"))
-    images = Images(base.subtree("JPEGImages/480p" if davis_layout else "JPEGImages"))
-    return Catalogue(folders.folder_of_videos(base.subtree("Annotations")), videos, split, _SUBSETS, images=images)
+    return videos
 
 
 def _by_annotator(tracks: Columns) -> list[str]:
@@ -175,7 +218,8 @@ REF_DAVIS17 = Benchmark(
     "ref-davis17",
     Manual(
         "Ref-DAVIS17 with merged masks, as ReferFormer and SAMWISE score it",
-        "As davis17-unsupervised.",
+        "As davis17-unsupervised. Where the expressions of ref-davis17-expressions lie beside it, each track's `text` "
+        "is the expression for the object with its id.",
         "`anno_<k>/<video>/<frame>.png` with object ids, for k from 0 to 3. The four folders may also be named "
         "after the files of expressions: `Davis17_annot1`, `Davis17_annot1_full_video`, `Davis17_annot2` and "
         "`Davis17_annot2_full_video`.",
@@ -183,6 +227,7 @@ REF_DAVIS17 = Benchmark(
         "`anno_0` to `anno_3`, and `all` is their mean (its `cum_IoU` pools all four). Merged masks scored without "
         "matching, as in SynthRef and RefVOS, are plain davis17.",
         f"{davis.EVALUATOR}, run as ReferFormer runs it",
+        subsets=_MEANINGS,
     ),
     Truth(read_merged, "val", in_first_frame, white=White.VOID),
     davis.MEASURE,
@@ -203,6 +248,7 @@ REF_DAVIS17_EXPRESSIONS = Benchmark(
         "Scored as ref-ytvos, with the subsets `anno_0` to `anno_3`. Its numbers differ from those of ref-davis17.",
         f"J and F per frame of {davis.EVALUATOR}",
         ours="Taking the truth from `Annotations/480p`: those projects ship it as a pickle, which is never loaded.",
+        subsets=_MEANINGS,
     ),
     Truth(read_expressions, "val"),
     davis.MEASURE,

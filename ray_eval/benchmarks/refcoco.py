@@ -82,6 +82,7 @@ def _benchmark(name: str, summary: str, splits: Splits, files: str) -> Benchmark
             ("cum_IoU", "mean_IoU", "Pr@0.5", "Pr@0.7", "Pr@0.9", "count"),
             (mean_of("IoU"),),
             warnings=never_visible,
+            noun="image",
         ),
         SentenceLayout(),
         EachFrame(),

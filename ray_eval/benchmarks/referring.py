@@ -14,8 +14,8 @@ from ray_eval.protocol.measure import Measure
 from ray_eval.protocol.metrics import J_AND_F
 from ray_eval.protocol.predictions.layout import Layout
 from ray_eval.protocol.truth import folders
-from ray_eval.protocol.truth.catalogue import Catalogue, Images, NotInTruth, Selection
-from ray_eval.protocol.truth.expressions import ReferredVideo, listed_video
+from ray_eval.protocol.truth.catalogue import Catalogue, Images, Labels, NotInTruth, Selection
+from ray_eval.protocol.truth.expressions import ReferredVideo, listed_video, wordings_of
 from ray_eval.protocol.truth.part import Truth
 from ray_eval.scores.frames import Columns, rows_of
 from ray_eval.storage import Tree, text
@@ -57,7 +57,8 @@ def read_indexed(tree: Tree, selection: Selection, indexes: Sequence[str]) -> Ca
         videos = [replace(video, in_mask_dict=True) for video in videos]
     elif has_anno_ids and (other := folders.first_file(base, ["mask_dict.pkl", "mask_dict.pickle"])):
         raise InputError(f"{base.where(other)} is a pickle, which is never loaded. Save its content as mask_dict.json.")
-    found = Catalogue(masks, videos, None if is_split_folder else split, images=Images(base.subtree("JPEGImages")))
+    labels, images = Labels(wordings=wordings_of(videos)), Images(base.subtree("JPEGImages"))
+    found = Catalogue(masks, videos, None if is_split_folder else split, labels=labels, images=images)
     later = [path for path in passed_over if path.endswith(LATER_INDEXES)]
     warnings = [
         f"{root.where(index)} is read, and not {path} beside it. Move away the one that is not meant." for path in later

@@ -20,7 +20,7 @@ from ray_eval.protocol.metrics import J_AND_F, Balanced, Metrics
 from ray_eval.protocol.predictions.layout import Layout
 from ray_eval.protocol.truth import folders
 from ray_eval.protocol.truth.catalogue import RESTORE, Catalogue, Images, Labels, NotInTruth, Selection
-from ray_eval.protocol.truth.expressions import ReferredVideo, listed_video
+from ray_eval.protocol.truth.expressions import ReferredVideo, listed_video, wordings_of
 from ray_eval.protocol.truth.part import Truth
 from ray_eval.scores import j_and_f
 from ray_eval.scores.frames import Columns, pixels, ratio, rows_of
@@ -61,7 +61,7 @@ def read(tree: Tree, selection: Selection) -> Catalogue:
     if selection.split not in indexes:
         raise folders.unknown_split(selection.split, indexes, root.uri)
     path = indexes[selection.split]
-    where, videos, tags, texts = root.where(path), [], dict[TrackKey, tuple[str, ...]](), {}
+    where, videos, tags = root.where(path), [], dict[TrackKey, tuple[str, ...]]()
     foreground = rle_files.converted(root, _FOREGROUND, selection.work, "{", _foreground_layers)
     for key, entry in text.field(text.json_value(root.read(path), where), "videos", dict, where).items():
         video = replace(listed_video(index_entries.plain_path(key, where), entry, where), in_mask_dict=True)
@@ -70,9 +70,10 @@ def read(tree: Tree, selection: Selection) -> Catalogue:
             place = f"{where}, video {key}, expression {name}"
             if (kind := text.field(expression, "type_id", int, place)) not in range(len(_SUBSETS)):
                 raise InputError(f"{place}: `type_id` cannot be {kind}. It is 0, 1 or 2.")
-            tags[key, name], texts[key, name] = (_SUBSETS[kind],), str(expression.get("exp", ""))
+            tags[key, name] = (_SUBSETS[kind],)
     masks, images = rle_files.open_mask_dict(root, _MASKS, selection.work), Images(root.subtree("JPEGImages"))
-    return Catalogue(masks, videos, selection.split, _SUBSETS, Labels(tags, {"text": texts}), images)
+    labels = Labels(tags, wordings=wordings_of(one.video for one in videos))
+    return Catalogue(masks, videos, selection.split, _SUBSETS, labels, images)
 
 
 def _foreground_layers(entries: Iterator[Any], where: str) -> Iterator[rle_files.Member]:
@@ -145,6 +146,12 @@ REVOS = Benchmark(
         "expressions without a target are not in it.",
         "the ReVOS evaluator (cilinyan/VISA, ec158fd)",
         ours="The subset `no_target`; and uniting an expression's masks, which the official code adds up.",
+        subsets={
+            "all": "the mean of referring and reasoning",
+            "referring": "expressions that describe their target outright",
+            "reasoning": "expressions whose target takes reasoning or knowledge to find",
+            "no_target": "expressions that fit no object",
+        },
     ),
     Truth(read, "valid"),
     Measure(Disk.DAVIS, extras=(area_of("foreground"),)),

@@ -101,6 +101,12 @@ YTVIS = Benchmark(
         ours="A track is a true track that is no crowd, with its best `IoU` and its `recall` over the thresholds. Its "
         "frames are those against that best prediction, whose place in the list is its `proposal`. Tracks of the "
         "wrong length or size are refused. In a subset of your own, only the predictions in its videos count.",
+        subsets={
+            "small": "tracks with a mean area of up to 128 x 128 pixels",
+            "medium": "tracks with a mean area from 128 x 128 to 256 x 256 pixels",
+            "large": "tracks with a mean area of 256 x 256 pixels or more",
+            CATEGORIES: "the tracks of this category",
+        },
     ),
     Truth(read, "valid", open=rle_files.open_file_or_tree),
     Measure(),

@@ -91,6 +91,11 @@ YTVOS = Benchmark(
         "one public project's restatement of the server's program, not that program itself",
         ours="Nothing, but the frames that count, F at 360p and the list of seen categories rest on that one account. "
         "A match with either year's server is not established.",
+        subsets={
+            "all": "the mean of seen and unseen",
+            "seen": "objects of a category in the training set",
+            "unseen": "objects of a category that is not in the training set",
+        },
     ),
     Truth(read, "valid", scored_frames=after_prompts),
     Measure(Disk.DAVIS, boundary_size=_at_360p),

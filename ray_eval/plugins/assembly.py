@@ -28,7 +28,8 @@ from ray_eval.scores.tracks import Tracks
 
 # Columns that a run's tables may have beside those of any benchmark's scores.
 _TAKEN = (
-    "model video track frame frames missing_frames pixels subsets text round last_round objects truth_folder truth_ids"
+    "model video track frame frames missing_frames pixels subsets text targets round last_round objects "
+    "truth_folder truth_ids"
 )
 
 

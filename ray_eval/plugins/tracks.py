@@ -11,7 +11,7 @@ from ray_eval.protocol import index_entries
 from ray_eval.protocol.accents import spellings
 from ray_eval.protocol.clips import Clip, Target
 from ray_eval.protocol.metrics import ALL
-from ray_eval.protocol.truth.catalogue import Catalogue, Images, Labels, Selection
+from ray_eval.protocol.truth.catalogue import Catalogue, Images, Labels, Selection, Wording, as_words
 from ray_eval.protocol.truth.png_folders import listed_frames, refuse_strays, true_frames
 from ray_eval.scores.frames import Columns, rows_of
 from ray_eval.storage import Tree, text
@@ -85,12 +85,14 @@ def read_tracks(definition: kit.Benchmark, origin: str, tree: Tree, selection: S
     if not by_video:
         raise PluginError(f"the plug-in {origin} finds no track in {tree.uri}. Check --truth and --split.")
     tracks = {(video, name): track for video, some in by_video.items() for name, track in some.items()}
+    wordings = {key: Wording(track.text, 1 if has_ids else len(track.ids) or None) for key, track in tracks.items()}
     labels = Labels(
         {key: tuple(track.subsets) for key, track in tracks.items()},
         {
             _FOLDER: {key: track.folder for key, track in tracks.items()},
             _IDS: {key: " ".join(map(str, track.ids)) for key, track in tracks.items()},
         },
+        wordings=wordings if any(one.text for one in wordings.values()) else {},
     )
     subsets = list(dict.fromkeys(name for track in tracks.values() for name in track.subsets))
     videos = [_Video(video, list(some.values()), has_ids) for video, some in by_video.items()]
@@ -122,4 +124,5 @@ def _checked(track: kit.Track, has_ids: bool, origin: str) -> kit.Track:
         ids=index_entries.object_ids([*map(str, track.ids)], place),
         frames=tuple(filter(None, index_entries.frame_stems([*map(str, track.frames)], place).split("/"))),
         subsets=tuple(map(str, subsets)),
+        text=as_words(track.text),
     )

@@ -9,7 +9,7 @@ import numpy as np
 from ray_eval.protocol.array_rules import ArrayRules
 from ray_eval.protocol.match import ByName
 from ray_eval.protocol.measure import Measure
-from ray_eval.protocol.metrics import Metrics
+from ray_eval.protocol.metrics import ALL, Metrics
 from ray_eval.protocol.predictions.layout import Layout
 from ray_eval.protocol.truth.part import Truth
 from ray_eval.scores.frames import Columns
@@ -29,6 +29,14 @@ class Manual:
     rules: str
     checked_against: str
     ours: str = ""  # rules that no official program settles
+    subsets: Mapping[str, str] = field(default_factory=dict)  # what each holds, in plain words. `a/` is every `a/b`
+
+    def meaning_of(self, subset: str) -> str:
+        """Return what a subset holds. That is empty for one whose name the user or a plug-in made up."""
+        meanings, (first, slash, rest) = {ALL: "every track", **self.subsets}, subset.partition("/")
+        if meaning := meanings.get(subset) or meanings.get(first + slash):
+            return meaning
+        return f"{meanings[first]}, within your subset {rest}" if first in self.subsets else ""
 
 
 @dataclass(frozen=True)

@@ -85,6 +85,19 @@ class Balanced(SubsetRules):
 
 
 @dataclass(frozen=True)
+class Lack:
+    """Something that a dump may come without. It then has no such `score`, and has not had quite the others' test."""
+
+    score: str
+    mark: str  # a few words, to follow the model's name
+    consequence: str
+
+    def applies_to(self, scores: Mapping[str, Mapping[str, float | None]]) -> bool:
+        """Return whether a model with these scores, by subset and name, came without it."""
+        return scores[ALL][self.score] is None
+
+
+@dataclass(frozen=True)
 class Metrics:
     frame_scores: Callable[[Columns], Columns]
     track_scores: Callable[[Columns, Tracks], Columns]
@@ -98,6 +111,8 @@ class Metrics:
     added: tuple[SummedScore, ...] = ()  # a plug-in's means, which every subset gets too
     headline: str | None = None  # a plug-in's choice
     caveat: str = ""  # how far the scores can be trusted. It goes wherever they are shown
+    noun: str = "video"  # what people call that which the tables' column `video` names
+    lack: Lack | None = None
 
     @property
     def by_name(self) -> dict[str, Score]:

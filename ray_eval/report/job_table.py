@@ -6,8 +6,9 @@ from ray_eval.api.jobs.job_file import Job
 from ray_eval.api.jobs.sweep import RunOutcome
 from ray_eval.api.request import Request
 from ray_eval.errors import InputError
+from ray_eval.problems import counted
 from ray_eval.report import terminal
-from ray_eval.report.score_table import coverage_line, headline
+from ray_eval.report.score_table import coverage_line, headline, lacks_in
 from ray_eval.runs.run import Run, benchmark_of, caveats_of, protocol_notes, status_of, unofficial_note
 
 
@@ -20,8 +21,9 @@ def plan_text(job: Job, requests: dict[str, Request | InputError]) -> str:
         settings = request.settings
         about = [settings.benchmark_name, f"split {settings.split}"] if settings.split else [settings.benchmark_name]
         about += [f"{name} {value}" for name, value in settings.changes().items()]
+        models = counted(len(request.dumps), "model")
         lines = [
-            f"{run.name}: {'pack' if run.pack else 'score'} {len(request.dumps)} models on {', '.join(about)}",
+            f"{run.name}: {'pack' if run.pack else 'score'} {models} on {', '.join(about)}",
             f"  truth  {request.truth}",
             f"  out    {request.out}",
             *(f"  model  {name} = {uri}" for name, uri in request.dumps.items()),
@@ -44,9 +46,10 @@ def job_table(outcomes: Sequence[RunOutcome]) -> str:
 
 
 def _model_notes(run: Run) -> Iterator[str]:
+    yield from lacks_in(run)
     for model, coverage in run.coverage.items():
         if coverage["missing_frames"] or coverage.get("taken_as_empty"):
-            yield f"{model} has {coverage_line(coverage)}"
+            yield f"{model} has {coverage_line(coverage, benchmark_of(run).metrics.noun)}"
         if model in run.pending:
             yield f"{model} is pending, and the scores shown are of its earlier files"
 

@@ -5,12 +5,9 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from ray_eval.driver.progress import Progress
+from ray_eval.problems import counted
 
 _SILENCE_SECONDS = 30  # without a finished task, before that is worth saying
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def duration(seconds: float) -> str:

@@ -4,8 +4,18 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ray_eval.problems import counted
 from ray_eval.report import terminal
-from ray_eval.runs.run import Run, benchmark_of, caveats_of, protocol_notes, status_of, unofficial_note
+from ray_eval.runs.run import (
+    Run,
+    benchmark_of,
+    caveats_of,
+    lack_notes,
+    lack_of,
+    protocol_notes,
+    status_of,
+    unofficial_note,
+)
 from ray_eval.scores.subsets import Score
 
 
@@ -47,12 +57,17 @@ def score_table(run: Run) -> str:
         leads[lead] = None
     header = [*["model", "subset"][:labels], *columns, f"95% of {' or '.join(leads)}"]
     notes = filter(None, [metrics.footnote, *caveats_of(run), unofficial_note(run), *protocol_notes(run)])
-    lines = [terminal.table(header, rows, labels), "", *notes, *_provenance(run)]
+    lines = [terminal.table(header, rows, labels), "", *notes, *lacks_in(run), *_provenance(run, metrics.noun)]
     if run.failed:
         lines.append(f"failed: {', '.join(run.failed)}")
     if run.pending:
         lines.append(pending_line(run))
     return terminal.printable("\n".join(lines))
+
+
+def lacks_in(run: Run) -> list[str]:
+    metrics = benchmark_of(run).metrics
+    return lack_notes({model: lack_of(metrics, run, model) for model in run.scores})
 
 
 def pending_line(run: Run) -> str:
@@ -62,20 +77,21 @@ def pending_line(run: Run) -> str:
     return terminal.printable(f"pending: {', '.join(names)}")
 
 
-def _provenance(run: Run) -> Iterator[str]:
+def _provenance(run: Run, noun: str) -> Iterator[str]:
     models = defaultdict(list)
     for model, signature in run.signatures.items():
-        models[signature, coverage_line(run.coverage[model])].append(model)
+        models[signature, coverage_line(run.coverage[model], noun)].append(model)
     for (signature, coverage), names in models.items():
         if len(models) > 1:
             yield f"{', '.join(names)}:"
         yield from (f"signature  {signature}", f"coverage   {coverage}")
 
 
-def coverage_line(coverage: dict[str, Any]) -> str:
-    parts = [f"{coverage[name]['scored']} of {coverage[name]['of']} {name}" for name in ("videos", "tracks", "frames")]
-    if coverage["missing_frames"]:
-        parts.append(f"{coverage['missing_frames']} missing frames scored as failures")
-    if coverage.get("taken_as_empty"):
-        parts.append(f"{coverage['taken_as_empty']} missing masks taken as empty")
+def coverage_line(coverage: dict[str, Any], noun: str = "video") -> str:
+    nouns = {"videos": noun, "tracks": "track", "frames": "frame"}
+    parts = [f"{coverage[key]['scored']} of {counted(coverage[key]['of'], name)}" for key, name in nouns.items()]
+    if missing := coverage["missing_frames"]:
+        parts.append(f"{counted(missing, 'missing frame')} scored as {'a failure' if missing == 1 else 'failures'}")
+    if empty := coverage.get("taken_as_empty"):
+        parts.append(f"{counted(empty, 'missing mask')} taken as empty")
     return ", ".join(parts) + ("; a partial result" if coverage["partial"] else "")

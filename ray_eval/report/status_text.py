@@ -10,8 +10,9 @@ from ray_eval.api.status.of_folder import Status
 from ray_eval.api.status.of_run import RunStatus
 from ray_eval.execution import RESUME
 from ray_eval.execution.activity import TimedTask
+from ray_eval.problems import counted
 from ray_eval.report import terminal
-from ray_eval.report.progress_text import counted, duration, pace_text, percent_done
+from ray_eval.report.progress_text import duration, pace_text, percent_done
 from ray_eval.runs.status_record import StatusRecord
 
 
@@ -116,7 +117,7 @@ def _heading(status: Status) -> Iterator[str]:
         yield "pace      nothing is being counted: it is looking at its inputs, publishing, or waiting for models"
     if cost := _record_of_cost(status):
         usage = cost.usage
-        read = f"{size(usage.bytes_read)} read, {counted(usage.requests, 'request')}"
+        read = f"{size(usage.bytes_read)} read, {counted(usage.requests, 'request', with_commas=True)}"
         yield f"cost      {read}, {cpu_hours(usage.cpu_seconds)}, in {duration(cost.seconds)}"
     elif status.state == "finished":
         yield "cost      see the job's status" if status.job else "cost      not recorded"

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from ray_eval.api.status.work_left import WorkLeft
-from ray_eval.report.progress_text import counted, duration
+from ray_eval.problems import counted
+from ray_eval.report.progress_text import duration
 from ray_eval.report.status_text import cpu_hours
 
 
@@ -22,4 +23,4 @@ def _left(run: WorkLeft) -> str:
     models = f"{run.models_left} of {counted(run.models, 'model')}"
     if run.masks is None:
         return f"{models}; the masks are known once the run has read its truth"
-    return f"{models}, about {counted(run.masks, 'mask')}"
+    return f"{models}, about {counted(run.masks, 'mask', with_commas=True)}"

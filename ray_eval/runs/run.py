@@ -3,7 +3,7 @@
 import functools
 import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from ray_eval import storage
@@ -11,8 +11,9 @@ from ray_eval.benchmarks.registry import BENCHMARKS
 from ray_eval.errors import InputError
 from ray_eval.plugins.assembly import assemble
 from ray_eval.plugins.plugin import described
+from ray_eval.problems import samples
 from ray_eval.protocol.benchmark import Benchmark
-from ray_eval.protocol.metrics import ModelTracks
+from ray_eval.protocol.metrics import Lack, Metrics, ModelTracks
 from ray_eval.runs import arrow, paths, shard_files
 from ray_eval.runs.manifest import CAVEAT, PENDING, SCORES_FORMAT, TRACKLESS, not_ours, read_manifest, read_versioned
 from ray_eval.runs.running import refuse_if_running
@@ -142,6 +143,19 @@ def caveats_of(run: Run) -> list[str]:
     """Return what a reader must know before setting the run's scores beside published ones."""
     of_truth = (model.get(CAVEAT) for model in results(run)["models"].values())
     return [caveat for caveat in dict.fromkeys([benchmark_of(run).metrics.caveat, *of_truth]) if caveat]
+
+
+def lack_of(metrics: Metrics, run: Run, model: str) -> Lack | None:
+    """Return what the model's dump came without, if anything."""
+    lack = metrics.lack
+    return lack if lack and lack.applies_to(results(run)["models"][model]["scores"]) else None
+
+
+def lack_notes(lacks: Mapping[str, Lack | None]) -> list[str]:
+    """Return a line that names the models which came without something, and says what follows from that."""
+    names = [name for name, lack in lacks.items() if lack]
+    verb = "has" if len(names) == 1 else "have"
+    return [f"{samples(names)} {verb} {lack.mark}. {lack.consequence}" for lack in {*lacks.values()} if lack]
 
 
 def protocol_note(run: Run, model: str) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ray_eval.scores.frames import Columns, ratio
+from ray_eval.scores.frames import Columns, ratio, select
 from ray_eval.scores.subsets import Score, Subset, SummedScore
 
 IN_FIRST_HALF = "in_first_half"  # a column that such a subset's tracks have
@@ -26,6 +26,11 @@ class BalancedSubset(Subset):
         """The half with fewer videos decides, as it weighs as much as the other."""
         counted = score.bears_on(self)
         return min(len(set(self.tracks["video"][counted & half])) for half in _halves(self.tracks))
+
+    def part(self, rows: np.ndarray) -> Subset:
+        """Only the whole is balanced."""
+        plain = (score.alone for score in self.scores if isinstance(score, SummedScore) and score.alone)
+        return Subset(self.name, select(self.tracks, rows), tuple(plain))
 
     def adapted(self, mean: SummedScore) -> SummedScore:
         return balanced(mean)

@@ -10,7 +10,9 @@ from ray_eval.scores.subsets import SummedScore
 from ray_eval.scores.tracks import Tracks
 
 MEAN_IOU = SummedScore("mean_IoU", lambda tracks: (tracks["IoU"], tracks["frames"]))
-COUNT = SummedScore("count", lambda tracks: [tracks["frames"]], lambda sums: sums[0].astype(np.int64), decimals=0)
+COUNT = SummedScore(
+    "count", lambda tracks: [tracks["frames"]], lambda sums: sums[0].astype(np.int64), decimals=0, has_direction=False
+)
 
 
 def frame_scores(frames: Columns) -> Columns:

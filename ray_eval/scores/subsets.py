@@ -17,6 +17,7 @@ class Score(ABC):
     _: KW_ONLY
     lower_is_better: bool = False
     decimals: int | None = None
+    has_direction: bool = True  # False for a number that describes the test, such as a count: no value of it is better
 
     @abstractmethod
     def of(self, subset: "Subset") -> float:
@@ -99,6 +100,10 @@ class Subset:
     def narrowed(self, rows: np.ndarray) -> "Subset":
         """Return the subset with only these of its tracks."""
         return replace(self, tracks=select(self.tracks, rows))
+
+    def part(self, rows: np.ndarray) -> "Subset":
+        """Return these of its tracks, with the scores that a subset of the user's own would get."""
+        return self.narrowed(rows)
 
     def adapted(self, mean: SummedScore) -> SummedScore:
         """Return a plain mean over tracks, averaged the way that this subset's own scores are."""

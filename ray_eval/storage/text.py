@@ -35,10 +35,12 @@ def csv_rows(
     required: Sequence[str],
     optional: Sequence[str] = (),
     by_position: Mapping[str, int] | None = None,
+    unchecked: Sequence[str] = (),
 ) -> Iterator[tuple[str, dict[str, str]]]:
     """Yield each row's place for messages, and its stripped cells by column. Every cell stays text.
 
-    Columns are found by their headings, except those `by_position`, which are required too.
+    Columns are found by their headings, except those `by_position`, which are required too. Those `unchecked` are
+    given as they are, if the file has them, and never get it refused.
     """
     # Spreadsheets save in the system's code page, which does no harm in a column that is not wanted.
     text = decode(data, where, "replace")
@@ -50,6 +52,7 @@ def csv_rows(
         for name in (name for name in optional if name not in header):
             if near := [cell for cell in header if re.fullmatch(rf"{name}(s|[ _-]?(id|name|number))", cell)]:
                 raise InputError(f"{where}, line {header_line}: is the column {near[0]} meant as {name}? Rename it.")
+        prose = {name: header.index(name) for name in unchecked if name in header}
         if by_position:
             wanted, required = wanted | dict(by_position), [*required, *by_position]
         reader = _reader(text, separator, strict=True)
@@ -65,7 +68,7 @@ def csv_rows(
                 raise InputError(f"{place}: this is not UTF-8 text. Save the file as UTF-8.")
             if blank := [name for name in required if not row[name]]:
                 raise InputError(f"{place}: the column {blank[0]} is empty. Fill it, or remove the row.")
-            yield place, row
+            yield place, row | {name: cells[at] for name, at in prose.items() if at < len(cells)}
     except csv.Error as error:
         raise InputError(f"{where} is not valid CSV ({error}). Check its quotation marks.") from None
 

@@ -46,7 +46,7 @@ def test_flags(command, flags):
         ),
         (kit.Benchmark, "name", "version extends tracks predictions split metrics headline summary"),
         (kit.Metric, "name", "from_counts from_pixels lower_is_better worst decimals"),
-        (kit.Track, "video name folder", "ids frames subsets"),
+        (kit.Track, "video name folder", "ids frames subsets text"),
     ],
 )
 def test_arguments(function, positional, keywords):

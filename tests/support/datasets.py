@@ -83,11 +83,16 @@ def vost(root, videos):
 
 def ref_davis17(root, videos):
     """With the text files, giving every object of a first frame its four expressions."""
-    lines = [f'{name} {n + 1} "un café"\n' for name, masks in videos.items() for n in range(object_count(masks[0]))]
+    ref_davis17_texts(root, {name: object_count(masks[0]) for name, masks in videos.items()})
+    return davis17(root, videos)
+
+
+def ref_davis17_texts(root, objects):
+    """`objects` has each video's number of them."""
+    lines = [f'{name} {n + 1} "un café"\n' for name, count in objects.items() for n in range(count)]
     for view in ("1", "1_full_video", "2", "2_full_video"):
         content = "".join(lines).encode("latin-1" if "2" in view else "utf-8")
         write(Path(root, f"davis_text_annotations/Davis17_annot{view}.txt"), content)
-    return davis17(root, videos)
 
 
 def object_count(ids):
@@ -168,6 +173,7 @@ def phrase(task_id, boxes, name="dog", attributes=(), relations=0, kind="name"):
     """A PhraseCut task, named `<image id>__<number>`. A box is (left, top, right, bottom), with its edges."""
     return {
         "task_id": task_id,
+        "phrase": " ".join([*attributes, name, *["on grass"] * relations]),
         "image_id": int(task_id.partition("__")[0]),
         "instance_boxes": [[x, y, right - x, bottom - y] for x, y, right, bottom in boxes],
         "Polygons": [[[[x, y], [right, y], [right, bottom], [x, bottom]]] for x, y, right, bottom in boxes],

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ray_eval.benchmarks import davis, mose
 from ray_eval.benchmarks.interactive.dumps import RoundArrays, RoundsLayout
-from ray_eval.benchmarks.interactive.scores import METRICS
+from ray_eval.benchmarks.interactive.scores import METRICS, SUBSET_MEANINGS
 from ray_eval.protocol.benchmark import Benchmark, Manual
 from ray_eval.protocol.match import ByName
 from ray_eval.protocol.metrics import never_visible
@@ -32,6 +32,7 @@ DAVIS17_INTERACTIVE = Benchmark(
         _RULES,
         f"per-frame scores of {davis.EVALUATOR}, summarised by albertomontesg/davis-interactive (1fdb0c8)",
         ours="The layout of the prediction: the official program scores a live session.",
+        subsets=SUBSET_MEANINGS | davis.ATTRIBUTES,
     ),
     Truth(davis.read_2017, "val", in_first_frame),
     davis.MEASURE,
@@ -48,6 +49,7 @@ MOSEV2_INTERACTIVE = Benchmark(
         _RULES,
         "nothing of its own: it shares all its scoring with davis17-interactive",
         ours="The layout of the prediction.",
+        subsets=SUBSET_MEANINGS,
     ),
     Truth(mose.read, "valid", in_any_frame),
     davis.MEASURE,

@@ -7,13 +7,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ray_eval.benchmarks.interactive.rounds import ROUNDS, Round, Timings, sample_of
-from ray_eval.protocol.metrics import ALL, J_AND_F, Members, Metrics, ModelTracks, SubsetRules
+from ray_eval.protocol.metrics import ALL, J_AND_F, Lack, Members, Metrics, ModelTracks, SubsetRules
 from ray_eval.scores import j_and_f
 from ray_eval.scores.frames import Columns, ratio, rows_of
 from ray_eval.scores.subsets import Score, Subset, SummedScore
 
 _SECONDS_PER_ROUND_AND_OBJECT = 30
 _EVERY = range(1, ROUNDS + 1)
+SUBSET_MEANINGS = {
+    ALL: "every object, over all its rounds",
+    **{f"round_{k}": f"every object as it stands after round {k}" for k in _EVERY},
+}
 
 
 @dataclass(frozen=True)
@@ -122,4 +126,10 @@ METRICS = Metrics(
     ("AUC", "J&F@60s", "J&F", "seconds"),
     J_AND_F.curves,
     subsets=RoundRules(reserved=frozenset([ALL, *(f"round_{k}" for k in _EVERY)])),
+    lack=Lack(
+        "AUC",
+        "no timings",
+        "Without timings.csv there is no AUC, and no round is dropped for running out of time, "
+        "so J&F can be higher than that of a timed model with the same masks.",
+    ),
 )

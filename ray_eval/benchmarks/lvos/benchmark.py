@@ -103,6 +103,11 @@ _MANUAL = Manual(
     "those of `seen` and `unseen`, which go by video.",
     "the LVOS toolkit (LingyiHongfd/lvos-evaluation, 25cb02d)",
     ours="The folder `val` stands for `valid`, and the meta file may be `meta.json`.",
+    subsets={
+        ALL: "the mean of seen and unseen",
+        "seen": "videos whose objects' categories are in the training set",
+        "unseen": "videos that are listed as having a category which is not in the training set",
+    },
 )
 LVOS = _benchmark(
     "lvos", toolkits.CURRENT, _MANUAL, "These are the toolkit's rules since May 2024; see also lvos-2023."
@@ -117,6 +122,7 @@ LVOS_2023 = _benchmark(
         "As lvos, but each object's first and last frames count too, and the list of unseen videos is the older one. "
         "Use it beside numbers that were published before the toolkit changed.",
         "the LVOS toolkit (LingyiHongfd/lvos-evaluation, 9ff733c)",
+        subsets=_MANUAL.subsets,
     ),
     "These are the toolkit's rules until May 2024; see also lvos.",
 )

@@ -20,7 +20,16 @@ from ray_eval.protocol.match import EachFrame
 from ray_eval.protocol.measure import Measure
 from ray_eval.protocol.metrics import Metrics, SubsetRules, never_visible
 from ray_eval.protocol.truth import folders
-from ray_eval.protocol.truth.catalogue import Catalogue, Images, Labels, ListedVideo, NotInTruth, Selection
+from ray_eval.protocol.truth.catalogue import (
+    Catalogue,
+    Images,
+    Labels,
+    ListedVideo,
+    NotInTruth,
+    Selection,
+    Wording,
+    as_words,
+)
 from ray_eval.protocol.truth.part import Truth
 from ray_eval.scores import images as image_scores
 from ray_eval.scores.frames import Columns
@@ -42,7 +51,7 @@ def read(tree: Tree, selection: Selection, vocabulary: str | None = None) -> Cat
     counts = text.json_value(root.read(_COUNTS_FILE), root.where(_COUNTS_FILE))
     tagger = subsets.Tagger.of(counts, root.where(_COUNTS_FILE), vocabulary)
     records: dict[str, dict[str, bytes]] = defaultdict(dict)
-    tags = {}
+    tags, wordings = {}, {}
     for path in (f"refer_{part}.json" for part in parts):
         where, seen = root.where(path), set()
         with root.stream(path) as file:
@@ -58,9 +67,10 @@ def read(tree: Tree, selection: Selection, vocabulary: str | None = None) -> Cat
                 seen.add(name)
                 records[image][name] = _polygons(task, place)
                 tags[image, name] = tagger.tags(task, images[image].get("coco_id") is not None, place)
+                wordings[image, name] = Wording(as_words(task.get("phrase")), len(task["instance_boxes"]))
     videos = [_image(name, tasks, images[name], root.uri) for name, tasks in records.items()]
     photos = Images(root.subtree("images"), "{video}.jpg")
-    return Catalogue(root.only([]), videos, "+".join(parts), tagger.subsets, Labels(tags), photos)
+    return Catalogue(root.only([]), videos, "+".join(parts), tagger.subsets, Labels(tags, wordings=wordings), photos)
 
 
 def _image(name: str, tasks: dict[str, bytes], entry: dict[str, Any], where: str) -> ListedVideo:
@@ -111,6 +121,7 @@ PHRASECUT = Benchmark(
         "word lists: `--vocabulary` names a JSON object of those, or your copy of the PhraseCut API's "
         "`utils/subset.py`, which is parsed and never run.",
         "the PhraseCut evaluator (ChenyunWu/PhraseCutDataset, 276470b)",
+        subsets=subsets.MEANINGS,
     ),
     Truth(read, "test"),
     Measure(),
@@ -129,6 +140,7 @@ PHRASECUT = Benchmark(
         "The other subsets are in scores.json.",
         SubsetRules(hidden=frozenset(subsets.FURTHER + subsets.BY_VOCABULARY), derived=_size_subset),
         never_visible,
+        noun="image",
     ),
     match=EachFrame(),
     arrays=ArrayRules(".+", "the task id", single_frame=True),

@@ -23,6 +23,49 @@ FURTHER = (
 BY_VOCABULARY = ("c_coco", "t_stuff", "t_obj", *(f"a_{kind}" for kind in _ATTRIBUTE_KINDS))
 
 
+def _rank_meanings(letter: str, what: str, last: int) -> dict[str, str]:
+    return {
+        **{f"{letter}{limit}": f"{what} is among the {limit} most frequent" for limit in (20, 100, last)},
+        f"{letter}21-100": f"{what} ranks 21 to 100 in frequency",
+        f"{letter}101-{last}": f"{what} ranks 101 to {last} in frequency",
+    }
+
+
+MEANINGS = {
+    "s_small": "the target covers under 2% of the image",
+    "s_mid": "the target covers 2% to 20% of the image",
+    "s_large": "the target covers over 20% of the image",
+    **_rank_meanings("c", "the category", 500),
+    "c500+": "the category is not among the 500 most frequent",
+    **_rank_meanings("a", "the commonest attribute", 200),
+    "a200+": "the phrase has none of the 200 most frequent attributes",
+    "i_single": "the phrase names one instance",
+    "i_multi": "the phrase names 2 to 4 instances",
+    "i_many": "the phrase names 5 or more instances",
+    "p_name": "the category alone tells the target apart",
+    "p_att+": "an attribute is needed to tell the target apart",
+    "p_rel+": "a relation is needed to tell the target apart",
+    "p_verbose": "the phrase gives all that is known of the target, as nothing shorter tells it apart",
+    "p_att": "the phrase has an attribute",
+    "p_attm": "the phrase has two or more attributes",
+    "p_rel": "the phrase has a relation to another object",
+    "p_relm": "the phrase has two or more relations to other objects",
+    "p_att_rel": "the phrase has both an attribute and a relation",
+    "d_cocotv": "the image is also in COCO",
+    "d_notcocotv": "the image is not in COCO",
+    "c_coco": "the category is one of COCO's",
+    "t_stuff": "the category is stuff, such as sky or grass",
+    "t_obj": "the category is a countable object",
+    **{f"a_{kind}": f"the phrase has an attribute of {kind}" for kind in ("color", "shape", "material", "texture")},
+    "a_state": "the phrase has an attribute of state or action",
+    "a_adj": "the phrase has an attribute on the list of other adjectives",
+    "a_noun": "the phrase has an attribute that is a noun",
+    "a_loc": "the phrase has an attribute of location",
+    "a_count": "the phrase has an attribute of number",
+    "a_bad": "the phrase has an attribute that the word lists mark as bad",
+}
+
+
 @dataclass(frozen=True)
 class Tagger:
     category_ranks: dict[str, int]

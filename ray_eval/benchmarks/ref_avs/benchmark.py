@@ -16,7 +16,7 @@ from ray_eval.protocol.clips import Clip, Target, TrackKey
 from ray_eval.protocol.measure import AtNetworkSize
 from ray_eval.protocol.metrics import J_AND_F, Members, Metrics, ModelTracks, SubsetRules
 from ray_eval.protocol.truth import folders
-from ray_eval.protocol.truth.catalogue import Catalogue, Labels, NotInTruth, Selection
+from ray_eval.protocol.truth.catalogue import Catalogue, Labels, NotInTruth, Selection, Wording
 from ray_eval.protocol.truth.part import Truth
 from ray_eval.protocol.truth.png_folders import listed_frames, true_frames
 from ray_eval.scores.frames import select
@@ -50,10 +50,10 @@ def read(tree: Tree, selection: Selection) -> Catalogue:
     root = folders.find_root(tree, {_INDEX})
     if root is None:
         raise NotInTruth(f"{tree.uri} has no {_INDEX}. Give --truth the folder that holds it and gt_mask/.")
-    rows = list(text.csv_rows(root.read(_INDEX), root.where(_INDEX), ("vid", "uid", "split", "fid")))
+    rows = list(text.csv_rows(root.read(_INDEX), root.where(_INDEX), ("vid", "uid", "split", "fid"), unchecked=["exp"]))
     splits = _splits(selection.split, {row["split"].lower() for _, row in rows}, root.where(_INDEX))
     targets: dict[str, dict[str, list[Target]]] = defaultdict(lambda: defaultdict(list))
-    tags, repeats = dict[TrackKey, tuple[str, ...]](), Counter[str]()
+    tags, wordings, repeats = dict[TrackKey, tuple[str, ...]](), {}, Counter[str]()
     for place, row in rows:
         split = row["split"].lower()
         # The published index has rows of no split, but a test split misspelt would lose a row in silence.
@@ -71,10 +71,11 @@ def read(tree: Tree, selection: Selection) -> Catalogue:
                 raise InputError(f"{place}: the fid {fid!r} is not a whole number. Correct it.")
             targets[video][f"{uid.rsplit('_', 2)[0]}/fid_{fid}"].append(target)
         tags[video, str(target.track)] = (_SUBSETS[split],)
+        if "exp" in row:
+            wordings[video, str(target.track)] = Wording(row["exp"])
     videos = [SoundingVideo(name, dict(by_folder)) for name, by_folder in targets.items()]
-    return Catalogue(
-        root.subtree("gt_mask"), videos, selection.split, [_SUBSETS[split] for split in splits], Labels(tags)
-    )
+    subsets, labels = [_SUBSETS[split] for split in splits], Labels(tags, wordings=wordings)
+    return Catalogue(root.subtree("gt_mask"), videos, selection.split, subsets, labels)
 
 
 def _splits(asked: str | None, present: set[str], where: str) -> list[str]:
@@ -127,6 +128,13 @@ REF_AVS = Benchmark(
         "again, as `<uid>#2`.",
         "the Ref-AVS code (GeWu-Lab/Ref-AVS, 82eb688), to the precision of its 32-bit floats",
         ours="The layout of the prediction: the official code scores in memory.",
+        subsets={
+            "seen": "expressions for objects of a category in the training set",
+            "unseen": "expressions for objects of a category that is not in the training set",
+            "null": "expressions that fit no object",
+            "val": "the validation split",
+            "train": "the training split",
+        },
     ),
     Truth(read, "test"),
     AtNetworkSize(side=256),

@@ -69,7 +69,7 @@ class PhraseRules(SubsetRules):
         return subsets
 
     def added_columns(self, tracks: ModelTracks, attributes: object) -> Columns:
-        """Return each phrase's own scores, its `text` and its `video_id`."""
+        """Return each phrase's own scores, its `text`, its `video_id` and its number of `targets`."""
         stored = _stored(tracks)
         rows = _rows(stored)
         return {
@@ -77,6 +77,7 @@ class PhraseRules(SubsetRules):
             **hota.of_each_phrase(rows[hota.SUMS]),
             "text": np.array([one["text"] for one in stored], object),
             "video_id": np.array([tracks.details[video]["id"] for video in tracks.columns["video"]]),
+            "targets": rows[cgf1.COUNTS][:, 0].astype(np.int64),
         }
 
 

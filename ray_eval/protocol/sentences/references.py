@@ -11,7 +11,7 @@ from ray_eval.masks.coco_polygons import CocoPolygons
 from ray_eval.protocol import index_entries
 from ray_eval.protocol.clips import Clip, Size, Target
 from ray_eval.protocol.truth import folders
-from ray_eval.protocol.truth.catalogue import Catalogue, Images, Labels, ListedVideo, NotInTruth
+from ray_eval.protocol.truth.catalogue import Catalogue, Images, Labels, ListedVideo, NotInTruth, Wording, as_words
 from ray_eval.storage import Tree, json_sieve, text
 
 _INSTANCES = "instances.json"
@@ -67,7 +67,7 @@ def reference(entry: Any, place: str, annotations: tuple[int, ...]) -> Reference
         name, words = str(text.field(sentence, "sent_id", int, place)), text.field(sentence, "sent", str, place)
         if name in sentences:
             raise _repeated(name, place)
-        sentences[name] = words.encode(errors="replace").decode()
+        sentences[name] = as_words(words)
     return Reference(place, text.field(entry, "image_id", int, place), annotations, sentences)
 
 
@@ -88,14 +88,15 @@ def catalogue(
     """Return a clip for each image, whose frames are its sentences. Its details name those without a target."""
     sizes, annotations = _read_instances(folder, references, rule)
     by_image, without_target = defaultdict[int, dict[str, bytes]](dict), defaultdict[int, list[str]](list)
-    texts, seen = {}, set[str]()
+    wordings, seen = {}, set[str]()
     for one in references:
         record = _polygons_of(one, sizes, annotations)
         for name, words in one.sentences.items():
             if name in seen:
                 raise _repeated(name, one.place)
             seen.add(name)
-            by_image[one.image][name], texts[str(one.image), name] = record, words
+            by_image[one.image][name] = record
+            wordings[str(one.image), name] = Wording(words, len(set(one.annotations)))
         if not one.annotations:
             without_target[one.image] += one.sentences
     videos = []
@@ -104,7 +105,8 @@ def catalogue(
         truth = CocoPolygons(*size, tuple(records.values()), keeps_overlaps)
         clip = Clip(str(image), "/".join(records), (truth,), "binary", (Target("", ""),), size=size, details=details)
         videos.append(ListedVideo([clip]))
-    return Catalogue(folder.only([]), videos, split, (), Labels(dict.fromkeys(texts, ()), {"text": texts}), photos)
+    labels = Labels(dict.fromkeys(wordings, ()), wordings=wordings)
+    return Catalogue(folder.only([]), videos, split, (), labels, photos)
 
 
 def _repeated(sentence: str, place: str) -> InputError:

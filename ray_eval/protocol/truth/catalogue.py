@@ -58,6 +58,18 @@ class Regrouping(NamedTuple):
     caveat: str
 
 
+class Wording(NamedTuple):
+    """What a track was asked for with."""
+
+    text: str  # the expression or phrase; empty where the index has none
+    targets: int | None = None  # how many objects it names, where the index says so
+
+
+def as_words(value: object) -> str:
+    """Return an index's expression as text that can be stored. No score rests on it, so nothing is refused."""
+    return "" if value is None else str(value).encode(errors="replace").decode()
+
+
 @dataclass(frozen=True)
 class Labels:
     """What the index says about tracks. Where it gives their subsets, it also gives their order."""
@@ -65,6 +77,7 @@ class Labels:
     subsets: Mapping[TrackKey, tuple[str, ...]] = field(default_factory=dict)
     texts: Mapping[str, Mapping[TrackKey, str]] = field(default_factory=dict)  # more columns for tracks.parquet
     regrouping: Regrouping | None = None
+    wordings: Mapping[TrackKey, Wording] = field(default_factory=dict)  # of the tracks that have words
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,14 @@
 """A video whose tracks are expressions. Their truth is ids in PNG files, a folder for each, or RLE in a mask_dict."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
 from ray_eval.protocol import index_entries
 from ray_eval.protocol.accents import list_folder, spellings
-from ray_eval.protocol.clips import Clip, Target
+from ray_eval.protocol.clips import Clip, Target, TrackKey
 from ray_eval.protocol.frame_names import masks_among, natural_key
-from ray_eval.protocol.truth.catalogue import RESTORE, TruthError
+from ray_eval.protocol.truth.catalogue import RESTORE, TruthError, Wording, as_words
 from ray_eval.protocol.truth.png_folders import are_first_masks, listed_frames, refuse_strays, true_frames
 from ray_eval.storage import Tree, text
 
@@ -20,6 +20,12 @@ class Expression:
     name: str
     objects: tuple[int, ...] | None = None  # ids in the video's PNG files
     annotations: tuple[str, ...] | None = None  # keys of mask_dict.json
+    text: str = ""
+
+    @property
+    def wording(self) -> Wording:
+        targets = self.objects if self.annotations is None else self.annotations
+        return Wording(self.text, None if targets is None else len(targets))
 
 
 @dataclass(frozen=True)
@@ -99,6 +105,10 @@ class ReferredVideo:
             raise TruthError(_WITHOUT_TRUTH, RESTORE, self.name, lacking, detail)
 
 
+def wordings_of(videos: Iterable[ReferredVideo]) -> dict[TrackKey, Wording]:
+    return {(video.name, one.name): one.wording for video in videos for one in video.expressions}
+
+
 def listed_video(name: str, entry: Any, where: str) -> ReferredVideo:
     place = f"{where}, video {name}"
     frames = index_entries.frame_stems(text.field(entry, "frames", list, place), place)
@@ -109,10 +119,12 @@ def listed_video(name: str, entry: Any, where: str) -> ReferredVideo:
 
 def _expression(name: str, entry: dict[str, Any], place: str) -> Expression:
     name, place = index_entries.plain_name(name, place), f"{place}, expression {name}"
+    words = as_words(entry.get("exp"))
     if "anno_id" in entry:
         keys = dict.fromkeys(index_entries.plain_name(key, place) for key in _several(entry["anno_id"]))
-        return Expression(name, annotations=tuple(keys))
-    return Expression(name, index_entries.object_ids(_several(entry["obj_id"]), place) if "obj_id" in entry else None)
+        return Expression(name, annotations=tuple(keys), text=words)
+    objects = index_entries.object_ids(_several(entry["obj_id"]), place) if "obj_id" in entry else None
+    return Expression(name, objects, text=words)
 
 
 def _several(value: Any) -> list[Any]:

@@ -7,9 +7,19 @@ from typing import Any
 
 from ray_eval.errors import InputError
 from ray_eval.protocol.clips import TrackKey
-from ray_eval.protocol.metrics import Metrics
+from ray_eval.protocol.metrics import Lack, Metrics
 from ray_eval.report.comparison.sources import WHOLE_RUN, Source
-from ray_eval.runs.run import Run, benchmark_of, caveats_of, protocol_note, results, subsets_by_model, unofficial_note
+from ray_eval.runs.run import (
+    Run,
+    benchmark_of,
+    caveats_of,
+    lack_notes,
+    lack_of,
+    protocol_note,
+    results,
+    subsets_by_model,
+    unofficial_note,
+)
 from ray_eval.scores.frames import Columns, rows_of
 from ray_eval.scores.subsets import Subset
 
@@ -36,6 +46,10 @@ class Entry:
     def missing_frames(self) -> int:
         """How many frames were scored as failures, for lack of a prediction."""
         return self.results["coverage"]["missing_frames"]
+
+    @property
+    def lack(self) -> Lack | None:
+        return lack_of(self.metrics, self.run, self.model)
 
     @property
     def label(self) -> str:
@@ -86,6 +100,7 @@ class Contender:
     def marked(self, text: str) -> str:
         """Return the text, followed by whatever keeps the score from being a whole one."""
         marks = {"partial": self.partial, "missing frames": self.missing_frames, self.seed_shortage: self.seed_shortage}
+        marks |= {seed.lack.mark: True for seed in self.seeds if seed.lack}
         shown = ", ".join(mark for mark, applies in marks.items() if applies)
         return f"{text} ({shown})" if shown else text
 
@@ -127,7 +142,8 @@ class Contest:
     @property
     def caveats(self) -> list[str]:
         """How far its scores can be trusted; and where the benchmark has two protocols, which one they follow."""
-        notes = (note for one in self.entries for note in (*caveats_of(one.run), protocol_note(one.run, one.model)))
+        notes = [note for one in self.entries for note in (*caveats_of(one.run), protocol_note(one.run, one.model))]
+        notes += lack_notes({one.name: one.lack for one in self.entries})
         return [f"{self.title}: {note}" for note in dict.fromkeys(notes) if note]
 
 

@@ -1,5 +1,6 @@
 """A contest's models in order, on one subset and score, with the gaps between them."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean, stdev
@@ -9,6 +10,8 @@ import numpy as np
 from ray_eval.errors import InputError
 from ray_eval.report.comparison import fairness
 from ray_eval.report.comparison.contests import Contender, Contest, Entry
+from ray_eval.report.comparison.short_names import short_names
+from ray_eval.runs.run import benchmark_of
 from ray_eval.scores import bootstrap, differences, seeds
 from ray_eval.scores.differences import LEVEL, Gaps
 from ray_eval.scores.subsets import Score, Subset
@@ -86,6 +89,20 @@ class Ranking:
     def videos(self) -> int:
         return len(self.baseline.subset.videos)
 
+    @property
+    def noun(self) -> str:
+        """What the benchmark calls one of its `videos`: `video` or `image`."""
+        return self.baseline.entry.metrics.noun
+
+    @functools.cached_property
+    def short_names(self) -> dict[str, str]:
+        """A label for each model's name, for where a long one would not fit. No two are alike."""
+        return short_names(ranked.name for ranked in self.models)
+
+    def meaning_of(self, subset: str) -> str:
+        """Return what a subset holds, in plain words. That is empty for one whose name the user made up."""
+        return benchmark_of(self.baseline.entry.run).manual.meaning_of(subset)
+
 
 def rank_all(
     contests: Sequence[Contest], scores: Sequence[str] = (), subset: str | None = None, baseline: str | None = None
@@ -107,6 +124,10 @@ def rank_all(
     ]
     if baseline is not None and not any(ranking.baseline_is_named for ranking in rankings):
         names = dict.fromkeys(ranked.name for ranking in rankings for ranked in ranking.models if ranked.rank)
+        if lacking := [one.score.name for one in rankings for ranked in one.models if ranked.name == baseline]:
+            raise InputError(
+                f"{baseline} has no {lacking[0]}. Choose another --score, or --baseline from: {', '.join(names)}."
+            )
         raise InputError(f"no model {baseline!r} has a score. Choose --baseline from: {', '.join(names)}.")
     return rankings
 
@@ -131,12 +152,12 @@ def _subsets(contest: Contest, asked: str | None) -> list[Subset]:
 
 
 def _scores(contest: Contest, subset: Subset, asked: Sequence[str]) -> list[Score]:
-    """Return the scores to rank by. The default is the first that every model has, as some may lack the headline."""
+    """Return the scores to rank by. The default is the first that any model has: one that lacks it is not ranked."""
     if asked:
         return [score for name in dict.fromkeys(asked) for score in subset.scores if score.name == name]
     stored = [entry.results["scores"][subset.name] for entry in contest.entries]
-    shared = (one for one in subset.scores if all(own.get(one.name) is not None for own in stored))
-    return [next(shared, subset.headline)]
+    had = (one for one in subset.scores if one.has_direction and any(own.get(one.name) is not None for own in stored))
+    return [next(had, subset.headline)]
 
 
 def _rank(contest: Contest, subset: str, score: Score, baseline: str | None) -> Ranking:

@@ -9,7 +9,7 @@ import numpy as np
 from ray_eval.protocol.benchmark import Benchmark
 from ray_eval.protocol.clips import TrackKey
 from ray_eval.protocol.metrics import ModelTracks, SubsetRules
-from ray_eval.protocol.truth.catalogue import Labels
+from ray_eval.protocol.truth.catalogue import Labels, Wording
 from ray_eval.protocol.two_sizes import PROTOCOL_COLUMN
 from ray_eval.runs import arrow
 from ray_eval.runs.shard_files import TrackRows
@@ -88,14 +88,22 @@ def model_tracks(
         places = {key: place for place, key in enumerate(labels.subsets)}
         tracks = select(tracks, np.argsort([places[key] for key in rows_of(tracks, "video", "track")]))
     tracks = tracks | rules.added_columns(ModelTracks(tracks, details), attributes)
-    if not (labels.subsets or users.names or rules.derived or rules.needs_details):
+    if not (labels.subsets or labels.wordings or users.names or rules.derived or rules.needs_details):
         return ModelTracks(tracks | {"subsets": arrow.objects([()] * len(tracks["track"]))}, details)
     keys = list(rows_of(tracks, "video", "track"))
     derived = [(name,) for name in rules.derived(tracks)] if rules.derived else [()] * len(keys)
     tags = [(*labels.subsets.get(key, ()), *more, *users.of(*key)) for key, more in zip(keys, derived, strict=True)]
     texts = {name: arrow.objects([by_track[key] for key in keys]) for name, by_track in labels.texts.items()}
     trackless = {video: users.of(video, "") for video in sorted(details.keys() - set(tracks["video"]))}
-    return ModelTracks(tracks | {"subsets": arrow.objects(tags)} | texts, details, trackless)
+    words = _word_columns([labels.wordings.get(key, Wording("")) for key in keys]) if labels.wordings else {}
+    return ModelTracks(tracks | {"subsets": arrow.objects(tags)} | texts | words, details, trackless)
+
+
+def _word_columns(wordings: Sequence[Wording]) -> Columns:
+    """Return each track's `text`, and its number of `targets` if the index gives that for all."""
+    columns = {"text": arrow.objects([one.text for one in wordings])}
+    targets = [one.targets for one in wordings]
+    return columns if None in targets else columns | {"targets": np.array(targets, np.int64)}
 
 
 def summarise(subsets: Sequence[Subset]) -> dict[str, Any]:
