@@ -1,7 +1,11 @@
-"""NumPy columns to Arrow and Parquet, and back. NaN here is null there. PyArrow is slow to import, so it comes late."""
+"""NumPy columns to Arrow and Parquet, and back. NaN here is null there. PyArrow is slow to import, so it comes late.
+
+Arrays are built from buffers and read from them. PyArrow's own conversions, such as `pa.array` and `to_numpy`, import
+pandas wherever that is installed, which takes half a second in every process.
+"""
 
 import operator
-from collections.abc import Collection, Mapping, Sequence, Sized
+from collections.abc import Collection, Iterable, Mapping, Sequence, Sized
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,42 +24,72 @@ def table(named: Mapping[str, Any]) -> "pa.Table":
     """Return a table of NumPy columns, Arrow arrays and lists of strings."""
     import pyarrow as pa
 
-    # Not `pa.array`: wherever pandas is installed, that takes half a second to import it, in every process.
-    def array(name: str, column: Any) -> pa.Array:
-        if isinstance(column, pa.Array):
-            return column
-        if isinstance(column, list) or column.dtype == object:
-            return _lists(column) if name == _LISTS else _strings(column)
-        return _numbers(column)
-
-    return pa.Table.from_arrays([array(name, column) for name, column in named.items()], list(named))
+    arrays = [_lists(column) if name == _LISTS else array(column) for name, column in named.items()]
+    return pa.Table.from_arrays(arrays, list(named))
 
 
-def _numbers(column: np.ndarray) -> "pa.Array":
+def table_of_rows(rows: Iterable[Mapping[str, Any]], types: Mapping[str, str]) -> "pa.Table":
+    """Return a table with columns of these types: `string`, or the name of a NumPy type. What a row lacks is null."""
+    listed = list(rows)
+
+    def typed(cells: list[Any], kind: str) -> "pa.Array":
+        if kind == "string":
+            return _strings(cells)
+        return _numbers(
+            np.array([cell or 0 for cell in cells], kind), np.array([cell is not None for cell in cells], bool)
+        )
+
+    return table({name: typed([row.get(name) for row in listed], kind) for name, kind in types.items()})
+
+
+def array(column: Any) -> "pa.Array":
+    """Return a NumPy column or a list of strings as an Arrow array."""
+    import pyarrow as pa
+
+    if isinstance(column, pa.Array):
+        return column
+    if isinstance(column, list) or column.dtype == object:
+        return _strings(column)
+    return _numbers(column, ~np.isnan(column) if column.dtype.kind == "f" else None)
+
+
+def repeated(names: Sequence[str], times: Sequence[int]) -> "pa.Array":
+    """Return a column of strings that has each name so many times in a row."""
+    return _strings(names, times)
+
+
+def _numbers(column: np.ndarray, is_valid: np.ndarray | None = None) -> "pa.Array":
     import pyarrow as pa
 
     data = _bits(column) if column.dtype == bool else pa.py_buffer(np.ascontiguousarray(column))
-    validity = _bits(~np.isnan(column)) if column.dtype.kind == "f" else None
+    validity = None if is_valid is None else _bits(is_valid)
     return pa.Array.from_buffers(pa.from_numpy_dtype(column.dtype), len(column), [validity, data])
 
 
-def _strings(cells: Sequence[str | None]) -> "pa.Array":
+def _strings(cells: Sequence[str | None], times: Sequence[int] | None = None) -> "pa.Array":
     import pyarrow as pa
 
     octets = [cell.encode() if cell else b"" for cell in cells]
-    validity = _bits(np.array([cell is not None for cell in cells])) if None in cells else None
-    offsets, data = pa.py_buffer(_offsets(octets)), pa.py_buffer(b"".join(octets))
-    return pa.StringArray.from_buffers(len(cells), offsets, data, validity)
+    repeats = np.asarray(1 if times is None else times, np.intp)
+    validity = _bits(np.repeat([cell is not None for cell in cells], repeats)) if None in cells else None
+    offsets = _offsets(_lengths(octets).repeat(repeats))
+    data = b"".join(octets if times is None else map(operator.mul, octets, times))
+    return pa.StringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(data), validity)
 
 
 def _lists(cells: Sequence[Sequence[str]]) -> "pa.Array":
     import pyarrow as pa
 
-    return pa.ListArray.from_arrays(_numbers(_offsets(cells)), _strings([name for cell in cells for name in cell]))
+    names = _strings([name for cell in cells for name in cell])
+    return pa.ListArray.from_arrays(_numbers(_offsets(_lengths(cells))), names)
 
 
-def _offsets(parts: Sequence[Sized]) -> np.ndarray:
-    return np.append(0, np.fromiter(map(len, parts), np.int64, len(parts)).cumsum()).astype(np.int32)
+def _lengths(parts: Sequence[Sized]) -> np.ndarray:
+    return np.fromiter(map(len, parts), np.int64, len(parts))
+
+
+def _offsets(lengths: np.ndarray) -> np.ndarray:
+    return np.append(0, lengths.cumsum()).astype(np.int32)
 
 
 def _bits(flags: np.ndarray) -> "pa.Buffer":
@@ -64,18 +98,27 @@ def _bits(flags: np.ndarray) -> "pa.Buffer":
     return pa.py_buffer(np.packbits(flags, bitorder="little"))
 
 
-def repeated(names: list[str], times: Sequence[int]) -> "pa.Array":
-    """Return a column of strings that has each name so many times in a row."""
+def columns(source: "pa.Table") -> Columns:
+    return {name: column_of(column) for name, column in zip(source.column_names, source.columns, strict=True)}
+
+
+def column_of(source: "pa.ChunkedArray") -> np.ndarray:
+    """Return an Arrow column as a NumPy one. Integers among which some are null become floats."""
     import pyarrow as pa
 
-    octets, lengths = [name.encode() for name in names], np.array(times, np.intp)
-    offsets = np.append(0, np.repeat(np.array([*map(len, octets)], np.intp), lengths).cumsum()).astype(np.int32)
-    data = b"".join(map(operator.mul, octets, times))
-    return pa.StringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(data))
+    if not (pa.types.is_integer(source.type) or source.type in (pa.bool_(), pa.float32(), pa.float64())):
+        return objects(source.to_pylist())
+    dtype = np.dtype("float32" if source.type == pa.float32() else str(source.type))  # to NumPy, `float` is a double
+    if not len(source):
+        return np.empty(0, dtype)
+    whole = source.chunk(0) if source.num_chunks == 1 else pa.concat_arrays(source.chunks)
+    (validity, data), rows = whole.buffers(), slice(whole.offset, whole.offset + len(whole))
+    values = _flags(data)[rows] if dtype.kind == "b" else np.frombuffer(data, dtype, rows.stop)[rows]
+    return np.where(_flags(validity)[rows], values, np.nan) if whole.null_count else values
 
 
-def columns(source: "pa.Table") -> Columns:
-    return {name: column.to_numpy() for name, column in zip(source.column_names, source.columns, strict=True)}
+def _flags(bits: "pa.Buffer") -> np.ndarray:
+    return np.unpackbits(np.frombuffer(bits, np.uint8), bitorder="little").view(bool)
 
 
 def objects(cells: Sequence[Any]) -> np.ndarray:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from ray_eval import storage
 from ray_eval.runs import arrow, paths
 from ray_eval.runs.folder import RunFolder
@@ -51,7 +53,7 @@ def _published(out: str) -> dict[str, Any] | None:
 
 def _tracks_without(out: str, names: Collection[str]) -> bytes:
     tracks = arrow.read_parquet(storage.read(uri := storage.join(out, paths.TRACKS)), uri)
-    kept = [model not in names for model in tracks["model"].to_pylist()]
+    kept = arrow.array(np.array([model not in names for model in tracks["model"].to_pylist()], bool))
     return arrow.parquet_bytes(tracks.filter(kept), ["model", "video", "track"])
 
 

@@ -60,7 +60,7 @@ def test_arguments(function, positional, keywords):
     [
         (ray_eval.__all__, "Comparison Evaluator InputError RayEvalError Run compare load score"),
         (kit.__all__, "Benchmark Files Metric Track"),
-        (vars(ray_eval.Comparison), "ranking moves causes regressions caveats"),
+        (vars(ray_eval.Comparison), "ranking moves causes words regressions caveats"),
         (vars(kit.Files), "read text folders"),
         (vars(ray_eval.Evaluator), "add merge scores tracks"),
         (vars(ray_eval.Run), "benchmark split scores intervals signatures coverage failed pending tracks frames"),

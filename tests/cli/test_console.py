@@ -108,9 +108,12 @@ def test_ctrl_c_during_an_import_gives_no_traceback(module):
     assert (done.returncode, done.stderr) == (1, "\nAborted!\n")
 
 
-def test_scoring_leaves_pandas_unimported(tmp_path):
+def test_scoring_and_comparing_leave_pandas_unimported(tmp_path):
     """PyArrow imports it at the first chance, which takes half a second in each process."""
     pytest.importorskip("pandas")
     cases.build("davis17", tmp_path / "truth", tmp_path / "pred")
-    code = "import sys, ray_eval; ray_eval.score('davis17', 'truth', 'pred'); print('pandas' in sys.modules)"
+    code = (
+        "import sys, ray_eval; found = ray_eval.compare(ray_eval.score('davis17', 'truth', 'pred')); "
+        "found.ranking, found.causes; print('pandas' in sys.modules)"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True) == "False\n"

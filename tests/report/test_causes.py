@@ -64,7 +64,7 @@ def test_rounds_that_ran_out_of_time_or_have_no_times(cli, shared_run, tmp_path)
     found = lost(cli, run)
     assert found["slow"]["out_of_time"] > 0
     assert sum(found["slow"].values()) == pytest.approx(1 - run.scores["slow"]["all"]["J"], abs=1e-12)
-    assert "J&F on" in cli("compare", run.uri).splitlines()[0]
+    assert "AUC on" in cli("compare", run.uri).splitlines()[0]
     assert cli("compare", run.uri, "--score", "AUC").splitlines()[4].split()[:3] == ["-", "untimed", "-"]
     assert sum(lost(cli, run, "--subset", "round_1")["slow"].values()) > sum(found["slow"].values())
     assert "written to" in cli("report", run.uri)

@@ -208,6 +208,18 @@ def test_a_regression_exits_with_4_and_says_where(old_and_new):
     assert (ended.status, ended.stderr) == (4, "error: b [new] has no score on again J&F: it failed.\n")
 
 
+def test_a_baseline_that_the_newer_job_has_lost_fails_the_gate(bench, old_and_new, tmp_path):
+    def gate(newer):
+        return command("compare", old_and_new[0], newer, "--baseline", "a", "--fail-if-worse", 99)
+
+    ended = gate(run_job(bench, tmp_path / "lost", {name: {"b": "exact"} for name in ("inner", "ends", "again")}))
+    assert (ended.status, ended.stderr) == (4, f"error: a has no score in {tmp_path}/lost: it is not in that job.\n")
+    assert (
+        gate(run_job(bench, tmp_path / "own", {name: {"c": "exact"} for name in ("inner", "ends", "again")})).status
+        == 0
+    )
+
+
 def test_the_gate_knows_direction_and_lost_seeds(paper):
     def failing(*runs, **options):
         return ray_eval.compare(*runs, fail_if_worse=0.5, **options).regressions["message"].to_pylist()

@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Any
 from ray_eval.errors import InputError
 from ray_eval.report.comparison.findings import Finding, explain
 from ray_eval.report.comparison.losses import causes_shown
-from ray_eval.report.comparison.ranking import Ranking
-from ray_eval.report.comparison.rows import Row, place_of, ranked_row, unranked_rows, unscored_rows
+from ray_eval.report.comparison.ranking import RankedModel, Ranking
+from ray_eval.report.comparison.rows import Row, group_row, place_of, ranked_row, unranked_rows, unscored_rows
 from ray_eval.report.comparison.sources import open_sources
 from ray_eval.report.comparison.standings import Standings, standings_of
+from ray_eval.report.comparison.wording import breakdowns
+from ray_eval.runs import arrow
 from ray_eval.runs.run import Run
 
 if TYPE_CHECKING:
@@ -40,6 +42,13 @@ _MOVES = {
     **dict.fromkeys(["value", "baseline_value", "difference"], "double"),
     "cause": "string",
     "cause_difference": "double",
+    "text": "string",
+}
+_WORDS = {
+    **_PLACE,
+    **dict.fromkeys(["by", "group"], "string"),
+    **dict.fromkeys(["tracks", "videos"], "int64"),
+    **dict.fromkeys(["value", "p_corrected"], "double"),
 }
 _CAUSES = {**_PLACE, "cause": "string", "lost_J": "double"}
 _REGRESSIONS = {**_PLACE, "difference": "double", "message": "string"}
@@ -66,13 +75,13 @@ class Comparison:
             own += unranked_rows(ranking, standings.published)
             rows += [row | {"lower_is_better": ranking.score.lower_is_better} for row in own]
         rows += [row for contest in standings.contests if not contest.entries for row in unscored_rows(contest)]
-        return _table(rows, _RANKING)
+        return arrow.table_of_rows(rows, _RANKING)
 
     @functools.cached_property
     def moves(self) -> "pa.Table":
         """One row for each video and each track on which a model differs from the baseline, its worst first."""
         rows = (row for ranking, own in self._findings.items() for finding in own for row in _moves(ranking, finding))
-        return _table(rows, _MOVES)
+        return arrow.table_of_rows(rows, _MOVES)
 
     @functools.cached_property
     def causes(self) -> "pa.Table":
@@ -83,14 +92,22 @@ class Comparison:
             for finding in findings
             for cause in causes_shown([one.losses for one in findings])
         )
-        return _table(rows, _CAUSES)
+        return arrow.table_of_rows(rows, _CAUSES)
+
+    @functools.cached_property
+    def words(self) -> "pa.Table":
+        """One row per model and group of tracks: `by` length, number of targets, or word that goes with failure."""
+        rankings = self._standings.rankings
+        return arrow.table_of_rows(
+            (row for one in rankings for ranked in one.models for row in _words(one, ranked)), _WORDS
+        )
 
     @functools.cached_property
     def regressions(self) -> "pa.Table":
         """One row for each reason why the command would exit with status 4."""
         if self._standings.regressions is None:
             raise InputError("regressions were not looked for. Pass `baseline` and `fail_if_worse` to compare.")
-        return _table(map(asdict, self._standings.regressions), _REGRESSIONS)
+        return arrow.table_of_rows(map(asdict, self._standings.regressions), _REGRESSIONS)
 
     @property
     def caveats(self) -> list[str]:
@@ -150,7 +167,7 @@ def _moves(ranking: Ranking, finding: Finding) -> Iterator[Row]:
             yield vars(move) | shared | values
 
 
-def _table(rows: Iterable[Row], types: Mapping[str, str]) -> "pa.Table":
-    import pyarrow as pa
-
-    return pa.Table.from_pylist(list(rows), pa.schema(types.items()))
+def _words(ranking: Ranking, ranked: RankedModel) -> Iterator[Row]:
+    found = breakdowns(ranking, ranked)
+    place = place_of(ranking) | {"score": found.score.name, "model": ranked.name}
+    return (place | {"by": kind} | group_row(group) for kind, some in found.by_kind.items() for group in some)

@@ -37,7 +37,7 @@ _ACCENTS = dict(
 
 
 def as_latex(table: Table) -> str:
-    body = []
+    body, columns = [], "".join("r" if holds_numbers else "l" for holds_numbers in table.holds_numbers)
     for y, row in enumerate(table.rows):
         if y in table.rules:
             body.append(r"\midrule")
@@ -45,7 +45,7 @@ def as_latex(table: Table) -> str:
     return "\n".join(
         [
             *(f"% {one_line(text)}" for text in (table.title, *table.notes)),
-            rf"\begin{{tabular}}{{{'l' * table.labels}{'r' * (len(table.header) - table.labels)}}}",
+            rf"\begin{{tabular}}{{{columns}}}",
             r"\toprule",
             *_header(table),
             r"\midrule",

@@ -53,17 +53,18 @@ def read_frames(entry: Entry, subset: Subset) -> Frames:
     import pyarrow.compute as pc
 
     def keys(video: Any, track: Any) -> Any:
-        return pc.binary_join_element_wise(video, track, "\0")
+        return pc.binary_join_element_wise(video, track, arrow.array(["\0"])[0])
 
     tracks = subset.tracks
     names = ["video", "track", "frame", *_NUMBERS, *(curve.name for curve in entry.metrics.curves)]
     table = pa.concat_tables(shard.select(names) for shard in frame_tables(entry.run, entry.model))
-    wanted = keys(pa.array(tracks["video"], pa.string()), pa.array(tracks["track"], pa.string()))
-    owners = pc.index_in(keys(table["video"], table["track"]), wanted).fill_null(-1).to_numpy()
+    wanted = keys(arrow.array(tracks["video"]), arrow.array(tracks["track"]))
+    places = arrow.column_of(pc.index_in(keys(table["video"], table["track"]), wanted))
+    owners = np.nan_to_num(places, nan=-1).astype(np.intp)
     order = np.argsort(owners, kind="stable")[np.count_nonzero(owners < 0) :]
     if not np.array_equal(np.bincount(owners[order], minlength=len(wanted)), tracks["frames"]):
         raise InputError(f"{entry.run.uri} changed while it was read. Wait until its scoring has finished.")
-    table = table.drop_columns(["video", "track"]).take(order)
+    table = table.drop_columns(["video", "track"]).take(arrow.array(order))
     starts = np.cumsum(tracks["frames"]) - tracks["frames"]
     return Frames(arrow.columns(table.drop_columns(["frame"])), table["frame"], Tracks(starts, len(order)))
 

@@ -60,7 +60,7 @@ def _published_cell(published: PublishedModel, column: Column) -> str:
 
 def _best_rows(column: Column, models: Sequence[str], published: Sequence[PublishedModel]) -> list[int]:
     """Published numbers count here, as bold type on a lesser one would mislead."""
-    if column.ranking is None:
+    if column.ranking is None or not column.ranking.score.has_direction:
         return []
     values = [column.models[model].value if model in column.models else None for model in models]
     values += [one.values.get(column.ranking) for one in published]

@@ -161,7 +161,7 @@ def _scores(contest: Contest, subset: Subset, asked: Sequence[str]) -> list[Scor
 
 
 def _rank(contest: Contest, subset: str, score: Score, baseline: str | None) -> Ranking:
-    sign = -1 if score.lower_is_better else 1
+    sign = 0 if not score.has_direction else -1 if score.lower_is_better else 1
     by_seed = {one: [seed.subsets[subset].value(score) for seed in one.seeds] for one in contest.contenders}
     means = {one: mean_if_defined(values) for one, values in by_seed.items()}
     merit = {one: sign * mean for one, mean in means.items() if mean is not None}
@@ -211,5 +211,5 @@ def _gap(gaps: Gaps, corrected: np.ndarray, pair: tuple[int, int], sign: int) ->
         return None
     if np.isnan(p):
         return Gap(difference, None, None, None, "unclear")
-    verdict = "unclear" if p_corrected >= LEVEL else "better" if sign * difference > 0 else "worse"
+    verdict = "unclear" if p_corrected >= LEVEL or not sign else "better" if sign * difference > 0 else "worse"
     return Gap(difference, (difference - margin, difference + margin), p, p_corrected, verdict)

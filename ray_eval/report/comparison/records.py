@@ -9,8 +9,9 @@ from ray_eval.report.comparison.columns import Column, columns_of, models_of
 from ray_eval.report.comparison.findings import Finding, explain, subsets_within
 from ray_eval.report.comparison.published import PublishedModel
 from ray_eval.report.comparison.ranking import RankedModel, Ranking
-from ray_eval.report.comparison.rows import Row, ranked_row, unranked_rows
+from ray_eval.report.comparison.rows import Row, group_row, ranked_row, unranked_rows
 from ray_eval.report.comparison.standings import Standings
+from ray_eval.report.comparison.wording import WordBreakdowns, breakdowns, texts_in
 from ray_eval.scores.causes import CAUSES
 from ray_eval.scores.sizes import SIZES
 from ray_eval.storage import text
@@ -54,18 +55,21 @@ def _ranking(ranking: Ranking, published: Sequence[PublishedModel]) -> dict[str,
         "videos": ranking.videos,
         "baseline": ranking.baseline.name,
         "comparisons": ranking.comparisons,
-        "models": [_model(finding, ranking.score.name, subsets) for finding in explain(ranking)],
+        "models": [_model(finding, ranking, subsets) for finding in explain(ranking)],
         "published": [
             {"model": one.name, "value": one.values[ranking], "source": one.source or None}
             for one in published
             if ranking in one.values
         ],
+        "has_direction": ranking.score.has_direction,
+        "noun": ranking.noun,
+        "subset_meanings": {name: ranking.meaning_of(name) or None for name in (ranking.subset, *subsets)},
         "caveats": ranking.contest.caveats,
     }
 
 
-def _model(finding: Finding, score: str, subsets: Sequence[str]) -> dict[str, Any]:
-    ranked, results = finding.ranked, finding.ranked.entry.results
+def _model(finding: Finding, ranking: Ranking, subsets: Sequence[str]) -> dict[str, Any]:
+    ranked, results, score = finding.ranked, finding.ranked.entry.results, ranking.score.name
     return {
         "rank": ranked.rank,
         "model": ranked.name,
@@ -83,7 +87,13 @@ def _model(finding: Finding, score: str, subsets: Sequence[str]) -> dict[str, An
         "std": ranked.deviation,
         "seeds": _seeds(ranked, score) if ranked.contender.group else None,
         "missing_frames": ranked.contender.missing_frames,
+        "by_words": _by_words(breakdowns(ranking, ranked)),
     }
+
+
+def _by_words(found: WordBreakdowns) -> dict[str, Any] | None:
+    groups = {kind: [*map(group_row, some)] for kind, some in found.by_kind.items()}
+    return {"score": found.score.name, **groups} if any(groups.values()) else None
 
 
 def _seeds(ranked: RankedModel, score: str) -> list[dict[str, Any]]:
@@ -99,12 +109,28 @@ def _seeds(ranked: RankedModel, score: str) -> list[dict[str, Any]]:
 
 
 def rankings_csv(standings: Standings) -> str:
-    """Return a row per ranking and model."""
-    rows = []
+    """Return a row per ranking and model. Where tracks have words, the columns about those follow the others."""
+    rows, header = [], dict.fromkeys(_CSV)
     for ranking in standings.rankings:
-        rows += [ranked_row(ranking, finding.ranked) | _losses(finding) for finding in explain(ranking)]
+        for finding in explain(ranking):
+            words = _words(ranking, finding) if texts_in(ranking) else {}
+            rows.append(ranked_row(ranking, finding.ranked) | _losses(finding) | words)
+            header |= dict.fromkeys(words)
         rows += unranked_rows(ranking, standings.published)
-    return _csv([_CSV, *([row.get(name) for name in _CSV] for row in rows)])
+    return _csv([[*header], *([row.get(name) for name in header] for row in rows)])
+
+
+def _words(ranking: Ranking, finding: Finding) -> Row:
+    """Return the track that fell most against the baseline, the words that go with failure, and the groups' scores."""
+    worst, found = (
+        next(iter(finding.tracks.losses if finding.tracks else ()), None),
+        breakdowns(ranking, finding.ranked),
+    )
+    return {
+        **{f"worst_{name}": worst and getattr(worst, name) for name in ("video", "track", "text")},
+        "failing_words": "; ".join(group.name for group in found.failing_words),
+        **{f"{found.score.name} {group.name}": group.value for group in (*found.by_length, *found.by_targets)},
+    }
 
 
 def _losses(finding: Finding) -> Row:

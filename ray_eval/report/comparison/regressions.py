@@ -3,12 +3,14 @@
 import functools
 import logging
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ray_eval.errors import InputError
 from ray_eval.report.comparison.columns import Column, models_of
-from ray_eval.report.comparison.sources import WHOLE_RUN
+from ray_eval.report.comparison.contests import Contest
+from ray_eval.report.comparison.sources import WHOLE_RUN, Source
 from ray_eval.scores.subsets import Score
 
 log = logging.getLogger("ray_eval")
@@ -19,7 +21,7 @@ _ROUNDING = 1e-9  # in points: 0.3 less 0.2 is a little under 0.1
 @dataclass(frozen=True)
 class Regression:
     title: str
-    subset: str | None  # None, as the score is, for a run in which no model has scores
+    subset: str | None  # None, as the score is, for a whole job, or a run in which no model has scores
     score: str | None
     model: str
     difference: float | None  # the model's less the baseline's; None if it has no score
@@ -46,6 +48,26 @@ def regressions_of(columns: Sequence[Column], baseline: str, points: float) -> l
             f"--fail-if-worse has no model to set against {baseline}. Add a run or a model that is scored."
         )
     return found
+
+
+def dropped_baseline(sources: Sequence[Source], contests: Sequence[Contest], baseline: str) -> list[Regression]:
+    """Return one if the last job has lost the baseline, which an earlier job has beside some of the same models.
+
+    Lined up, two jobs fill each other's gaps, so no column shows that. A job with no model in common with the last
+    is no older version of it, and may well be there only to supply the baseline.
+    """
+    by_job = defaultdict[str, set[str]](set)
+    for source in sources:
+        if source.job:
+            by_job[source.job].update(source.models)
+    if not by_job:
+        return []
+    own = {model for one in contests for name, model in one.models.items() if one.row_of(name) == baseline}
+    job, newest = by_job.popitem()
+    if own & newest or not any(own & models and newest & models for models in by_job.values()):
+        return []
+    message = f"{baseline} has no score in {job}: it is not in that job."
+    return [Regression(job.rpartition("/")[2], None, None, baseline, None, message)]
 
 
 def _in_column(column: Column, models: Sequence[str], baseline: str, points: float) -> Iterator[Regression]:
@@ -82,5 +104,7 @@ def _lack(column: Column, name: str) -> str:
 
 def _drop(score: Score, difference: float) -> float:
     """Return how much worse a difference makes a model, in the unit that tables show."""
+    if not score.has_direction:
+        return 0.0
     worse = difference if score.lower_is_better else -difference
     return worse * 100 if score.decimals is None else worse

@@ -6,6 +6,7 @@ from typing import Any
 from ray_eval.report.comparison.contests import Contest
 from ray_eval.report.comparison.published import PublishedModel
 from ray_eval.report.comparison.ranking import RankedModel, Ranking
+from ray_eval.report.comparison.wording import Group
 
 Row = dict[str, Any]  # a key that it lacks is an empty cell
 
@@ -32,6 +33,11 @@ def ranked_row(ranking: Ranking, ranked: RankedModel) -> Row:
         row |= {"difference": gap.difference, "p": gap.p, "p_corrected": gap.p_corrected, "verdict": gap.verdict}
         row |= zip(("difference_low", "difference_high"), gap.interval or (), strict=False)
     return row
+
+
+def group_row(group: Group) -> Row:
+    sizes = {"tracks": len(group.tracks), "videos": group.videos}
+    return {"group": group.name, **sizes, "value": group.value, "p_corrected": group.p_corrected}
 
 
 def unranked_rows(ranking: Ranking, published: Sequence[PublishedModel]) -> Iterator[Row]:

@@ -10,7 +10,7 @@ from ray_eval.report.comparison.groups import globs_by_group, with_groups
 from ray_eval.report.comparison.main_table import left_out
 from ray_eval.report.comparison.published import PublishedModel, read_published
 from ray_eval.report.comparison.ranking import Ranking, rank_all
-from ray_eval.report.comparison.regressions import Regression, regressions_of, require_usable
+from ray_eval.report.comparison.regressions import Regression, dropped_baseline, regressions_of, require_usable
 from ray_eval.report.comparison.sources import Source
 
 log = logging.getLogger("ray_eval")
@@ -48,6 +48,7 @@ def standings_of(
     rankings, regressions = rank_all(contests, scores, subset, baseline), None
     if fail_if_worse is not None and baseline is not None:
         regressions = regressions_of(columns_of(contests, rankings), baseline, fail_if_worse)
+        regressions += dropped_baseline(sources, contests, baseline)
         for note in left_out(contests, rankings):
             log.warning("--fail-if-worse does not judge every run. %s", note)
     is_job = any(source.job for source in sources)

@@ -10,7 +10,7 @@ from ray_eval.scores.subsets import Score
 
 @dataclass(frozen=True)
 class Table:
-    """The first `labels` columns hold words, and the others numbers."""
+    """The first `labels` columns and the last `prose` columns hold words, and the others numbers."""
 
     title: str
     header: list[str]
@@ -22,13 +22,20 @@ class Table:
     # LaTeX only: the header in two parts, of which neighbours share the first; and the rows that start a new block.
     split_header: list[tuple[str, str]] = field(default_factory=list)
     rules: frozenset[int] = frozenset()
+    prose: int = 0
+
+    @property
+    def holds_numbers(self) -> list[bool]:
+        """For each column."""
+        return [self.labels <= at < len(self.header) - self.prose for at in range(len(self.header))]
 
 
 def signed(score: Score | None, value: float | None) -> str:
     """Return a difference with its sign. Without a score, it is in points of percent."""
     if value is None:
         return "-"
-    return ("-" if value < 0 else "+") + (number(score, abs(value)) if score else percent(abs(value)))
+    sign = "-" if value < 0 else "+" if value > 0 else ""
+    return sign + (number(score, abs(value)) if score else percent(abs(value)))
 
 
 def words(cause: str) -> str:
@@ -36,7 +43,7 @@ def words(cause: str) -> str:
 
 
 def as_terminal(table: Table) -> str:
-    body = terminal.table(table.header, table.rows, table.labels)
+    body = terminal.table(table.header, table.rows, table.labels, table.prose)
     return "\n".join([one_line(table.title), body, *map(one_line, table.notes + table.caveats)])
 
 
@@ -44,7 +51,7 @@ def as_markdown(table: Table) -> str:
     def escape(text: str) -> str:
         return re.sub(r"[\\`*_\[\]<>|~$#]|&(?=\w+;)", r"\\\g<0>", one_line(text))
 
-    rule = [":--" if at < table.labels else "--:" for at in range(len(table.header))]
+    rule = ["--:" if holds_numbers else ":--" for holds_numbers in table.holds_numbers]
     rows = [
         [f"**{escape(cell)}**" if (y, x) in table.best else escape(cell) for x, cell in enumerate(row)]
         for y, row in enumerate(table.rows)
