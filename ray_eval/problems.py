@@ -93,6 +93,12 @@ class Problems:
     def message(self, where: str) -> str:
         return "\n".join(self.messages(where))
 
+    def causes_and_advice(self, where: str) -> tuple[str, str]:
+        """Return the message in two parts: all that is wrong, and all the ways out."""
+        groups = self._all_groups()
+        causes = (Problems({(kind, ""): group}).message(where) for (kind, _), group in groups)
+        return "\n".join(causes), "\n".join(dict.fromkeys(advice for (_, advice), _ in groups if advice))
+
 
 def _lines(group: _Group) -> list[str]:
     by_folder: dict[tuple[str, str], list[str]] = defaultdict(list)
@@ -109,6 +115,10 @@ def counted(number: int, noun: str, *, with_commas: bool = False) -> str:
     """Return `1 video`, `2 videos` and so on."""
     digits = f"{number:,}" if with_commas else str(number)
     return f"{digits} {noun}" if number == 1 else f"{digits} {noun}s"
+
+
+def is_or_are(number: int) -> str:
+    return "is" if number == 1 else "are"
 
 
 def samples(names: Sequence[str]) -> str:

@@ -30,11 +30,13 @@ def demo(tmp_path_factory):
     return folder, ray_eval_command("demo", cwd=folder)
 
 
-def test_the_demo_ends_with_a_comparison_and_a_report(demo):
+def test_the_demo_ends_in_one_screen_with_a_ranking_a_report_and_the_next_step(demo):
     folder, done = demo
     assert done.returncode == 0, done.stderr
     assert re.search(r"^3 +forgetful .* worse$", done.stdout, re.M)
-    assert done.stdout.splitlines()[-1] == f"report: {folder}/runs/demo/run/report.html"
+    lines = done.stdout.splitlines()
+    assert len(lines) < 24 and max(map(len, lines)) <= 100
+    assert lines[-4].split() == ["report:", "runs/demo/run/report.html"] and "ray-eval score vos --truth" in lines[-2]
     assert (folder / "runs/demo/run/report.html").stat().st_size > 100_000
     assert all(line.startswith(("note: ", "progress: ")) for line in done.stderr.splitlines())
     assert ray_eval.load(folder / "runs/demo/run").signatures["steady"] in (ROOT / "docs/run-folder.md").read_text()

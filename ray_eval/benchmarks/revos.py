@@ -12,6 +12,7 @@ import numpy as np
 from ray_eval.benchmarks import referring
 from ray_eval.counting import Disk
 from ray_eval.errors import InputError
+from ray_eval.problems import counted
 from ray_eval.protocol import index_entries, rle_files
 from ray_eval.protocol.benchmark import Benchmark, Manual, SubsetScores
 from ray_eval.protocol.clips import Clip, TrackKey
@@ -90,7 +91,8 @@ def _foreground_of(video: ReferredVideo, foreground: Tree) -> tuple[Files, ...]:
     layers = tuple(listing.files for listing in itertools.takewhile(bool, map(foreground.list, paths)) if listing)
     found, frames = len(layers[0]) if layers else 0, video.joined_frames.count("/") + 1
     if found != frames:
-        raise InputError(f"{foreground.uri}, video {video.name}: {found} masks for {frames} frames. {RESTORE}")
+        counts = f"{counted(found, 'mask')} for {counted(frames, 'frame')}"
+        raise InputError(f"{foreground.uri}, video {video.name}: {counts}. {RESTORE}")
     return layers
 
 

@@ -20,9 +20,8 @@ def demo(out: str) -> None:
     from ray_eval.api.score import score_request
     from ray_eval.execution import Compute, Engine
     from ray_eval.report import demo_data
-    from ray_eval.report.comparison import comparison_text
+    from ray_eval.report.demo_text import demo_text
     from ray_eval.report.page import write_report
-    from ray_eval.report.score_table import score_table
 
     out, log = storage.absolute(out), logging.getLogger("ray_eval")
     if (files := storage.walk(out)) and _MARKER not in files:
@@ -36,4 +35,4 @@ def demo(out: str) -> None:
     os.environ.pop("RAY_ADDRESS", None)  # the demo's files are local, whatever cluster is set
     with Engine(Compute("ray")) as engine, console.progress_bar("davis17") as progress:
         run = score_request(request, engine, progress)
-    console.result(f"{score_table(run)}\n\n{comparison_text([run])}\n\nreport: {write_report([run])}")
+    console.result(demo_text(run, write_report([run])))

@@ -13,7 +13,7 @@ from ray_eval.protocol.predictions.roots import NoMasksFound
 from ray_eval.runs.settings import Settings
 from ray_eval.stages import convert
 from ray_eval.stages.pair.dumps import find_dump
-from ray_eval.stages.unread import unread_files, with_unread
+from ray_eval.stages.unread import unread_files
 from ray_eval.storage import Sighting, Tree
 
 Result = TypeVar("Result")
@@ -34,7 +34,8 @@ async def search_dump(
     except NoMasksFound as error:
         plan, slices = await tasks.run_keeping(LOCATE, convert.plan, dump, truth.videos, settings, work)
         if not slices:
-            raise InputError(with_unread(str(error), await tasks.run(LOCATE, unread_files, dump, work))) from None
+            unread = await tasks.run(LOCATE, unread_files, dump, work)
+            raise InputError("\n".join([str(error), *unread])) from None
     converted = await gather(*(tasks.run_keeping(CONVERT, convert.convert, piece, work) for piece in slices))
     copies = [copy for _, [copy] in converted]
     _, [tree] = await tasks.run_keeping(LOCATE, convert.join_copies, plan, copies, truth.videos, settings)

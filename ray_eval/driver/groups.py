@@ -32,6 +32,7 @@ class GroupMember:
     """A model that has not failed so far."""
 
     root: DumpRoot
+    tree: Ref[Tree] | None  # all of the dump, kept until it is paired in case a fault needs explaining
     dump_parts: list[Ref[Dump]]
     sightings: list[Sighting]
     paired: list[PairedShard] = field(default_factory=list)  # by shard
@@ -99,9 +100,10 @@ class ModelGroup:
 
     async def _locate(self, name: str, opened: OpenedDump | None) -> None:
         request, outline = self._request, self._truth.outline
+        opened = opened or await open_model(request, name, self._tasks)
         if isinstance(opened, InputError):
             return self._fail(name, opened)
-        sightings, tree = opened or ([], request.dumps[name])
+        sightings, tree = opened
         try:
             with concerning(name):
                 converted, (root, parts) = await self._search(
@@ -114,7 +116,7 @@ class ModelGroup:
             raise
         except InputError as error:
             return self._fail(name, error)
-        self.members[name] = GroupMember(root, parts, [*sightings, *converted, *root.sightings])
+        self.members[name] = GroupMember(root, tree, parts, [*sightings, *converted, *root.sightings])
         return None
 
     async def _search(
@@ -139,18 +141,19 @@ class ModelGroup:
                 return self._fail(name, shard)
             member.paired.append(shard)
             faults.update(shard.faults)
-        messages, member.dump_parts = faults.advised(self._truth.index.advice).messages(member.root.uri), []
+        messages = faults.advised(self._truth.index.advice).messages(member.root.uri)
+        tree, member.tree, member.dump_parts = member.tree, None, []
+        assert tree is not None
         lacks_masks = faults.has(MISSING) or any(shard.warnings.has(MISSING) for shard in member.paired)
         if lacks_masks and not member.root.is_converted:
-            places = member.root.uri, self._request.dumps[name], self._request.work
             (messages if messages else member.root.warnings).extend(
-                await self._tasks.run(LOCATE, data_beside_masks, *places)
+                await self._tasks.run(LOCATE, data_beside_masks, member.root.uri, tree)
             )
         if not any(shard.any_match for shard in member.paired):
             request, truth = self._request, self._truth
             arguments = truth.outline, truth.videos, request.settings, request.work
             _, explanation = await self._search(
-                lambda dump: self._tasks.run(LOCATE, explain_no_match, dump, *arguments), request.dumps[name]
+                lambda dump: self._tasks.run(LOCATE, explain_no_match, dump, *arguments), tree
             )
             messages.insert(0, explanation)
         return self._fail(name, InputError("\n".join(messages))) if messages else None

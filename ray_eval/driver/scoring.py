@@ -185,8 +185,9 @@ def _begin_manifest(request: Request, folder: RunFolder, truth: Truth) -> UserSu
     """Give the folder a manifest of this truth, as yet without models. Return the user's subsets."""
     with storage.witnessed() as witness:
         videos = dict.fromkeys(video for shard in truth.shards for video in shard.outline.videos)
-        taken = {*request.settings.benchmark.metrics.subsets.reserved, *truth.index.subsets}
-        users = read_subsets(request.subsets, videos, taken) if request.subsets else UserSubsets()
+        metrics = request.settings.benchmark.metrics
+        taken = {*metrics.subsets.reserved, *truth.index.subsets}
+        users = read_subsets(request.subsets, videos, taken, metrics.noun) if request.subsets else UserSubsets()
     folder.manifest = Manifest(
         request.settings,
         request.truth,

@@ -11,7 +11,7 @@ from ray_eval.driver.shards import Shard, cut_shards
 from ray_eval.driver.tasks import INDEX, LIST, OPEN, SURVEY, Tasks
 from ray_eval.errors import InputError
 from ray_eval.execution import Ref, gather
-from ray_eval.problems import samples
+from ray_eval.problems import counted, samples
 from ray_eval.protocol.accents import composed
 from ray_eval.protocol.clips import Clip
 from ray_eval.protocol.predictions.outlines import TruthOutline
@@ -21,7 +21,7 @@ from ray_eval.runs.settings import Settings
 from ray_eval.stages.index import catalogue
 from ray_eval.stages.index.catalogue import IndexRequest, TruthIndex, VideoChunk
 from ray_eval.stages.index.survey import Survey, VideoClips, clips_in, survey_videos
-from ray_eval.stages.unread import unread_files, with_unread
+from ray_eval.stages.unread import unread_files
 from ray_eval.storage import Sighting, Tree
 
 Result = TypeVar("Result")
@@ -90,7 +90,7 @@ class Truths:
             truth = await self._survey_tree(tree, request, asked, for_scoring, tasks)
         except NotInTruth as error:
             unread = await tasks.run(INDEX, unread_files, tree, self._work)
-            raise InputError(with_unread(str(error), unread)) from None
+            raise InputError("\n".join([error.cause, *unread]) if unread else str(error)) from None
         return replace(truth, sightings=[*sightings, *truth.sightings])
 
     async def _survey_tree(
@@ -119,11 +119,11 @@ class Truths:
         for found, _ in surveys:
             whole.update(found)
         if whole.faults:
-            message = whole.faults.message(index.where)
             if not whole.public and not whole.withheld:
                 held = await tasks.run(INDEX, catalogue.folders_found, tree, asked)
-                raise NotInTruth(f"{message}\nIt holds {held}.")
-            raise InputError(message)
+                causes, advice = whole.faults.causes_and_advice(index.where)
+                raise NotInTruth(f"{causes}\nIt holds {held}.", advice)
+            raise InputError(whole.faults.message(index.where))
         if for_scoring:
             _refuse_withheld(whole, settings, index.where)
         if not whole.videos:
@@ -182,6 +182,6 @@ def _refuse_withheld(survey: Survey, settings: Settings, where: str) -> None:
         )
     if lacking:
         raise InputError(
-            f"{where} lacks the true masks of {len(lacking)} listed videos: {samples(lacking)}\n"
+            f"{where} lacks the true masks of {counted(len(lacking), 'listed video')}: {samples(lacking)}\n"
             f"It has those of {samples(public)}. Copy the data set again, or choose videos with --videos."
         )

@@ -38,10 +38,10 @@ WHITE_AND_ONE = Problem("videos whose one object is 255 on one side and an id on
 def missing(policy: str, whole_folder: bool = False) -> Problem:
     advice = {
         "error": "Add them; or pass --missing zero to score them as failures, --missing empty if the model writes "
-        "nothing where it sees nothing, or --missing skip to drop their videos.",
+        "nothing where it sees nothing, or --missing skip to drop their videos or images.",
         "empty": "They count as empty masks, as --missing empty asks.",
         "zero": "They take the worst score, as --missing zero asks.",
-        "skip": "Their videos are left out, as --missing skip asks, so the result is partial.",
+        "skip": "Their videos or images are left out, as --missing skip asks, so the result is partial.",
     }
     detail = "there are no masks in this folder" if whole_folder else ""
     return Problem(MISSING, detail, advice[policy])

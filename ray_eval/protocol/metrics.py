@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ray_eval.problems import samples
+from ray_eval.problems import counted, samples
 from ray_eval.scores import j_and_f
 from ray_eval.scores.balanced import IN_FIRST_HALF, BalancedSubset, balanced
 from ray_eval.scores.frames import Columns, select
@@ -136,7 +136,8 @@ def never_visible(tracks: Columns) -> list[str]:
     """Return a warning of tracks whose truth is empty throughout, such as the 127 in a truth of 0 and 128."""
     unseen = tracks["truth_area"] == 0
     names = [f"{video}/{track}" for video, track in zip(tracks["video"][unseen], tracks["track"][unseen], strict=True)]
-    return [f"the truth of {len(names)} tracks is empty in every scored frame: {samples(names)}"] if names else []
+    warning = f"the truth of {counted(len(names), 'track')} is empty in every scored frame: {samples(names)}"
+    return [warning] if names else []
 
 
 J_AND_F = Metrics(

@@ -9,6 +9,7 @@ from typing import Any
 from ray_eval import storage
 from ray_eval.errors import InputError
 from ray_eval.masks import rle
+from ray_eval.problems import counted
 from ray_eval.protocol import index_entries
 from ray_eval.storage import Source, Tree, json_stream, text
 
@@ -73,7 +74,8 @@ def open_expressions(tree: Tree, path: str, work: str) -> Tree:
             place = f"{where}, video {video}, expression {expression}"
             frames, masks = (text.field(entry, key, list, place) for key in ("frames", "prediction_masks"))
             if len(frames) != len(masks):
-                raise InputError(f"{place}: {len(masks)} masks for {len(frames)} frames. Give one per frame.")
+                found = f"{counted(len(masks), 'mask')} for {counted(len(frames), 'frame')}"
+                raise InputError(f"{place}: {found}. Give one per frame.")
             folder = f"{index_entries.plain_path(video, place)}/{index_entries.plain_name(expression, place)}"
             yield from records(folder, masks, index_entries.frame_stems(frames, place).split("/"))
 

@@ -3,16 +3,17 @@
 from collections import Counter
 
 from ray_eval.api.checking.check import Checked
+from ray_eval.problems import counted
 
 
-def findings_text(checked: Checked) -> str:
-    found = checked.findings
+def findings_text(checked: Checked, noun: str) -> str:
+    found, (whole, videos), (present, masks) = checked.findings, checked.videos, checked.masks
     sizes = Counter({f"{width} x {height}": count for (height, width), count in found.sizes.items()})
     lines = [
         f"root      {checked.root}",
         f"encoding  {_most_common(found.forms)}",
         f"sizes     {_most_common(sizes)}",
-        "coverage  {} of {} videos complete, {} of {} masks present".format(*checked.videos, *checked.masks),
+        f"coverage  {whole} of {counted(videos, noun)} complete, {present} of {counted(masks, 'mask')} present",
     ]
     return "\n\n".join(["\n".join(lines), *(found.faults.messages(checked.root) or ["no faults"])])
 

@@ -109,15 +109,17 @@ def _files_in(tree: Tree) -> Iterator[tuple[str, Files]]:
         file = storage.listed(tree.uri)
         yield file.joined, file
         return
-    level, suffixes = [""], (*rows.PARQUET, *rows.JSON_LINES, *arrays.SUFFIXES, ".json", ".csv")
-    tree = tree.loaded(level)
-    for _ in range(_DEEPEST):
-        listed = [(path, found) for path, found in zip(level, tree.list_many(level), strict=True) if found]
-        for path, listing in listed:
-            for at, name in enumerate(listing.files.names):
-                if name.lower().endswith(suffixes):
-                    yield join(path, name), listing.files.take(slice(at, at + 1))
-        level = [join(path, name) for path, listing in listed for name in listing.folders if name not in _NO_DATA]
+    tree = tree.loaded([""])
+    for level in tree.levels(_DEEPEST, lambda _, subfolders: (name for name in subfolders if name not in _NO_DATA)):
+        holding = [path for path, (_, names) in level.items() if any(map(_may_hold_data, names))]
+        for path, listing in zip(holding, tree.list_many(holding), strict=True):
+            if listing:
+                wanted = ((at, name) for at, name in enumerate(listing.files.names) if _may_hold_data(name))
+                yield from ((join(path, name), listing.files.take(slice(at, at + 1))) for at, name in wanted)
+
+
+def _may_hold_data(name: str) -> bool:
+    return name.lower().endswith((*rows.PARQUET, *rows.JSON_LINES, *arrays.SUFFIXES, ".json", ".csv"))
 
 
 def _refuse_unread_columns(found: Iterable[tuple[Files, rows.TableLayout]], layout: Layout) -> None:

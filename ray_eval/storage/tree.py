@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import builtins
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from typing import BinaryIO
@@ -16,6 +16,8 @@ from ray_eval.storage.files import DEAD_LINK, METHOD, SIZE, STAMP, Folder, Listi
 from ray_eval.storage.index import Index
 from ray_eval.storage.objects import ask, stat, stream
 from ray_eval.storage.uris import is_remote, join
+
+Names = tuple[list[str], list[str]]  # of a folder's subfolders, and of its files
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +59,7 @@ class Tree:
                 raise dead_link(self.source, link[1], join(self.source.origin, link[0]))
         return [one.listing(self.source, path) if one else None for path, one in zip(paths, found, strict=True)]
 
-    def names_many(self, folders: Iterable[str]) -> builtins.list[tuple[builtins.list[str], builtins.list[str]]]:
+    def names_many(self, folders: Iterable[str]) -> builtins.list[Names]:
         """Return each folder's subfolders and files by name alone, which on disk is far cheaper than a listing."""
         paths = [join(self.root, folder) for folder in folders]
         if self.source.kind == "loose" and not self.indexed:
@@ -65,6 +67,37 @@ class Tree:
         else:
             found = [(one.folders, one.joined.split("/")) if one else ((), ()) for one in self._folders(paths)]
         return [(sorted_without_litter(subfolders), sorted_without_litter(files)) for subfolders, files in found]
+
+    def levels(
+        self,
+        deepest: int,
+        enters: Callable[[str, Sequence[str]], Iterable[str]] | None = None,
+        top: Sequence[str] = ("",),
+    ) -> Iterator[dict[str, Names]]:
+        """Yield the names in each folder by its path, a level at a time from `top`, and no more levels than `deepest`.
+
+        `enters` takes a folder and its subfolders, and gives those to look into. By default that is all of them.
+        """
+        level = [] if self.is_file else list(top)
+        for _ in range(deepest):
+            if not level:
+                return
+            listed = dict(zip(level, self.names_many(level), strict=True))
+            yield listed
+            level = [
+                join(folder, name)
+                for folder, (inner, _) in listed.items()
+                for name in (enters(folder, inner) if enters else inner)
+            ]
+
+    def dead_links(self, folder: str) -> builtins.list[str]:
+        """Return the names of a folder's links that lead nowhere. They are listed among its files."""
+        listing = self.list(folder) if self.source.kind != "zip" and not self.lists_by_request else None
+        if listing is None:
+            return []
+        table = listing.files.table
+        is_dead = table[:, METHOD] == DEAD_LINK if self.source.kind == "converted" else table[:, STAMP] == 0
+        return listing.files.take(is_dead.nonzero()[0]).names
 
     def subtree(self, folder: str) -> Tree:
         return replace(self, root=join(self.root, folder))

@@ -49,7 +49,7 @@ def test_an_empty_frame_has_the_size_of_the_videos_other_masks(track, index, ref
 def test_a_video_without_any_true_file_is_refused(index, refused, truth):
     long_rvos.write_truth(truth, {"bear": IDS, "kite": IDS}, EXPRESSIONS)
     shutil.rmtree(truth / "valid/Annotations/kite")
-    refused("long-rvos", saying=["lacks the true masks of 1 listed videos: kite\nIt has those of bear."])
+    refused("long-rvos", saying=["lacks the true masks of 1 listed video: kite\nIt has those of bear."])
 
 
 def test_a_split_without_masks_can_be_checked(index, truth, pred):

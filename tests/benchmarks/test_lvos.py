@@ -66,7 +66,7 @@ def test_frames_from_the_end_on_score_zero_and_need_no_file(in_pieces, score, tr
     result = score("lvos", missing="skip")
     has(result.tracks["bear/1"], {"frames": 12, "J": 10 / 12, "F": 10 / 12, "missing_frames": 0})
     has(result.tracks["bear/2"], {"frames": 1, "J&F": 0})
-    assert "2 objects have frames at or past their `end`" in result.warnings
+    assert "frames at or past the `end` of 2 objects" in result.warnings
 
 
 def test_a_video_of_which_no_frame_is_read_scores_zero(score, truth, pred):
@@ -140,7 +140,7 @@ def three_videos(truth, pred, unseen):
 
 def test_a_mistyped_unseen_video_gets_a_warning(score, truth, pred):
     three_videos(truth, pred, ["bear", "kyte"])
-    assert "unseen_videos.txt names 1 videos that are not in this split: kyte" in score("lvos").warnings
+    assert "unseen_videos.txt names 1 video that is not in this split: kyte" in score("lvos").warnings
 
 
 def test_the_result_says_which_list_of_unseen_videos_was_used(score, truth, pred, tmp_path):

@@ -181,4 +181,4 @@ def test_broken_json_predictions_are_refused(last, saying, written, refused, tmp
 
 def test_an_object_without_polygons_gets_a_warning(written, score, truth):
     refcoco.write_truth(truth, "refcoco", SIZES, [ANNOTATIONS[0], annotation(2, 8)], REFERENCES)
-    assert "the truth of 1 tracks is empty in every scored frame: 8/12" in score("refcoco").warnings
+    assert "the truth of 1 track is empty in every scored frame: 8/12" in score("refcoco").warnings

@@ -84,7 +84,7 @@ def test_only_listed_frames_are_scored_each_at_its_own_size(score, truth, pred):
         ("obj_id", lambda bear: bear["expressions"].update({"../up": {}}), ["video bear", "'../up' cannot be"]),
         ("folders", lambda bear: bear["expressions"].update({"9": {}}), ["bear/9", "without truth"]),
         ("anno_id", lambda bear: bear["expressions"]["1"].update(anno_id=[77]), ["mask_dict.json", "bear/1", "77"]),
-        ("anno_id", lambda bear: bear["frames"].pop(), ["mask_dict.json", "2 masks for 1 frames"]),
+        ("anno_id", lambda bear: bear["frames"].pop(), ["mask_dict.json", "2 masks for 1 frame"]),
     ],
 )
 def test_a_bad_index_is_refused(form, edit, saying, refused, truth, pred):
@@ -104,7 +104,7 @@ def test_true_rle_that_does_not_add_up_is_refused(refused, truth, pred):
 @pytest.mark.parametrize(
     ("edit", "saying"),
     [
-        (lambda entry: entry["prediction_masks"].pop(), ["video bear, expression 1", "1 masks for 2 frames"]),
+        (lambda entry: entry["prediction_masks"].pop(), ["video bear, expression 1", "1 mask for 2 frames"]),
         (lambda entry: entry.pop("frames"), ["video bear, expression 1", "`frames` is missing"]),
         (lambda entry: entry["prediction_masks"][1].update(counts=[81]), ["bear/1/00001", "add up to 81"]),
         (lambda entry: entry["prediction_masks"][1].update(counts=[90, -10]), ["bear/1/00001", "negative"]),

@@ -243,7 +243,7 @@ def test_check_counts_every_predicted_mask(cli, files, truth, pred, tmp_path):
     ("edit", "saying"),
     [
         pytest.param(lambda results: results[1].update(video_id=4242), ["entry 2", "4242"], id="unlisted video"),
-        pytest.param(lambda results: results[1]["segmentations"].pop(), ["entry 2", "1 masks for 2"], id="too short"),
+        pytest.param(lambda results: results[1]["segmentations"].pop(), ["entry 2", "1 mask for 2"], id="too short"),
         pytest.param(lambda results: results[1]["areas"].pop(), ["entry 2", "`areas`"], id="too few areas"),
         pytest.param(lambda results: results[1].update(areas=["0", "0"]), ["entry 2", "`areas`"], id="areas as text"),
         pytest.param(lambda results: results[1].update(bboxes=[0, 0]), ["entry 2", "`bboxes`"], id="no boxes"),

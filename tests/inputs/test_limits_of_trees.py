@@ -76,6 +76,21 @@ def test_a_needed_link_out_of_a_tar_is_not_merely_missing(refused, truth, pred, 
     refused("vos", truth, tarred(pred), missing="zero", saying=[f"{link} is a link to", "--dereference"])
 
 
+@pytest.mark.parametrize("pack", [str, tarred])
+def test_a_true_video_that_is_a_dead_link_is_not_left_out(refused, score, truth, pred, pack, tmp_path):
+    datasets.dump(pred, {"bear": MASKS, "cat": MASKS})
+    (datasets.dump(truth, {"bear": MASKS}) / "cat").symlink_to("/unmounted/cat")
+    refused("vos", pack(truth), saying=["cat is a link to /unmounted/cat"])
+    assert list(score("vos", pack(truth), videos=datasets.write(tmp_path / "videos.txt", "bear")).tracks) == ["bear/1"]
+
+
+@pytest.mark.parametrize("missing", ["error", "empty"])
+def test_a_predicted_video_that_is_a_dead_link_is_not_merely_missing(refused, truth, pred, missing):
+    datasets.referring(truth, {"bear": MASKS, "cat": MASKS}, {"bear": {"0": [1]}, "cat": {"0": [1]}})
+    (datasets.dump(pred, {"bear/0": MASKS}) / "cat").symlink_to("/unmounted/cat")
+    refused("ref-ytvos", missing=missing, saying=["pred/cat is a link to /unmounted/cat", "Mend the link"])
+
+
 @pytest.mark.parametrize("name", ["pred.zip", "pred.tar", "results.json"])
 def test_a_path_30000_folders_deep_is_refused(capped, truth, tmp_path, name):
     datasets.referring(truth, {"bear": MASKS}, {"bear": {"0": [1]}})

@@ -106,7 +106,7 @@ def test_255_beside_other_ids_is_an_object_until_it_is_declared_void(score, trut
     datasets.dump(pred, {"bear": guessed, "kite": ONE * 255})
     plain = score("vos")
     assert plain.column("J") == pytest.approx({"bear/1": (2 / 3 + 1 / 2) / 2, "bear/255": 0.25, "kite/255": 1})
-    assert "1 videos (bear)" in plain.warnings and "--void 255" in plain.warnings
+    assert "1 video (bear)" in plain.warnings and "--void 255" in plain.warnings
     cleared = score("vos", void=255)
     assert cleared.column("J") == {"bear/1": 0.75} and "kite" in cleared.warnings and "--void" not in cleared.warnings
     assert "|void:255|protocol:unofficial|" in cleared.run.signatures["model"]
@@ -218,4 +218,4 @@ def test_own_truth_as_one_json_file(score, pred, tmp_path):
     datasets.dump(pred, {"clips/bear/007": SWAPPED == 1, "clips/bear/8": [TRUE[0] < 0] * 2 + [TRUE[1] == 2] * 2})
     result = score("vos", file)
     assert result.column("J") == {"clips/bear/7": 0.5, "clips/bear/8": 0.5}
-    assert "1 annotations are crowds" in result.warnings and "bare" in result.warnings
+    assert "crowds are not scored (1)" in result.warnings and "bare" in result.warnings

@@ -50,13 +50,14 @@ def test_binary_tracks_choose_their_ids_and_frames(plugin, score, truth, pred):
     datasets.dump(truth, {"ids/cat": strips("12.", "12.", "1.2"), "drawn/cat": strips("v..", ".v.", "..v")})
     datasets.dump(pred, {f"cat/{name}": strips("1..", "1..", "1..") for name in ("both", "late", "drawn")})
     tracks = """[
-        kit.Track("cat", "both", "ids/cat", ids=np.array([1, 2])),
+        kit.Track("cat", "both", "ids/cat", ids=np.array([1, 2]), text="two cats"),
         kit.Track("cat", "late", "ids/cat", ids=[1], frames=["00001", "00002"]),
         kit.Track("cat", "drawn", "drawn/cat"),
     ]"""
     result = score(plugin(f"predictions='binary', tracks=lambda files, split: {tracks}"))
     assert result.column("J") == {"cat/both": 1 / 2, "cat/late": 1, "cat/drawn": 1 / 3}
     assert result.column("frames") == {"cat/both": 3, "cat/late": 2, "cat/drawn": 3}
+    assert result.column("text") == {"cat/both": "two cats", "cat/late": "", "cat/drawn": ""}
 
 
 def test_an_edit_is_never_served_old_scores(plugin, truth, pred, tmp_path):

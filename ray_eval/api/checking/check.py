@@ -16,7 +16,7 @@ from ray_eval.driver.tasks import INSPECT, LOCATE, PAIR, Tasks
 from ray_eval.driver.truths import Truths, clips_and_images
 from ray_eval.errors import InputError
 from ray_eval.execution import Stage, gather
-from ray_eval.problems import samples
+from ray_eval.problems import counted, samples
 from ray_eval.protocol.clips import Clip
 from ray_eval.protocol.predictions.paired import ABSENT, PRESENT, PairedClip, Pairs
 from ray_eval.runs.settings import Settings
@@ -142,12 +142,13 @@ def _unchecked(clips: list[Clip], guessed: list[str], findings: Findings) -> lis
     warnings = []
     if guessed:
         warnings.append(
-            f"the truth has neither a list of frames nor JPEGImages for {len(guessed)} videos ({samples(guessed)}), "
-            "so frames missing at their ends, or numbered one off, cannot be noticed"
+            f"the truth has neither a list of frames nor JPEGImages for {counted(len(guessed), 'video')} "
+            f"({samples(guessed)}), so frames missing at their ends, or numbered one off, cannot be noticed"
         )
     if unsized := list(dict.fromkeys(clip.video for clip in clips if clip.withheld and not clip.size)):
         warnings.append(
-            f"the truth has no JPEGImages for {len(unsized)} videos ({samples(unsized)}), so sizes are unchecked"
+            f"the truth has no JPEGImages for {counted(len(unsized), 'video')} ({samples(unsized)}), "
+            "so sizes are unchecked"
         )
     if findings.masks and findings.empty_masks == findings.masks and not findings.faults:
         warnings.append("every predicted mask is empty")

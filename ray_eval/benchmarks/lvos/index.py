@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ray_eval.benchmarks.lvos.toolkits import Toolkit
 from ray_eval.errors import InputError
-from ray_eval.problems import samples
+from ray_eval.problems import counted, is_or_are, samples
 from ray_eval.protocol import index_entries
 from ray_eval.protocol.accents import composed, spellings
 from ray_eval.protocol.clips import Clip, Target, TrackKey
@@ -97,8 +97,8 @@ def read(tree: Tree, selection: Selection, toolkit: Toolkit) -> Catalogue:
         videos.append(RangedVideo(name, tuple(sorted(objects.values()))))
     if cut_off := [f"{video.name}/{one.label}" for video in videos for one in video.objects if one.unread]:
         warnings.append(
-            f"{where}: {len(cut_off)} objects have frames at or past their `end`. As in the official code, those are "
-            f"not read, and score 0: {samples(cut_off)}"
+            f"{where}: there are frames at or past the `end` of {counted(len(cut_off), 'object')}. As in the "
+            f"official code, those are not read, and score 0: {samples(cut_off)}"
         )
     masks, images = folders.folder_of_videos(base.subtree("Annotations")), Images(base.subtree("JPEGImages"))
     labels = Labels(tags, {"sequence": sequences}, None if own_list is None else _regrouping(own_list & names))
@@ -117,7 +117,8 @@ def _unknown_names(listed: frozenset[str], videos: set[str], where: str) -> list
     if listed.isdisjoint(videos):
         return [f"{where} names none of the videos, so all are seen. Write one name per line."]
     if unknown := sorted(listed - videos):
-        return [f"{where} names {len(unknown)} videos that are not in this split: {samples(unknown)}. Check them."]
+        strays = f"{counted(len(unknown), 'video')} that {is_or_are(len(unknown))} not in this split"
+        return [f"{where} names {strays}: {samples(unknown)}. Check them."]
     return []
 
 

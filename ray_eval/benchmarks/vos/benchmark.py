@@ -10,7 +10,7 @@ from ray_eval.benchmarks.vos.truth import OBJECT_DIGITS, read
 from ray_eval.counting import Disk
 from ray_eval.masks.decoded import Decoded
 from ray_eval.masks.values import WHITE
-from ray_eval.problems import Problem, samples
+from ray_eval.problems import Problem, counted, samples
 from ray_eval.protocol import rle_files
 from ray_eval.protocol.array_rules import ArrayRules
 from ray_eval.protocol.benchmark import Benchmark, Manual, SubsetScores
@@ -43,7 +43,8 @@ def _warnings(tracks: Columns) -> list[str]:
     objects = Counter(tracks["video"])
     videos = [video for video, track in rows_of(tracks, "video", "track") if track == str(WHITE) and objects[video] > 1]
     warning = (
-        f"255 is scored as an object beside other ids in {len(videos)} videos ({samples(videos)}), by vos's rule. "
+        f"255 is scored as an object beside other ids in {counted(len(videos), 'video')} ({samples(videos)}), "
+        "by vos's rule. "
         "If it marks pixels to ignore, pass --void 255."
     )
     return [warning] if videos else []

@@ -113,7 +113,7 @@ def _read_json(tree: Tree, work: str) -> Catalogue:
             replace(shared, sources=(tracks[name],), targets=(Target(f"{clip.video}/{name}", name),)) for name in tracks
         ]
         videos.append(ListedVideo(clips or [replace(shared, sources=(), targets=(Target(clip.video),), values="ids")]))
-    warnings = [f"{file.where}: {len(crowds)} annotations are crowds, and are not scored: {samples(crowds)}"]
+    warnings = [f"{file.where}: annotations that are crowds are not scored ({len(crowds)}): {samples(crowds)}"]
     return Catalogue(file.tree, videos, None, warnings=warnings if crowds else [])
 
 

@@ -17,7 +17,7 @@ from ray_eval.errors import InputError
 from ray_eval.masks import records, rle
 from ray_eval.masks.arrays import Arrays
 from ray_eval.masks.limits import MAX_SIDE
-from ray_eval.problems import samples
+from ray_eval.problems import counted, samples
 from ray_eval.protocol.rle_files import Member
 from ray_eval.storage import Files, join
 
@@ -71,7 +71,8 @@ class ArrayFile:
             raise _BadArray(f"it holds {count} masks. Save one array of (height, width).")
         if count != len(frames):
             raise _BadArray(
-                f"it holds {count} masks for {len(frames)} true frames ({samples(frames)}). An array of (frames, "
+                f"it holds {counted(count, 'mask')} for {counted(len(frames), 'true frame')} ({samples(frames)}). "
+                "An array of (frames, "
                 "height, width) pairs by position, so give exactly those, or a file of (height, width) for each frame."
             )
         return [join(self.path, frame) for frame in frames]

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from ray_eval.errors import InputError
 from ray_eval.masks import rle
+from ray_eval.problems import counted
 from ray_eval.protocol import index_entries, rle_files
 from ray_eval.protocol.clips import Clip, Size, Target
 from ray_eval.storage import Tree, text
@@ -127,7 +128,9 @@ def _shape_of(masks: list[Any], place: str) -> dict[str, Any]:
 def _require_fit(annotation: dict[str, Any], video: _Video, place: str) -> None:
     masks, frames = len(annotation["present"]), video.joined_frames.count("/") + 1
     if masks != frames:
-        raise InputError(f"{place}: {masks} masks for {frames} frames. Give one per frame, or null.")
+        raise InputError(
+            f"{place}: {counted(masks, 'mask')} for {counted(frames, 'frame')}. Give one per frame, or null."
+        )
     for height, width in annotation["sizes"]:
         if (height, width) != video.size:
             raise InputError(f"{place}: a mask is {width} x {height}, unlike its video. Correct the entry.")

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from typing_extensions import Self
 
 from ray_eval.errors import InputError
-from ray_eval.problems import Problem, Problems, samples
+from ray_eval.problems import Problem, Problems, counted, samples
 from ray_eval.protocol import rle_files
 from ray_eval.protocol.clips import Clip, Target
 from ray_eval.protocol.match import ByName
@@ -111,12 +111,10 @@ class ResultsLayout(Layout):
 
 def _results_in(tree: Tree) -> str:
     """Return the path of the one results.json below any wrappers; or else of the only JSON file in the root."""
-    level, found = [""], list[str]()
-    for _ in range(_DEEPEST):
-        listed = list(zip(level, tree.names_many(level), strict=True))
-        found += [join(folder, _RESULTS) for folder, (_, files) in listed if _RESULTS in files]
+    found: list[str] = []
+    for level in tree.levels(_DEEPEST):
+        found += [join(folder, _RESULTS) for folder, (_, files) in level.items() if _RESULTS in files]
         require_one(tree, found)
-        level = [join(folder, name) for folder, (inner, _) in listed for name in inner]
     [(subfolders, files)] = tree.names_many([""])
     found = found or [name for name in files if name.lower().endswith(".json")]
     require_one(tree, found)
@@ -162,5 +160,5 @@ def _unlisted(category: int) -> Problem:
 
 
 def _wrong_length(masks: int, frames: int) -> Problem:
-    detail = f"{masks} masks for {frames} frames"
+    detail = f"{counted(masks, 'mask')} for {counted(frames, 'frame')}"
     return Problem("tracks with too few or too many masks", detail, "Give one per frame, with null for none.")

@@ -41,7 +41,17 @@ class ListedVideo:
 
 
 class NotInTruth(InputError):
-    """The index or the masks were not found at all. They may lie there in a form that is not read."""
+    """The index or the masks were not found at all. They may lie there in a form that is not read.
+
+    `advice` is a way out that holds only if they do not.
+    """
+
+    def __init__(self, cause: str, advice: str = "") -> None:
+        super().__init__(cause, advice)
+        self.cause, self.advice = cause, advice
+
+    def __str__(self) -> str:
+        return "\n".join(filter(None, [self.cause, self.advice]))
 
 
 class TruthError(Exception):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ray_eval.problems import counted
 from ray_eval.protocol import index_entries
 from ray_eval.protocol.accents import list_folder, spellings
 from ray_eval.protocol.clips import Clip, Target, TrackKey
@@ -90,7 +91,8 @@ class ReferredVideo:
         keys, frames, sources = self.folders, self.joined_frames.count("/") + 1, []
         for key, listing in zip(keys, tree.list_many(keys), strict=True):
             if listing is None or len(listing.files) != frames:
-                detail = f"anno_id {key} has {len(listing.files) if listing else 'no'} masks for {frames} frames"
+                masks = counted(len(listing.files), "mask") if listing else "no masks"
+                detail = f"anno_id {key} has {masks} for {counted(frames, 'frame')}"
                 users = [one.name for one in self.expressions if key in (one.annotations or ())]
                 raise TruthError(_WITHOUT_TRUTH, RESTORE, self.name, users, detail)
             sources.append(listing.files)

@@ -1,22 +1,23 @@
 """Finding a data set's parts below the folder or archive that was given as the truth."""
 
-import itertools
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from ray_eval.errors import InputError
 from ray_eval.protocol.frame_names import is_mask, natural_key
 from ray_eval.protocol.mask_folders import is_for_masks
 from ray_eval.protocol.truth.catalogue import RESTORE, NotInTruth
 from ray_eval.storage import Tree, join
+from ray_eval.storage.tree import Names
 
 _MASK_FOLDERS = ("Annotations", "Annotations_6fps", "480p")  # the second is SA-V's
 _WRAPPER_BREADTH = 8  # a folder with more subfolders holds data, and is no wrapper
 _TOP_BREADTH = 24  # but the folder that was given may hold all of a lab's data sets
 _ANY_INDEX = "meta.json"  # many data sets have one, so a name of its own marks one better
+_DEEPEST = 32
 _NEAR = 3  # levels within which a data set's own index outranks a mere likeness
 
 
-def names_in(tree: Tree, folder: str = "") -> tuple[list[str], list[str]]:
+def names_in(tree: Tree, folder: str = "") -> Names:
     """Return the subfolders and the files."""
     return tree.names_many([folder])[0]
 
@@ -26,10 +27,10 @@ def find_root(tree: Tree, markers: Collection[str], own: Sequence[str] = ()) -> 
 
     Other data sets may lie beside it, with the same markers. It is then the one that has one of the `own` paths.
     """
-    for level in _levels(tree):
-        roots = [folder for folder, names in level.items() if not names.isdisjoint(markers)]
+    for level in tree.levels(_DEEPEST, _wrappers):
+        roots = [at for at, (folders, files) in level.items() if not {*folders, *files}.isdisjoint(markers)]
         if roots and len(level) > 1 and own:
-            below = itertools.islice(_levels(tree, list(level)), _NEAR)
+            below = tree.levels(_NEAR, _wrappers, list(level))
             marked = ([at for at, names in some.items() if _has_any(tree, at, names, own)] for some in below)
             roots = next(filter(None, marked), roots)
         if len(roots) > 1:
@@ -40,29 +41,21 @@ def find_root(tree: Tree, markers: Collection[str], own: Sequence[str] = ()) -> 
     return None
 
 
-def _levels(tree: Tree, top: Sequence[str] = ("",)) -> Iterator[dict[str, set[str]]]:
-    """Yield the names in each folder, level by level."""
-    level = list(top)
-    for _ in range(32):
-        listed = list(zip(level, tree.names_many(level), strict=True))
-        yield {folder: {*folders, *files} for folder, (folders, files) in listed}
-        level = [
-            join(at, name)
-            for at, (folders, _) in listed
-            if len(folders) <= (_WRAPPER_BREADTH if at else _TOP_BREADTH)
-            for name in folders
-        ]
+def _wrappers(folder: str, subfolders: Sequence[str]) -> Sequence[str]:
+    """Return the subfolders that a data set may lie in."""
+    return subfolders if len(subfolders) <= (_WRAPPER_BREADTH if folder else _TOP_BREADTH) else ()
 
 
-def _has_any(tree: Tree, folder: str, names: Collection[str], paths: Sequence[str]) -> bool:
-    likely = [join(folder, path).rpartition("/") for path in paths if path.partition("/")[0] in names]
+def _has_any(tree: Tree, folder: str, names: Names, paths: Sequence[str]) -> bool:
+    present = {*names[0], *names[1]}
+    likely = [join(folder, path).rpartition("/") for path in paths if path.partition("/")[0] in present]
     listed = zip(likely, tree.names_many(parent for parent, _, _ in likely), strict=True)
     return any(name in (*folders, *files) for (_, _, name), (folders, files) in listed)
 
 
 def folder_of_videos(tree: Tree, object_folders: bool = False) -> Tree:
     """Return it below any wrappers. With `object_folders`, a lone folder of numbered folders is a video."""
-    for _ in range(32):
+    for _ in range(_DEEPEST):
         folders, _files = names_in(tree)
         step = next((name for name in _MASK_FOLDERS if name in folders), None)
         if step is None and len(folders) == 1 and _is_wrapper(tree.subtree(folders[0]), object_folders):
@@ -87,7 +80,9 @@ def videos_in(masks: Tree) -> tuple[Tree, list[str]]:
     folders, files = names_in(masks)
     refuse_export(folders, masks.uri)
     if folders:
-        return masks, sorted(folders, key=natural_key)
+        # A link to nowhere is taken for a video, so that it is refused unless --videos leaves it out.
+        lost = [name for name in (masks.dead_links("") if files else ()) if not is_mask(name)]
+        return masks, sorted([*folders, *lost], key=natural_key)
     if any(map(is_mask, files)) and (above := masks.parent()):
         name = masks.uri.rpartition("/")[2]
         if is_for_masks(name) and (further := above.parent()):
@@ -139,7 +134,7 @@ def split_folder(
 
 def unknown_split(split: str | None, known: Iterable[str], where: str) -> InputError:
     if not (names := ", ".join(sorted(known))):
-        return NotInTruth(f"{where} has no split {split!r}, nor any other. {RESTORE}")
+        return NotInTruth(f"{where} has no split {split!r}, nor any other.", RESTORE)
     return NotInTruth(f"{where} has no split {split!r}. Pass --split with one of: {names}.")
 
 

@@ -115,10 +115,12 @@ def explanations(ranking: Ranking, findings: Sequence[Finding]) -> list[Table]:
         return []
     moved = [finding for finding in findings if finding.videos]
     moves = _pair(ranking, moved[0]) if len(moved) == 1 else _field(ranking, moved)
-    return [table for table in (_causes(ranking, findings), *moves, _words(ranking), _subsets(ranking)) if table.rows]
+    return [
+        table for table in (causes_table(ranking, findings), *moves, _words(ranking), _subsets(ranking)) if table.rows
+    ]
 
 
-def _causes(ranking: Ranking, findings: Sequence[Finding]) -> Table:
+def causes_table(ranking: Ranking, findings: Sequence[Finding]) -> Table:
     score, causes = ranking.score, causes_shown([finding.losses for finding in findings])
     sizes = [size for size in SIZES if any(size in finding.losses.sizes for finding in findings)]
     rows = [
@@ -228,8 +230,8 @@ def _words(ranking: Ranking) -> Table:
     ]
     header = ["model", *(f"{name} ({tracks})" for name, tracks in sizes.items()), "words that go with failure"]
     note = (
-        f"In brackets: tracks. A word is named if it is in {FEWEST_VIDEOS} {ranking.noun}s or more, and its tracks "
-        f"do worse than the others with a corrected p below {LEVEL}."
+        f"In brackets: tracks. A word is named if it is in {FEWEST_VIDEOS} or more {ranking.noun}s, "
+        f"and the corrected p is below {LEVEL}."
     )
     return Table(f"{score.name} by what the expression says", header, rows, 1, [note], prose=1)
 

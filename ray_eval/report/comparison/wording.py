@@ -16,6 +16,7 @@ from ray_eval.problems import counted
 from ray_eval.protocol.clips import TrackKey
 from ray_eval.report.comparison.contests import Entry
 from ray_eval.report.comparison.ranking import RankedModel, Ranking, mean_if_defined
+from ray_eval.runs import arrow
 from ray_eval.scores import words
 from ray_eval.scores.contrasts import FEWEST_VIDEOS, lower_than_the_rest
 from ray_eval.scores.differences import LEVEL
@@ -56,26 +57,30 @@ class WordBreakdowns:
 
 
 def texts_of(entry: Entry) -> dict[TrackKey, str]:
-    """Return the words of each of a model's tracks that has some. That is none, where its run has none."""
-    return {key: text for key, text in _column(entry, "text").items() if text}
+    """Return the words of each track that has some in a model's run. That is none, where the run has none."""
+    return _column([entry], "text")
 
 
 @functools.lru_cache(maxsize=4)
 def texts_in(ranking: Ranking) -> Mapping[TrackKey, str]:
     """Return the words of each track that has some in any of the ranking's runs. The first run's win."""
-    return {key: text for entry in reversed(ranking.contest.entries) for key, text in texts_of(entry).items()}
+    return _column(ranking.contest.entries, "text")
 
 
 @functools.lru_cache(maxsize=4)
 def _targets_in(ranking: Ranking) -> Mapping[TrackKey, int]:
-    entries = reversed(ranking.contest.entries)
-    return {key: count for entry in entries for key, count in _column(entry, "targets").items()}
+    return _column(ranking.contest.entries, "targets")
 
 
-def _column(entry: Entry, name: str) -> dict[TrackKey, Any]:
-    # Subsets with a slash lie within others, and there may be hundreds.
-    having = (one.tracks for one in entry.subsets.values() if name in one.tracks and "/" not in one.name)
-    return {key: cell for own in having for key, cell in zip(entry.subjects(own), own[name].tolist(), strict=True)}
+def _column(entries: Sequence[Entry], name: str) -> dict[TrackKey, Any]:
+    """Return the cells that are not empty, of a column that the truth gave all of a run's models."""
+    cells: dict[TrackKey, Any] = {}
+    for entry in reversed({one.run.uri: one for one in entries}.values()):
+        if name in entry.run.tracks.column_names:
+            rows = arrow.columns(entry.run.tracks.select(["video", "track", name]))
+            by_key = zip(entry.subjects(rows), rows[name].tolist(), strict=True)
+            cells |= {key: cell for key, cell in by_key if cell not in ("", None)}
+    return cells
 
 
 def breakdowns(ranking: Ranking, ranked: RankedModel) -> WordBreakdowns:

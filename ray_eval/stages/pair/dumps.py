@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ray_eval import storage
-from ray_eval.problems import samples
+from ray_eval.problems import counted, is_or_are, samples
 from ray_eval.protocol.accents import composed
 from ray_eval.protocol.frame_names import is_mask
 from ray_eval.protocol.predictions.layout import Dump
@@ -58,7 +58,8 @@ def _unscored_names(root: Tree, truth: TruthOutline) -> list[str]:
     strays = [name for name in names if composed(name) not in expected]
     if len(strays) in (0, len(names)):  # or the layout has other folders above the videos
         return []
-    return [f"{root.uri} has {len(strays)} names that are not scored: {samples(strays)}. Check that none is misspelt."]
+    unscored = f"{counted(len(strays), 'name')} that {is_or_are(len(strays))} not scored"
+    return [f"{root.uri} has {unscored}: {samples(strays)}. Check that none is misspelt."]
 
 
 def explain_no_match(

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from ray_eval.counting.columns import TRUTH_BOX
-from ray_eval.problems import samples
+from ray_eval.problems import counted, is_or_are, samples
 from ray_eval.protocol.frame_rows import Track
 from ray_eval.scores.frames import Columns, box_iou
 from ray_eval.stages.reduce.user_subsets import UserSubsets, keys_of
@@ -27,7 +27,7 @@ def likely_mistakes(tracks: Columns, permuted: Mapping[str, bool]) -> list[str]:
     swapped = [video for video, is_permuted in permuted.items() if is_permuted]
     if swapped and len(swapped) >= len(permuted) / 3:
         found.append(
-            f"the ids look permuted in {len(swapped)} of {len(permuted)} videos with several objects "
+            f"the ids look permuted in {len(swapped)} of {counted(len(permuted), 'video')} with several objects "
             f"({samples(swapped)}). If they are proposals, an unsupervised benchmark was probably meant."
         )
     return found
@@ -56,4 +56,5 @@ def unmatched_tracks(tracks: Columns, users: UserSubsets) -> list[str]:
     videos, keys = set(tracks["video"]), zip(tracks["video"], tracks["track"], strict=True)
     known = {(video, name) for video, track in keys for name in keys_of(track)}
     unknown = [f"{video}/{track}" for video, track in users.members if video in videos and (video, track) not in known]
-    return [f"--subsets names {len(unknown)} tracks that are not scored: {samples(unknown)}"] if unknown else []
+    unscored = f"{counted(len(unknown), 'track')} that {is_or_are(len(unknown))} not scored"
+    return [f"--subsets names {unscored}: {samples(unknown)}"] if unknown else []

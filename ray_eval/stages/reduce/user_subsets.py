@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from ray_eval import storage
 from ray_eval.errors import InputError
-from ray_eval.problems import samples
+from ray_eval.problems import counted, is_or_are, samples
 from ray_eval.protocol.accents import composed
 from ray_eval.protocol.metrics import is_among
 from ray_eval.storage import text, yaml_text
@@ -30,7 +30,7 @@ def keys_of(track: str) -> set[str]:
     return {"", text.plain_number(track), text.plain_number(track.rpartition("/")[2])}
 
 
-def read_subsets(uri: str, videos: Collection[str], taken: Collection[str]) -> UserSubsets:
+def read_subsets(uri: str, videos: Collection[str], taken: Collection[str], noun: str) -> UserSubsets:
     """Return the file's subsets. Rows of other videos are passed over: one file may serve several splits."""
     data, is_yaml = storage.read(uri), uri.lower().endswith((".yaml", ".yml"))
     rows = _attributes(data, uri) if is_yaml else text.csv_rows(data, uri, ("video", "subset"), ("track",))
@@ -48,10 +48,11 @@ def read_subsets(uri: str, videos: Collection[str], taken: Collection[str]) -> U
             unknown[row["video"]] = None
     if not members:
         raise InputError(
-            f"{uri} puts no scored video in a subset.\n  it names:  {samples(list(unknown))}\n"
+            f"{uri} puts no scored {noun} in a subset.\n  it names:  {samples(list(unknown))}\n"
             f"  the truth: {samples(list(videos))}\nWrite the names as the truth does."
         )
-    warning = f"{uri} names {len(unknown)} videos that are not scored: {samples(list(unknown))}"
+    unscored = f"{counted(len(unknown), noun)} that {is_or_are(len(unknown))} not scored"
+    warning = f"{uri} names {unscored}: {samples(list(unknown))}"
     names = tuple(dict.fromkeys(name for some in members.values() for name in some))
     case_warnings = tuple(_case_warnings(uri, names, taken))
     if is_yaml:  # which describes every video of its data set

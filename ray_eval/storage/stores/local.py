@@ -138,10 +138,20 @@ def _without_loops(path: str, folders: list[os.DirEntry[str]]) -> list[str]:
     return [entry.name for entry in folders if not entry.is_symlink() or os.path.realpath(entry) not in way]
 
 
+def _refuse_dead_link(path: str) -> None:
+    """Raise InputError if a link to nowhere is why a folder is absent, or its frames would count as merely missing."""
+    nearest = next((step for step in (Path(path), *Path(path).parents) if os.path.lexists(step)), None)
+    if nearest and not os.path.exists(nearest):
+        raise InputError(
+            f"{nearest} is a link to {os.readlink(nearest)}, which does not exist. Mend the link, or remove it."
+        )
+
+
 def scan(path: str) -> Folder | None:
     """Return what lies directly in a folder, or None if there is no such folder."""
     entries = _entries(path)
     if entries is None:
+        _refuse_dead_link(path)
         return None
     files, folders, rows = [], [], array("q")
     for entry in entries:
