@@ -65,6 +65,12 @@ def test_rounds_that_ran_out_of_time_or_have_no_times(cli, shared_run, tmp_path)
     assert found["slow"]["out_of_time"] > 0
     assert sum(found["slow"].values()) == pytest.approx(1 - run.scores["slow"]["all"]["J"], abs=1e-12)
     assert "AUC on" in cli("compare", run.uri).splitlines()[0]
-    assert cli("compare", run.uri, "--score", "AUC").splitlines()[4].split()[:3] == ["-", "untimed", "-"]
+    assert cli("compare", run.uri, "--score", "AUC").splitlines()[4].split()[:5] == [
+        "-",
+        "untimed",
+        "(no",
+        "timings)",
+        "-",
+    ]
     assert sum(lost(cli, run, "--subset", "round_1")["slow"].values()) > sum(found["slow"].values())
     assert "written to" in cli("report", run.uri)
