@@ -3,7 +3,7 @@
 import functools
 import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ray_eval import storage
@@ -181,9 +181,18 @@ def _shard_files(run: Run, model: str) -> Iterator[tuple[str, bytes]]:
     manifest = read_manifest(run.uri)
     if manifest is None or model not in manifest.models:
         raise InputError(f"{run.uri} has changed since it was opened, or lost its {paths.MANIFEST}. Score again.")
+    return intact_shards(shard_uris(run, model, manifest.models[model].shards), model)
+
+
+def shard_uris(run: Run, model: str, keys: Sequence[str]) -> list[str]:
+    """Return where the model's shards with these keys lie."""
     folder = storage.join(run.uri, paths.FRAMES, paths.model_folder(model))
     names = {name.partition("-")[0]: name for name in sorted(storage.walk(folder))}
-    uris = [storage.join(folder, names.get(key, f"{key}-*.parquet")) for key in manifest.models[model].shards]
+    return [storage.join(folder, names.get(key, f"{key}-*.parquet")) for key in keys]
+
+
+def intact_shards(uris: Sequence[str], model: str) -> Iterator[tuple[str, bytes]]:
+    """Yield the URI and the contents of each of these shards of the model."""
     for uri, data in zip(uris, storage.read_each(uris), strict=True):
         if data is None or not paths.is_intact(uri, data):
             raise InputError(f"{uri} is absent or damaged. Run the command that scored {model} again to mend it.")

@@ -14,7 +14,7 @@ from PIL import Image
 
 from ray_eval.errors import InputError
 from ray_eval.report import page
-from ray_eval.report.page.pictures import COLOURS
+from ray_eval.report.frames.drawing import COLOURS
 from ray_eval.report.page.steps import series_of
 
 
@@ -45,8 +45,8 @@ def test_a_picture_shows_the_counted_pixels(sweep):
     assert found["exact"] == []
     assert [(one["key"], one["cause"]) for one in found["stays"]] == [(["v0", "1"], "ghost")]
     areas = {name: (pixels(found["thin"][0]) == colour).all(2).sum() for name, colour in COLOURS.items()}
-    assert (found["thin"][0]["key"], areas["extra"]) == (["v7", "1"], 0)
-    assert areas["missed"] / areas["hit"] == pytest.approx(8 / 12, rel=0.03)
+    assert (found["thin"][0]["key"], areas["too much"]) == (["v7", "1"], 0)
+    assert areas["too little"] / areas["overlap"] == pytest.approx(8 / 12, rel=0.03)
 
 
 def test_every_benchmark_gets_all_its_pictures(any_benchmark, caplog):

@@ -9,16 +9,16 @@ from importlib import resources
 
 import jinja2
 
-from ray_eval import storage
-from ray_eval.errors import InputError
 from ray_eval.report.comparison.contests import gather
 from ray_eval.report.comparison.main_table import main_table
 from ray_eval.report.comparison.ranking import Ranking, rank_all
 from ray_eval.report.comparison.sources import Source, of_run
+from ray_eval.report.frames.drawing import COLOURS
+from ray_eval.report.frames.reader import FrameReaders
+from ray_eval.report.page.destination import destination, write_to
 from ray_eval.report.page.model_frames import read_models
-from ray_eval.report.page.pictures import COLOURS, pictures_of
+from ray_eval.report.page.pictures import pictures_of
 from ray_eval.report.page.ranking_data import Detail, RankingPage, page_data
-from ray_eval.runs import paths
 from ray_eval.runs.run import Run
 from ray_eval.scores.causes import CAUSES
 from ray_eval.scores.differences import LEVEL
@@ -30,7 +30,7 @@ log = logging.getLogger("ray_eval")
 _DATA_BYTES = 8_000_000  # with the libraries, the page stays under 10 MB
 _PICTURE_BYTES, _PICTURES, _PICTURES_PER_MODEL = 2_200_000, 300, 8
 _MOST_POINTS, _FEWEST_POINTS, _POINTS_IN_ALL, _TRACKS_IN_ALL = 600, 16, 4_000_000, 400_000
-_SCRIPTS = ("unpack", "dom", "leaderboard", "duel", "losses", "subsets", "tracks", "main")
+_SCRIPTS = ("unpack", "dom", "leaderboard", "duel", "losses", "subsets", "tracks", "viewer", "main")
 
 
 def write_report(runs: Sequence[Run], out: str | None = None) -> str:
@@ -39,46 +39,48 @@ def write_report(runs: Sequence[Run], out: str | None = None) -> str:
 
 
 def write_page(sources: Sequence[Source], out: str | None = None, models: Collection[str] = ()) -> str:
-    uri = _destination(storage.absolute(out) if out is not None else sources[0].job or sources[0].uri)
+    uri = destination(sources, out)
+    with FrameReaders() as readers:
+        write_to(uri, render_page(sources, models, readers), sources, out, models)
+    return uri
+
+
+def render_page(
+    sources: Sequence[Source], models: Collection[str], readers: FrameReaders, is_served: bool = False
+) -> bytes:
+    """Return the page. One that `is_served` may ask its own server for frames."""
     contests = gather(sources, models)
     rankings = rank_all(contests)
     entries = sum(len(ranking.models) for ranking in rankings)
-    pages = [_page_of(ranking, entries) for ranking in rankings]
+    pages = [_page_of(ranking, entries, readers) for ranking in rankings]
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     page = environment.from_string(_asset("assets/page.html")).render(
         title=", ".join(contest.title for contest in contests),
         overview=main_table(contests, rankings) if len(contests) > 1 or len(rankings) > 1 else None,
         colours=COLOURS,
         version=__version__,
-        data=_fitted(pages),
-        style=_asset("assets/page.css"),
+        is_served=is_served,
+        data=_fitted(pages, is_served),
+        style=_asset("assets/page.css") + _asset("assets/viewer.css"),
         libraries=[(_asset(f"vendor/{name}.LICENSE"), _asset(f"vendor/{name}.min.js")) for name in ("d3", "plot")],
         script="\n".join(_asset(f"assets/{name}.js") for name in _SCRIPTS),
     )
-    storage.write(uri, page.encode(errors="backslashreplace"))
-    return uri
+    return page.encode(errors="backslashreplace")
 
 
-def _destination(out: str) -> str:
-    if out.lower().endswith((".html", ".htm")):
-        return out
-    if storage.stat(out):
-        raise InputError(f"{out} is a file that a report must not replace. Give --out a folder or an .html file.")
-    return storage.join(out, paths.REPORT)
-
-
-def _page_of(ranking: Ranking, entries: int) -> RankingPage:
+def _page_of(ranking: Ranking, entries: int, readers: FrameReaders) -> RankingPage:
     models, frame_names = read_models(ranking, min(max(_PICTURES // entries, 1), _PICTURES_PER_MODEL))
-    return RankingPage(ranking, models, frame_names, pictures_of(models, _PICTURE_BYTES * len(models) // entries))
+    pictures = pictures_of(models, _PICTURE_BYTES * len(models) // entries, readers)
+    return RankingPage(ranking, models, frame_names, pictures)
 
 
-def _fitted(pages: Sequence[RankingPage]) -> str:
+def _fitted(pages: Sequence[RankingPage], is_served: bool) -> str:
     """Return the data as compressed text. Until it fits, curves get coarser, and then the easiest videos go."""
     sizes = [(len(page.keys), len(page.models)) for page in pages]
     rows, most = sum(tracks * models for tracks, models in sizes), max(tracks for tracks, _ in sizes)
     points = min(max(_POINTS_IN_ALL // rows, _FEWEST_POINTS), _MOST_POINTS)
     detail = Detail(points, max(min(most, most * _TRACKS_IN_ALL // rows), 1))
-    words = {"causes": CAUSES, "sizes": SIZES, "level": LEVEL}
+    words = {"causes": CAUSES, "sizes": SIZES, "level": LEVEL, "colours": COLOURS, "isServed": is_served}
     while True:
         data = json.dumps(words | {"boards": [page_data(page, detail) for page in pages]}, separators=(",", ":"))
         packed = base64.b64encode(gzip.compress(data.encode(), 6, mtime=0)).decode()

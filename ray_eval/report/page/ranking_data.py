@@ -96,6 +96,7 @@ def _model(own: ModelFrames, subsets: Sequence[str]) -> dict[str, Any]:
     return {
         "name": ranked.entry.name,
         "label": ranked.entry.label,
+        "source": {"run": ranked.entry.run.uri, "model": ranked.entry.model},
         "rank": ranked.rank,
         "value": ranked.value,
         "interval": ranked.interval,

@@ -1,9 +1,12 @@
 // Building blocks. Names only ever enter the page as text nodes and attribute values, never as markup.
 
 const BLUE = "#0072b2", ORANGE = "#d55e00", GREY = "#98a2b3";
+// As in the pictures, yellow is for true pixels that were left out, and pink for predicted ones that are not true.
+// Where that is all of the mask, the cause has the dark shade of the same.
 const CAUSE_COLOURS = {
-  missed: "#009e73", ghost: "#cc79a7", wrong_thing: "#3b3f8f", too_much: ORANGE, too_little: "#f0d442",
-  no_file: "#222222", both_empty: "#56b4e9", out_of_time: "#8c6d31", other: GREY,
+  too_little: `rgb(${report.colours["too little"]})`, missed: "#9a7500",
+  too_much: `rgb(${report.colours["too much"]})`, ghost: "#96236b",
+  wrong_thing: "#3b3f8f", no_file: "#222222", both_empty: "#8fd6e0", out_of_time: "#b4a7e5", other: GREY,
 };
 const STRONG_CHANGE = 0.05; // smaller ones stay pale, even where they are a table's largest
 

@@ -11,6 +11,7 @@ const PARTS = [
   [drawSteps, ["board"]],
   [drawTracks, ["model", "baseline", "track", "trackOrder", "filter"]],
   [drawPictures, ["model"]],
+  [drawViewer, ["model", "baseline", "track", "frame"]],
   [drawProvenance, ["board"]],
 ];
 
