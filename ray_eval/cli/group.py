@@ -13,13 +13,14 @@ from ray_eval.cli.forget import forget
 from ray_eval.cli.report import report
 from ray_eval.cli.run import run
 from ray_eval.cli.score import score
+from ray_eval.cli.show import show
 from ray_eval.cli.status import status
 from ray_eval.errors import InputError, RayEvalError
 from ray_eval.version import __version__
 
 
 @click.group(
-    commands=[demo, score, run, status, check, compare, report, forget, benchmarks],
+    commands=[demo, score, run, status, check, compare, report, show, forget, benchmarks],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="Exit status: 0 done; 2 bad input, and no model scored; 3 some models failed; "
     "4 --fail-if-worse found a regression; 1 anything else.",

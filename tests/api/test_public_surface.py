@@ -24,7 +24,8 @@ COMPARE = "baseline score subset model group published fail-if-worse"
         ("forget", "model"),
         ("check", f"truth pred pack missing {READING}"),
         ("compare", f"{COMPARE} format"),
-        ("report", "out model"),
+        ("report", "out model serve"),
+        ("show", "model video track frame against out"),
     ],
 )
 def test_flags(command, flags):
