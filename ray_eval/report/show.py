@@ -25,7 +25,7 @@ def show(run: str, model: str, video: str, track: str | None, frame: str | None,
         own = reader.track(model, video, track)
         tracks = [own] if against is None else [own, reader.counterpart(own, against)]
         position = own.worst_position() if frame is None else own.position_of(frame)
-        sheet = Sheet(tracks, (int(own.columns["height"][position]), int(own.columns["width"][position])))
+        sheet = Sheet(tracks, (int(own.columns["height"].max()), int(own.columns["width"].max())))
 
         def draw(frame: str) -> Image.Image:
             return sheet.draw(frame, [reader.scene(one, frame) if frame in one.frames else None for one in tracks])

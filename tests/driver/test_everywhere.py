@@ -17,7 +17,9 @@ from support.sweeps import SMALL, Process, command, contents, cut_small, files, 
 
 import ray_eval
 from ray_eval.benchmarks.registry import BENCHMARKS
-from ray_eval.report.page import pictures, write_report
+from ray_eval.report.frames import drawing
+from ray_eval.report.frames.reader import FrameReaders
+from ray_eval.report.page import write_report
 
 
 @dataclass(frozen=True)
@@ -133,10 +135,20 @@ def test_compared_and_reported(case, tmp_path, caplog, monkeypatch):
         assert second["against_baseline"]["difference"] == 0
         if ranking["score"] == "J&F":
             assert sum(first["lost_J"].values()) == pytest.approx(1 - run.scores["a"]["all"]["J"])
-    drawn, draw = [], pictures.draw
-    monkeypatch.setattr(pictures, "draw", lambda scene: drawn.append(scene) or draw(scene))
+    drawn, draw = [], drawing.draw
+    monkeypatch.setattr(drawing, "draw", lambda scene, *more: drawn.append(scene) or draw(scene, *more))
     write_report([run])
     assert rankings and drawn and "left out" not in caplog.text
+
+
+def test_any_frame_can_be_read_again(case):
+    rows = case.run.frames.filter(pc.field("model") == "b").to_pylist()
+    with FrameReaders() as readers:
+        reader = readers.of(case.run)
+        for row in rows[:: max(len(rows) // 12, 1)]:
+            scene = reader.scene(reader.track("b", row["video"], row["track"]), row["frame"])
+            areas = [mask.sum() for mask in (scene.truth, scene.pred, scene.truth & scene.pred)]
+            assert areas == [row["truth_area"], row["pred_area"], row["intersection"]]
 
 
 def test_seeds_and_the_gate_on_every_score(case):

@@ -32,6 +32,7 @@ from ray_eval.stages.measure.predicted_masks import PredictionReader
 
 _MODEL = ""
 _VIDEOS_KEPT = 256  # with their predictions paired
+_OF_TRUTH_ALONE = {f"truth_{name}" for name in ("area", "boundary", "left", "top", "right", "bottom")}
 _NO_PROPOSAL = 65_535  # an id that no proposal has, for an object that was given none
 
 
@@ -46,14 +47,15 @@ class _Survey:
     truth: Truth
     clips: dict[str, list[Clip]]  # by video
     images: Images | None
+    work: str  # for converted dumps. Those hold only these videos, so each survey has its own
     dumps: dict[str, Dump] = field(default_factory=dict)  # by model
 
 
 class RunMasks:
     """Keeps the listings of a run's truth and dumps, and any converted copies, until it is closed."""
 
-    def __init__(self, run: Run, manifest: Manifest) -> None:
-        self._manifest = manifest
+    def __init__(self, run: Run, manifest: Manifest, all_videos: Collection[str]) -> None:
+        self._manifest, self._all_videos, self._has_tried_all = manifest, all_videos, False
         self._settings = replace(manifest.settings, plugin=_plugin_without_code(run))
         measure = self._settings.benchmark.measure
         self._measure = replace(measure, extras=tuple(replace(extra, measure=None) for extra in measure.extras))
@@ -72,22 +74,25 @@ class RunMasks:
 
     def prepare(self, models: Collection[str], videos: Collection[str]) -> None:
         """List these videos and find the models' dumps, all at once. What fails here is met again by `pixels`."""
+        if not videos:
+            return
         load_kernels()
         with self._listing, contextlib.suppress(RayEvalError):
-            if not self._surveys.keys() >= set(videos):
+            first = next(iter(videos))
+            if first not in self._surveys or not self._surveys[first].clips.keys() >= set(videos):
                 self._survey(videos)
-            for model in models if videos else ():
+            for model in models:
                 with contextlib.suppress(RayEvalError):
-                    self._dump(model, self._surveys[next(iter(videos))])
+                    self._dump(model, self._surveys[first])
 
     def pixels(self, track: StoredTrack, position: int) -> tuple[np.ndarray, np.ndarray]:
         """Return a frame's true and predicted pixels. Raises MasksChanged unless they give all its stored counts."""
+        with contextlib.suppress(RayEvalError):
+            return self._checked_pixels(track, position)
+        self._list_again(track.video)
         try:
-            with self._listing:
-                paired = self._paired(track.model, track.video)
-            return self._checked_pixels(paired, track, position)
+            return self._checked_pixels(track, position)
         except RayEvalError as error:
-            self._paired.cache_clear()  # so that files which are put back are found
             raise MasksChanged(
                 f"frame {track.frames[position]} of {track.video}/{track.name} cannot be shown as it was scored for "
                 f"{track.model}: {error}\nPut the masks back, or score the model again."
@@ -101,6 +106,18 @@ class RunMasks:
                 return images.tree.read(images.path.format(video=video, frame=frame)), images.are_turned
         return None, False
 
+    def _list_again(self, video: str) -> None:
+        """Forget which files answer which frames, as they may have been put back; and survey all videos, once.
+
+        A dump's root is found by the names of the videos, and a few of those may not lead to where all of them did.
+        """
+        with self._listing, contextlib.suppress(RayEvalError):
+            self._paired.cache_clear()
+            survey = self._surveys.get(video)
+            if not self._has_tried_all and survey and len(survey.clips) < len(self._all_videos):
+                self._has_tried_all = True
+                self._survey(self._all_videos)
+
     def _survey(self, videos: Collection[str]) -> None:
         request = Request(self._settings, self._manifest.truth, {}, self._scratch, videos=tuple(sorted(videos)))
         try:
@@ -109,7 +126,7 @@ class RunMasks:
         except RayEvalError:
             self._truths = Truths(self._tasks, self._scratch)  # it would remember the failure
             raise
-        survey = _Survey(truth, {video: [] for video in videos}, images)
+        survey = _Survey(truth, {video: [] for video in videos}, images, tempfile.mkdtemp(dir=self._scratch))
         for clip in clips:
             survey.clips.setdefault(clip.video, []).append(clip)
         self._surveys |= dict.fromkeys(videos, survey)
@@ -117,7 +134,7 @@ class RunMasks:
     def _dump(self, model: str, survey: _Survey) -> Dump:
         if model not in survey.dumps:
             uri = self._manifest.models[model].uri
-            search = whole_dump(uri, survey.truth, self._settings, self._tasks, self._scratch)
+            search = whole_dump(uri, survey.truth, self._settings, self._tasks, survey.work)
             _, survey.dumps[model] = self._engine.drive(search)
         return survey.dumps[model]
 
@@ -134,9 +151,9 @@ class RunMasks:
         pairs = self._dump(model, self._surveys[video]).pair(clips, self._settings.benchmark.match, "zero")
         return [PairedClip(clip, {_MODEL: some}) for clip, some in zip(clips, pairs.predictions, strict=True)]
 
-    def _checked_pixels(
-        self, paired: list[PairedClip], track: StoredTrack, position: int
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _checked_pixels(self, track: StoredTrack, position: int) -> tuple[np.ndarray, np.ndarray]:
+        with self._listing:
+            paired = self._paired(track.model, track.video)
         stored = {name: column[position] for name, column in track.columns.items()}
         one_frame, ids = self._cut_out(paired, track, position)
         reader = PredictionReader(self._settings)
@@ -151,13 +168,13 @@ class RunMasks:
         is_blank = not (counted["truth_area"] or counted["pred_area"])  # it may have taken its neighbours' size
         names = COLUMNS if is_blank else (*COLUMNS, "height", "width")
         differing = [name for name in names if name in stored and stored[name] != counted[name]]
-        if "truth_area" in differing:
+        dump = self._manifest.models[track.model].uri
+        if reader.faults or (stored["pred_area"] and not pred.sizes.any()):
+            raise InputError(f"its predicted mask in {dump} is gone, or cannot be read any more.")
+        if _OF_TRUTH_ALONE.intersection(differing):
             raise InputError(f"its true mask in {self._manifest.truth} has changed.")
-        if differing or reader.faults:
-            dump = self._manifest.models[track.model].uri
-            if reader.faults or not pred.sizes.any():
-                raise InputError(f"its predicted mask in {dump} is gone, or cannot be read any more.")
-            raise InputError(f"its predicted mask in {dump} has changed, or else the true one has.")
+        if differing:
+            raise InputError(f"its predicted mask in {dump} has changed.")
         if is_blank:
             nothing = np.zeros((stored["height"], stored["width"]), bool)
             return nothing, nothing

@@ -23,6 +23,8 @@ from ray_eval.runs.manifest import read_manifest
 from ray_eval.runs.run import Run
 from ray_eval.scores.subsets import Score
 
+_NO_PIXELS = np.zeros((0, 0), bool)
+
 
 @dataclass(frozen=True, eq=False)
 class Scene:
@@ -55,7 +57,8 @@ class FrameReader:
         manifest = read_manifest(run.uri)
         if manifest is None or not manifest.models.keys() >= run.scores.keys():
             raise InputError(f"{run.uri} has changed since it was opened, or lost its {paths.MANIFEST}. Score again.")
-        self._tracks, self._masks = StoredTracks(run, manifest), RunMasks(run, manifest)
+        self._tracks = StoredTracks(run, manifest)
+        self._masks = RunMasks(run, manifest, self._tracks.videos)
 
     def close(self) -> None:
         self._masks.close()
@@ -77,6 +80,8 @@ class FrameReader:
     def scene(self, track: StoredTrack, frame: str) -> Scene:
         """Return a frame of one of this run's tracks. Raises NotInRun or MasksChanged."""
         position = track.position_of(frame)
+        if track.is_unread[position]:
+            return Scene(track, position, _NO_PIXELS, _NO_PIXELS, None)
         pixels = self._masks.pixels(track, position)
         return Scene(track, position, *pixels, *self._masks.photo(track.video, track.frames[position]))
 

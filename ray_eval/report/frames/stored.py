@@ -38,6 +38,7 @@ class StoredTrack:
     frames: list[str]
     columns: Columns  # by frame
     curves: tuple[Score, ...]  # the frames' scores that are defined for it
+    is_unread: np.ndarray  # which frames the benchmark counts as the worst without reading them
 
     def position_of(self, frame: str) -> int:
         """Return where a frame is among the track's. A number may come without its zeros."""
@@ -56,11 +57,11 @@ class StoredTrack:
         return {score: None if np.isnan(value) else value for score, value in values.items()}
 
     def worst_position(self) -> int:
-        """Return the frame with the worst first score; of several, that with the most wrong pixels."""
+        """Return the frame with the worst first score that was read; of several, that with the most wrong pixels."""
         columns, score = self.columns, self.curves[0]
         wrong_pixels = columns["truth_area"] + columns["pred_area"] - 2 * columns["intersection"]
         badness = np.nan_to_num(columns[score.name] if score.lower_is_better else 1 - columns[score.name])
-        return int(np.lexsort((wrong_pixels, badness))[-1])
+        return int(np.lexsort((wrong_pixels, badness, ~self.is_unread))[-1])
 
     def cause_at(self, position: int) -> str | None:
         """Return the cause that costs the frame most; None if it loses nothing."""
@@ -160,11 +161,14 @@ class StoredTracks:
         for shard in sorted(shards, key=lambda shard: shard != self._shard_of.get(video)):
             table, places = self._shard(model, shard)
             if (video, name) in places:
-                own = table[places[video, name]]
-                columns, every = arrow.columns(own.drop_columns(["frame"])), self._metrics.curves
-                curves = tuple(curve for curve in every if not np.isnan(columns[curve.name]).all()) or every[:1]
-                return StoredTrack(model, video, name, self._text(row), own["frame"].to_pylist(), columns, curves)
-        raise InputError(f"{self._run.uri} changed while it was read. Wait until its scoring has finished.")
+                break
+        else:
+            raise InputError(f"{self._run.uri} changed while it was read. Wait until its scoring has finished.")
+        own, metrics = table[places[video, name]], self._metrics
+        frames, columns = own["frame"].to_pylist(), arrow.columns(own.drop_columns(["frame"]))
+        curves = tuple(curve for curve in metrics.curves if not np.isnan(columns[curve.name]).all())
+        unread = metrics.unread(columns) if metrics.unread else np.zeros(len(frames), bool)
+        return StoredTrack(model, video, name, self._text(row), frames, columns, curves or metrics.curves[:1], unread)
 
 
 def _offer(wanted: str, known: Collection[str]) -> str:
