@@ -102,7 +102,15 @@ def test_single_pixels_far_apart_stay_in_a_thumbnail(readers, sweep):
     truth[100, 100] = pred[1000, 1801] = True
     scene = replace(scene_of(readers.of(sweep), "thin", "v3", "2"), truth=truth, pred=pred)
     pixels = np.asarray(drawing.draw(scene, 240, drawing.window_around(scene)))
-    found = {name: np.argwhere((pixels == colour).all(2)).tolist() for name, colour in drawing.COLOURS.items()}
-    assert found == {"overlap": [], "too little": [[12, 12]], "too much": [[125, 225]]}
-    is_ring = (pixels == drawing.RING).all(2)
-    assert is_ring[:25, :25].sum() > 30 and is_ring[110:, 210:].sum() > 30 and not is_ring[30:110].any()
+    for (y, x), name in (((12, 12), "too little"), ((125, 225), "too much")):
+        around = pixels[y - 9 : y + 10, x - 9 : x + 10]
+        assert tuple(pixels[y, x]) == drawing.COLOURS[name]
+        assert min((around == colour).all(2).sum() for colour in (drawing.RING, drawing.COLOURS[name])) > 30
+    assert (pixels[30:110] == drawing.BACKGROUND).all()
+
+
+def test_a_line_of_one_pixel_stays_in_a_thumbnail(readers, sweep):
+    truth, pred = np.zeros((2, 1080, 1920), bool)
+    truth[:, 801] = True
+    scene = replace(scene_of(readers.of(sweep), "thin", "v3", "2"), truth=truth, pred=pred)
+    assert (np.asarray(drawing.draw(scene, 240))[:, 100] == drawing.COLOURS["too little"]).all()

@@ -2,7 +2,6 @@
 
 import base64
 import io
-from collections.abc import Iterator
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageOps
@@ -29,23 +28,14 @@ def draw(scene: Scene, longest_side: int, window: Window | None = None) -> Image
     box = left * width, top * height, right * width, bottom * height
     scale = longest_side / max(width, height)
     size = max(round(width * scale), 1), max(round(height * scale), 1)
-    all_kinds = scene.truth + 2 * scene.pred.astype(np.uint8)
-    kinds = np.array(Image.fromarray(all_kinds).resize(size, Image.Resampling.NEAREST, box))
-    rings = []
-    for mask in (scene.truth, scene.pred):
-        if 0 < np.count_nonzero(mask) < _TINY_SHARE * (box[2] - box[0]) * (box[3] - box[1]):
-            sources, points = _places_in_picture(mask, box, size)
-            kinds[points[:, 1], points[:, 0]] = all_kinds[sources[:, 1], sources[:, 0]]  # resizing may have skipped it
-            rings.append(points)
+    kinds, specks = _kinds_in_picture(scene, box, size)
     picture = Image.fromarray(kinds)
     picture.putpalette(_PALETTE.tobytes())
     picture = picture.convert("RGB")
     if photo := _backdrop(scene, box, size):
         opacity = Image.fromarray((kinds > 0) * np.uint8(255 * _OPACITY))
         picture = Image.composite(picture, photo.point(lambda level: 0.8 * level).convert("RGB"), opacity)
-    if rings:
-        for ring in _rings_around(np.concatenate(rings), max(longest_side // 32, 8)):
-            ImageDraw.Draw(picture).ellipse(ring, outline=RING, width=max(longest_side // 210, 1))
+    _ring(picture, specks, kinds)
     return picture
 
 
@@ -74,23 +64,38 @@ def as_data_uri(picture: Image.Image, scene: Scene, quality: int = 55) -> str:
     return f"data:image/webp;base64,{base64.b64encode(file.getvalue()).decode()}"
 
 
-def _places_in_picture(mask: np.ndarray, box: Window, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
-    """Return x and y of the mask's pixels that lie in the box: in the frame, and in the picture."""
-    sources = np.argwhere(mask)[:, ::-1]
-    points = np.floor((sources + 0.5 - box[:2]) / np.subtract(box[2:], box[:2]) * size).astype(int)
-    is_inside = ((points >= 0) & (points < size)).all(1)
-    return sources[is_inside], points[is_inside]
+def _kinds_in_picture(scene: Scene, box: Window, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+    """Return each pixel's place in the palette, and x and y of the pixels of any tiny mask."""
+    in_frame = scene.truth + 2 * scene.pred.astype(np.uint8)
+    kinds = np.array(Image.fromarray(in_frame).resize(size, Image.Resampling.NEAREST, box))
+    scales, specks = size / np.subtract(box[2:], box[:2]), [np.zeros((0, 2), int)]
+    for bit, mask in ((1, scene.truth), (2, scene.pred)):
+        due = np.count_nonzero(mask) * scales.prod()
+        is_tiny = 0 < due < _TINY_SHARE * kinds.size
+        if is_tiny or np.count_nonzero(kinds & bit) < due / 2:  # resizing skips rows and columns, and thin masks too
+            sources = np.argwhere(mask)[:, ::-1]
+            points = np.floor((sources + 0.5 - box[:2]) * scales).astype(int)
+            is_inside = ((points >= 0) & (points < size)).all(1)
+            sources, points = sources[is_inside], points[is_inside]
+            kinds[points[:, 1], points[:, 0]] = in_frame[sources[:, 1], sources[:, 0]]
+            if is_tiny:
+                specks.append(points)
+    return kinds, np.concatenate(specks)
 
 
-def _rings_around(points: np.ndarray, radius: int) -> Iterator[Window]:
-    """Yield the boxes of circles, each around a cluster of the points."""
+def _ring(picture: Image.Image, points: np.ndarray, kinds: np.ndarray) -> None:
+    """Draw a ring around each cluster of the points, lined with the colour that most of them have."""
+    pen, radius, line = ImageDraw.Draw(picture), max(max(picture.size) // 32, 8), max(max(picture.size) // 420, 1)
     for _ in range(_MOST_RINGS):
         if not len(points):
             return
         is_near = (np.abs(points - points[0]) <= radius).all(1)
-        x, y = ((points[is_near].min(0) + points[is_near].max(0)) / 2).tolist()
-        yield x - radius, y - radius, x + radius, y + radius
-        points = points[~is_near]
+        near, points = points[is_near], points[~is_near]
+        x, y = ((near.min(0) + near.max(0)) / 2).tolist()
+        circle = x - radius, y - radius, x + radius, y + radius
+        commonest = np.bincount(kinds[near[:, 1], near[:, 0]]).argmax()
+        pen.ellipse(circle, outline=tuple(_PALETTE[commonest].tolist()), width=3 * line)
+        pen.ellipse(circle, outline=RING, width=line)
 
 
 def _backdrop(scene: Scene, box: Window, size: tuple[int, int]) -> Image.Image | None:

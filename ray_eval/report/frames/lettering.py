@@ -9,7 +9,7 @@ import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from PIL import ImageFont
+from PIL import ImageFont, features
 
 from ray_eval.report.terminal import printable
 
@@ -35,8 +35,11 @@ def lettering(text: str, size: int, width: int, most_lines: int = 1) -> Letterin
     text = text if len(text) <= _MOST_LETTERS else text[: _MOST_LETTERS // 2] + text[-_MOST_LETTERS // 2 :]
     font, lacking = _best_font(frozenset(letter for letter in text if not letter.isascii()), size)
     if lacking:
-        _warn_once("".join(sorted(lacking)))
+        letters = "".join(sorted(lacking))
+        _warn_once(f"no font was found for {letters}, so the picture has their codes. Install one, such as Noto.")
         text = "".join(ascii(letter)[1:-1] if letter in lacking else letter for letter in text)
+    if {"R", "AL"} & set(map(unicodedata.bidirectional, text)) and not features.check("raqm"):
+        _warn_once("right-to-left text is drawn backwards. Install the system's FriBiDi library, which Pillow needs.")
     lines = list(_wrapped(text, font, width))
     if len(lines) > most_lines:  # the end stays: that is where names of checkpoints differ
         end = text[-_fitting(text[::-1], font, width / 2) :]
@@ -46,8 +49,8 @@ def lettering(text: str, size: int, width: int, most_lines: int = 1) -> Letterin
 
 
 @functools.cache
-def _warn_once(letters: str) -> None:
-    log.warning("no font was found for %s, so the picture has their codes. Install one, such as Noto.", letters)
+def _warn_once(message: str) -> None:
+    log.warning("%s", message)
 
 
 @functools.lru_cache(maxsize=64)
