@@ -29,7 +29,7 @@ class Panels:
             raise NotInRun("This report has no such model.")
         found = [_scene(self._readers[run, model], model, video, track, frame) for run, model in models]
         window = drawing.window_around(*(one for one in found if isinstance(one, Scene))) if zoom else None
-        return [_panel(one, window) if isinstance(one, Scene) else {"problem": one} for one in found]
+        return [_panel(one, track, window) if isinstance(one, Scene) else {"problem": one} for one in found]
 
 
 def _scene(reader: FrameReader, model: str, video: str, track: str, frame: str) -> Scene | str:
@@ -40,7 +40,10 @@ def _scene(reader: FrameReader, model: str, video: str, track: str, frame: str) 
         return str(error)
 
 
-def _panel(scene: Scene, window: drawing.Window | None) -> dict[str, Any]:
+def _panel(scene: Scene, track: str, window: drawing.Window | None) -> dict[str, Any]:
     side = min(max(*scene.truth.shape, _SMALLEST_SIDE), _LARGEST_SIDE)
     image = drawing.as_data_uri(drawing.draw(scene, side, window), scene, _QUALITY)
-    return {"image": image, "caption": scores_in_words(scene.track, scene.position), "zoomed": window is not None}
+    caption = scores_in_words(scene.track, scene.position)
+    if scene.track.name != track:  # a subject was asked for, and this is the model's last word on it
+        caption = f"{scene.track.name} · {caption}"
+    return {"image": image, "caption": caption, "zoomed": window is not None}

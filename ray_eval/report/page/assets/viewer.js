@@ -17,10 +17,14 @@
 //   model.pictures      [{ key: [video, track], frame, image, caption, zoomed }], those in the file
 
 const FRAME_MILLISECONDS = 100, FRAMES_AHEAD = 4, ANSWERS_KEPT = 64;
-const viewer = { parts: null, view: null, isPlaying: false, isZoomed: false, turn: 0, answers: new Map() };
+const viewer = {
+  parts: null, view: null, isPlaying: false, isZoomed: false, answers: new Map(), loading: null,
+  turn: 0, // counts the calls of drawViewer, so that one which has waited can tell that it is out of date
+};
 
 const viewedFrames = ({ board, track }) => board.frameLists[board.frameListOf[track]];
 const viewedModels = ({ model, baseline }) => (model === baseline ? [model] : [model, baseline]);
+const isViewed = (view) => ["track", "model", "baseline"].every((name) => viewer.view?.[name] === view[name]);
 const shellWord = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
 async function drawViewer(view) {
@@ -29,9 +33,9 @@ async function drawViewer(view) {
   if (view.frame == null || view.track == null) {
     Object.assign(viewer, { view: null, isPlaying: false });
     viewer.answers.clear();
-    panels.replaceChildren();
     return dialog.close();
   }
+  if (!isViewed(view)) panels.replaceChildren();
   viewer.view = view = { ...view };
   const frames = viewedFrames(view), at = frames.indexOf(view.frame), stops = viewerStops(view);
   title.textContent = view.board.tracks[view.track].join("/");
@@ -41,24 +45,32 @@ async function drawViewer(view) {
   Object.assign(play, { textContent: viewer.isPlaying ? "Pause" : "Play", disabled: stops.length < 2 });
   zoom.setAttribute("aria-pressed", viewer.isZoomed);
   if (!dialog.open) dialog.showModal();
-
-  // Until the new pictures come, the old ones stay. Each has its frame in its caption.
   panels.setAttribute("aria-busy", true);
-  const due = new Promise((resolve) => setTimeout(resolve, viewer.isPlaying ? FRAME_MILLISECONDS : 0));
-  const answer = report.isServed ? servedPanels(view, view.frame) : embeddedPanels(view);
-  const later = stops.filter((stop) => stop > at);
-  if (report.isServed && viewer.isPlaying) later.slice(0, FRAMES_AHEAD).forEach((next) => servedPanels(view, frames[next]));
-  const contents = await answer;
-  const figures = viewedModels(view).map((model, side) => viewerPanel(view, model, contents[side]));
-  const images = figures.flatMap((figure) => [...figure.querySelectorAll("img")]);
-  await Promise.allSettled(images.map((image) => image.decode()));
+
+  // One frame is asked for at a time, so that a held key or a dragged slider builds no queue.
+  await viewer.loading;
   if (turn !== viewer.turn) return;
-  panels.replaceChildren(...figures);
-  panels.setAttribute("aria-busy", false);
+  const due = new Promise((resolve) => setTimeout(resolve, viewer.isPlaying ? FRAME_MILLISECONDS : 0));
+  const later = stops.filter((stop) => stop > at);
+  viewer.loading = fillPanels(view);
+  if (report.isServed && viewer.isPlaying) {
+    for (const next of later.slice(0, FRAMES_AHEAD)) servedPanels(view, frames[next]);
+  }
+  await viewer.loading;
+  if (turn === viewer.turn) panels.setAttribute("aria-busy", false);
   await due;
   if (turn !== viewer.turn || !viewer.isPlaying) return;
   if (later.length) showFrame(later[0]);
   else togglePlaying();
+}
+
+/** Until the new pictures are ready, the old ones stay. Each has its frame in its caption. */
+async function fillPanels(view) {
+  const contents = report.isServed ? await servedPanels(view, view.frame) : embeddedPanels(view);
+  const figures = viewedModels(view).map((model, side) => viewerPanel(view, model, contents[side]));
+  const images = figures.flatMap((figure) => [...figure.querySelectorAll("img")]);
+  await Promise.allSettled(images.map((image) => image.decode()));
+  if (isViewed(view)) viewer.parts.panels.replaceChildren(...figures);
 }
 
 /** The places, among the track's frames, that can be stepped to: without a server, those that have a picture. */
@@ -84,7 +96,7 @@ function embeddedPanels(view) {
     const choices = ["--model", name, "--video", video, "--track", track, "--frame", view.frame, "--out", "frame.png"];
     const commands = [["report", ...runs, "--serve"], ["show", run, ...choices]];
     return {
-      problem: "This file has no picture of this frame. The first command opens any frame, and the second draws this one.",
+      problem: "This file has no picture of this frame. The first command opens any frame; the second draws this one.",
       commands: commands.map((words) => ["ray-eval", ...words].map(shellWord).join(" ")),
     };
   });
