@@ -30,11 +30,11 @@ class DenseMasks(Masks):
         return vars(self)["_block"]
 
     @property
-    def runs(self) -> np.ndarray:  # type: ignore[override]
+    def runs(self) -> np.ndarray:
         return self._as_runs().runs
 
     @property
-    def starts(self) -> np.ndarray:  # type: ignore[override]
+    def starts(self) -> np.ndarray:
         return self._as_runs().starts
 
     def summary(self) -> Summary:

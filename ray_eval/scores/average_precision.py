@@ -4,7 +4,7 @@ Every function takes a weight for each video, once per resample: a video that is
 """
 
 from collections.abc import Container, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,6 +40,8 @@ class Group:
 
     truths: Sequence[TrueTrack]
     predictions: Sequence[ScoredTrack]
+    # What `taken` gave, by which tracks counted. Most subsets agree on that.
+    _taken: dict[tuple[bool, ...], np.ndarray] = field(default_factory=dict, init=False, compare=False, repr=False)
 
     @classmethod
     def of(cls, truths: Sequence[Any], predictions: Sequence[Any]) -> "Group":
@@ -51,30 +53,35 @@ class Group:
 
         A prediction prefers a track that is `counting`, then the highest IoU, then the last in the file.
         """
+        counts = tuple(one.name in counting for one in self.truths)
+        if counts not in self._taken:
+            self._taken[counts] = self._match(counts)
+        return self._taken[counts]
+
+    def _match(self, counts: Sequence[bool]) -> np.ndarray:
         taken = np.full((len(THRESHOLDS), len(self.predictions)), -1)
         used: list[set[int]] = [set() for _ in THRESHOLDS]
         for place, prediction in enumerate(self.predictions):
-            candidates = sorted(
-                (self.truths[truth].name in counting, common / union, truth, 20 * common // union)
+            candidates = [
+                (counts[truth], common / union, truth, 20 * common // union)
                 for truth, common, union in prediction.overlaps
                 if 20 * common >= THRESHOLDS[0] * union
-            )
+            ]
+            candidates.sort(reverse=True)
             for level, threshold in enumerate(THRESHOLDS if candidates else ()):
-                if free := [at for *_, at, reached in candidates if reached >= threshold and at not in used[level]]:
-                    taken[level, place] = free[-1]
-                    if not self.truths[free[-1]].is_crowd:
-                        used[level].add(free[-1])
+                for _, _, truth, reached in candidates:
+                    if reached >= threshold and truth not in used[level]:
+                        taken[level, place] = truth
+                        if not self.truths[truth].is_crowd:
+                            used[level].add(truth)
+                        break
         return taken
 
-    def outcomes(self, counting: Container[str], sizes: tuple[float, float]) -> np.ndarray:
-        """Return HIT, FALSE or DROPPED by threshold and prediction. Only predictions of these sizes can be false."""
-        unmatched = [FALSE if sizes[0] <= one.size <= sizes[1] else DROPPED for one in self.predictions]
-        if not any(one.overlaps for one in self.predictions):  # as in most groups, so it pays to know early
-            return np.full((len(THRESHOLDS), len(unmatched)), unmatched, int)
+    def outcomes(self, counting: Container[str]) -> np.ndarray:
+        """Return HIT, FALSE or DROPPED by threshold and prediction, whatever the predictions' sizes."""
         # The official code notes a match by the true track's id, and so takes a match with id 0 for none.
         verdicts = [DROPPED if one.name not in counting else FALSE if one.name == "0" else HIT for one in self.truths]
-        matched = np.array([*verdicts, FALSE])[self.taken(counting)]
-        return np.where(matched == FALSE, np.array(unmatched, int), matched)
+        return np.array([*verdicts, FALSE])[self.taken(counting)]
 
 
 @dataclass(frozen=True)
@@ -92,12 +99,10 @@ class Ranking:
 
         truths, draws = weights[self.true_videos].sum(0), weights.shape[1]
         scratch, totals = (np.empty((2, draws), np.int32), np.empty(draws)), np.zeros(draws)
-        for threshold in thresholds:
-            outcomes = self.outcomes[THRESHOLDS.index(threshold)]
-            judged = outcomes != DROPPED
-            add_precisions(
-                outcomes[judged] == HIT, self.videos[judged], weights, np.maximum(truths, 1.0), *scratch, totals
-            )
+        is_hit, is_judged, at_least_one = self.outcomes == HIT, self.outcomes != DROPPED, np.maximum(truths, 1.0)
+        for level in map(THRESHOLDS.index, thresholds):
+            judged = is_judged[level]
+            add_precisions(is_hit[level][judged], self.videos[judged], weights, at_least_one, *scratch, totals)
         return np.where(truths > 0, totals / (_LEVELS * len(thresholds)), np.nan)
 
     def recall(self, weights: np.ndarray, most: int) -> np.ndarray:
@@ -110,12 +115,20 @@ class Ranking:
 def rank(groups: Sequence[tuple[int, Group, Container[str]]], sizes: tuple[float, float]) -> Ranking:
     """Return the ranking of one category, from each group with its video and its counting tracks.
 
-    Equal confidences keep the order of the groups.
+    Equal confidences keep the order of the groups. Only predictions of these sizes can be false.
     """
     lengths = [len(group.predictions) for _, group, _ in groups]
-    order = np.argsort([-one.confidence for _, group, _ in groups for one in group.predictions], kind="stable")
+    predictions = [one for _, group, _ in groups for one in group.predictions]
+    outcomes, first = np.full((len(THRESHOLDS), len(predictions)), FALSE), 0
+    for (_, group, counting), length in zip(groups, lengths, strict=True):
+        if group.truths and length:  # most groups have no true track
+            outcomes[:, first : first + length] = group.outcomes(counting)
+        first += length
+    is_other_size = np.array([not sizes[0] <= one.size <= sizes[1] for one in predictions], bool)
+    outcomes[(outcomes == FALSE) & is_other_size] = DROPPED
+    order = np.argsort([-one.confidence for one in predictions], kind="stable")
     return Ranking(
-        np.hstack([group.outcomes(counting, sizes) for _, group, counting in groups])[:, order],
+        outcomes[:, order],
         np.repeat([video for video, _, _ in groups], lengths)[order],
         np.concatenate([np.arange(length) for length in lengths])[order],
         np.array([video for video, group, counting in groups for one in group.truths if one.name in counting]),

@@ -24,7 +24,8 @@ COMPARE = "baseline score subset model group published fail-if-worse"
         ("forget", "model"),
         ("check", f"truth pred pack missing {READING}"),
         ("compare", f"{COMPARE} format"),
-        ("report", "out model"),
+        ("report", "out model serve"),
+        ("show", "model video track frame against out"),
     ],
 )
 def test_flags(command, flags):
@@ -46,7 +47,7 @@ def test_flags(command, flags):
         ),
         (kit.Benchmark, "name", "version extends tracks predictions split metrics headline summary"),
         (kit.Metric, "name", "from_counts from_pixels lower_is_better worst decimals"),
-        (kit.Track, "video name folder", "ids frames subsets"),
+        (kit.Track, "video name folder", "ids frames subsets text"),
     ],
 )
 def test_arguments(function, positional, keywords):
@@ -60,7 +61,7 @@ def test_arguments(function, positional, keywords):
     [
         (ray_eval.__all__, "Comparison Evaluator InputError RayEvalError Run compare load score"),
         (kit.__all__, "Benchmark Files Metric Track"),
-        (vars(ray_eval.Comparison), "ranking moves causes regressions caveats"),
+        (vars(ray_eval.Comparison), "ranking moves causes words regressions caveats"),
         (vars(kit.Files), "read text folders"),
         (vars(ray_eval.Evaluator), "add merge scores tracks"),
         (vars(ray_eval.Run), "benchmark split scores intervals signatures coverage failed pending tracks frames"),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ray_eval import storage
-from ray_eval.problems import samples
+from ray_eval.problems import counted, is_or_are, samples
 from ray_eval.protocol.accents import composed
 from ray_eval.protocol.frame_names import is_mask
 from ray_eval.protocol.predictions.layout import Dump
@@ -27,9 +27,10 @@ class DumpRoot:
     sightings: list[Sighting]
 
 
-def open_dump(uri: str, work: str) -> tuple[list[Sighting], list[Tree]]:
-    """Return what was seen, and the tree as the only part. A tar is converted under `work`."""
+def open_dump(uri: str, settings: Settings, work: str) -> tuple[list[Sighting], list[Tree]]:
+    """Return what was seen, and the tree as the only part. What can be is converted under `work` already."""
     sightings, tree = storage.with_sightings(open_file_or_tree, uri, work)
+    settings.benchmark.predictions.prepare(tree, work)
     return sightings, [tree]
 
 
@@ -58,7 +59,8 @@ def _unscored_names(root: Tree, truth: TruthOutline) -> list[str]:
     strays = [name for name in names if composed(name) not in expected]
     if len(strays) in (0, len(names)):  # or the layout has other folders above the videos
         return []
-    return [f"{root.uri} has {len(strays)} names that are not scored: {samples(strays)}. Check that none is misspelt."]
+    unscored = f"{counted(len(strays), 'name')} that {is_or_are(len(strays))} not scored"
+    return [f"{root.uri} has {unscored}: {samples(strays)}. Check that none is misspelt."]
 
 
 def explain_no_match(
