@@ -8,7 +8,7 @@ import numpy as np
 from ray_eval.counting import cpu_kernel
 from ray_eval.counting.disks import Disk, DiskRow, lopsided_disk, round_disk
 from ray_eval.masks.buffers import buffer
-from ray_eval.masks.runs import NO_RUNS, Masks
+from ray_eval.masks.runs import NO_PIXELS, NO_RUNS, Masks
 
 _MODES = {Disk.NONE: cpu_kernel.REGIONS, Disk.DAVIS: cpu_kernel.DAVIS, Disk.MOSE: cpu_kernel.MOSE}
 
@@ -22,7 +22,7 @@ def count_frames(
     shapes = np.empty((2 * len(pairs) + 1, cpu_kernel.SHAPE_FIELDS), np.int64)
     planes, done = buffer("planes", 1 << 16, np.uint64), 0
     window = buffer("window", 3 * (height + 2 * math.ceil(c) + 4) * ((width + 2 * math.ceil(c)) // 64 + 12), np.uint64)
-    sides = _as_side(truth), _as_side(pred)
+    sides = _as_side(truth, height, width), _as_side(pred, height, width)
     rules = _MODES[disk], height, width, c, steps, disks
     while done < len(out):
         done, needed = cpu_kernel.count_frames(
@@ -31,10 +31,10 @@ def count_frames(
         planes = buffer("planes", needed, np.uint64)
 
 
-def _as_side(masks: Masks) -> cpu_kernel.Side:
-    if len(masks.block):
+def _as_side(masks: Masks, height: int, width: int) -> cpu_kernel.Side:
+    if len(masks.block) and (masks.sizes == (height, width)).all():
         return NO_RUNS, np.zeros(len(masks) + 1, np.int64), masks.block
-    return masks.runs, masks.starts, masks.block
+    return masks.runs, masks.starts, NO_PIXELS
 
 
 @functools.lru_cache(maxsize=256)

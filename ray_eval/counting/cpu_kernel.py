@@ -102,7 +102,8 @@ def _find_box_in_image(image: np.ndarray, height: int, width: int, value: int, s
     left, top, right, bottom = width, height, 0, 0
     for row in range(height):
         for word in range((width + 63) >> 6):
-            if bits := _word_in_image(image, width, value, word, row):
+            bits = _word_in_image(image, width, value, word, row)
+            if bits:
                 left, top = min(left, 64 * word + trailing_zeros(bits)), min(top, row)
                 right, bottom = max(right, 64 * word + 64 - leading_zeros(bits)), row + 1
     shape[LEFT], shape[TOP], shape[RIGHT], shape[BOTTOM] = left, top, right, bottom

@@ -17,6 +17,7 @@ from support.sweeps import SMALL, Process, command, contents, cut_small, files, 
 
 import ray_eval
 from ray_eval.benchmarks.registry import BENCHMARKS
+from ray_eval.masks import dense
 from ray_eval.report.frames import drawing
 from ray_eval.report.frames.reader import FrameReaders
 from ray_eval.report.page import write_report
@@ -84,6 +85,12 @@ def test_in_the_smallest_pieces_and_resumed(case, tmp_path, monkeypatch):
     assert [path for path, identity in shard_files(tmp_path).items() if identity != whole[path]] == [lost]
     assert results(tmp_path) == results(case.run.uri)
     assert bool(files(tmp_path, "official/a/**/*")) == bool(BENCHMARKS[case.benchmark].official)
+
+
+def test_with_all_masks_kept_as_pixels(case, tmp_path, monkeypatch):
+    monkeypatch.setattr(dense, "most_runs", lambda pixels: 0)
+    case.score(tmp_path)
+    assert results(tmp_path) == results(case.run.uri)
 
 
 def test_from_a_store_and_from_wrapped_archives(case, tmp_path, bucket):

@@ -16,6 +16,7 @@ import warnings
 import zlib
 from collections import Counter
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -26,7 +27,7 @@ from support.drawing import as_masks, near, random_ids
 from support.flat_runs import assert_flat_runs
 
 from ray_eval.counting import Disk, count, cpu
-from ray_eval.masks import png, rle, runs
+from ray_eval.masks import dense, png, rle, runs
 from ray_eval.masks.flat_runs import FlatRuns
 from ray_eval.masks.rle_track import PlainList
 from ray_eval.storage import text
@@ -99,6 +100,23 @@ def png_case(rng):
     return mutated(rng, file) if "file" in stages else file, bool(stages)
 
 
+def recoded_case(rng):
+    """A larger, smooth mask with a bit of its tokens flipped. If they still inflate, the checksum is made to fit."""
+    depth, height, width = pick(rng, [1, 2, 4, 8, 8, 8]), int(rng.integers(1, 50)), int(rng.integers(1, 200))
+    samples = random_ids(rng, height, width).astype(int) * pick(rng, [1, 85]) % (1 << depth)
+    compressor = zlib.compressobj(pick(rng, [1, 6, 9]), memLevel=pick(rng, [1, 8]), strategy=pick(rng, [0, 0, 3, 4]))
+    lines = writer.scanlines(samples, depth, rng.choice(writer.FILTERS, pick(rng, [1, 1, 8])))
+    stream, damaged = bytearray(compressor.compress(lines) + compressor.flush()), rng.random() < 0.7
+    if damaged:
+        stream[rng.integers(2, len(stream) - 4)] ^= 1 << rng.integers(8)
+        stream[-1] ^= 1  # or libdeflate, which takes two reserved symbols as lengths, could restore the sound pixels
+        with contextlib.suppress(zlib.error):
+            stream[-4:] = zlib.adler32(zlib.decompress(stream[2:-4], -zlib.MAX_WBITS)).to_bytes(4, "big")
+    return writer.assemble(
+        [writer.header(height, width, depth=depth), (b"IDAT", bytes(stream)), (b"IEND", b"")]
+    ), damaged
+
+
 def pillows_values(file, colour, depth):
     """None where Pillow refuses the file or drops bits."""
     with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):
@@ -109,7 +127,7 @@ def pillows_values(file, colour, depth):
 
 
 def fuzz_png(rng):
-    cases = [png_case(rng) for _ in range(rng.integers(1, 4))]
+    cases = [png_case(rng) for _ in range(rng.integers(1, 4))] + [recoded_case(rng)]
     decoded = png.decode_pngs([file for file, _ in cases])
     for index, (file, damaged) in enumerate(cases):
         plain = plain_decoders.png_samples(file)
@@ -213,6 +231,9 @@ def check_counting(rng):
     rules = tolerance is Disk.MOSE, tolerance is not Disk.NONE
     expected = [oracle.counts(truth == a, pred == b, *rules) for a, b in pairs]
     np.testing.assert_array_equal(count(as_masks([truth]), as_masks([pred]), pairs, tolerance)[0], expected)
+    with mock.patch.object(dense, "most_runs", lambda pixels: 0):
+        as_pixels = [png.decode_pngs([writer.write_png(side)]).masks for side in (truth, pred)]
+    np.testing.assert_array_equal(count(*as_pixels, pairs, tolerance)[0], expected)
     yield "frames counted"
 
 
