@@ -7,8 +7,8 @@ These are all the undocumented names of other libraries that storage and the ker
 - Numba's option `_nrt`. With its runtime left on, counting takes a fifth longer.
 - A dispatcher's `_cache._load_overload`. Without it, loading the cached kernels takes 1.8 s in place of 0.9 s.
 - `cgutils.do_boundscheck` and the context's `enable_boundscheck`, which matter only under NUMBA_BOUNDSCHECK=1.
-- The C functions in `deflate._deflate`, in `masks/libdeflate.py`. Through deflate's Python API decoding takes
-  a quarter longer, and cannot tell where a stream ends.
+- The C functions in `deflate._deflate`, in `masks/libdeflate.py`. Through zlib, which stands in where they
+  are absent, ordinary masks take a sixth longer to decode. deflate's Python API cannot tell where a stream ends.
 - `TarFile.members`, in `storage/archives/tar.py`. Before Python 3.13, only clearing it keeps a tar's memory bounded.
 """
 

@@ -54,6 +54,8 @@ def test_it_is_not_set_beside_models_of_another_truth(folder, tmp_path):
     truth, pred = with_its_truth(folder, tmp_path)
     if masks := sorted(truth.rglob("00001.png")):
         datasets.write(masks[0], np.ones(Image.open(masks[0]).size[::-1], int))
+    elif not (truth / "refer_test.json").exists():
+        cases.build(ray_eval.load(folder).benchmark, truth, pred, seed=2)
     else:
         tasks = json.loads((truth / "refer_test.json").read_text())
         datasets.write(truth / "refer_test.json", [tasks[0] | {"Polygons": tasks[1]["Polygons"]}, *tasks[1:]])
