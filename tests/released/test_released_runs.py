@@ -50,6 +50,11 @@ def with_its_truth(folder, tmp_path):
     return truth, pred
 
 
+def lasting_files(folder):
+    """All but the record of the last attempt, and converted copies of its inputs."""
+    return {path: one for path, one in files(folder).items() if not path.startswith(("work/status", "work/json-"))}
+
+
 def test_it_is_not_set_beside_models_of_another_truth(folder, tmp_path):
     truth, pred = with_its_truth(folder, tmp_path)
     if masks := sorted(truth.rglob("00001.png")):
@@ -59,10 +64,10 @@ def test_it_is_not_set_beside_models_of_another_truth(folder, tmp_path):
     else:
         tasks = json.loads((truth / "refer_test.json").read_text())
         datasets.write(truth / "refer_test.json", [tasks[0] | {"Polygons": tasks[1]["Polygons"]}, *tasks[1:]])
-    before = files(folder)
+    before = lasting_files(folder)
     with pytest.raises(ray_eval.InputError, match="Name those models too"):
         ray_eval.score(ray_eval.load(folder).benchmark, truth, pred, out=folder, engine="local")
-    assert files(folder) == before
+    assert lasting_files(folder) == before
 
 
 def test_its_models_keep_their_scores_when_another_is_added(folder, tmp_path):
