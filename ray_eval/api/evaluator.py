@@ -164,7 +164,7 @@ class Evaluator:
         keys = sorted(self._scored, key=lambda key: (self._scored[key].added.row or 0, *map(natural_key, key[:2]), key))
         scored = [(one, one.tracks) for one in map(self._scored.__getitem__, keys) if one.tracks]
         if not scored:
-            raise InputError("this evaluator has nothing to score yet. Add a video first.")
+            raise InputError("this evaluator has nothing to score yet. Call `add` first.")
         tracks, attributes = self._rules.combined(
             [(one.added, one.target) for one, _ in scored], joined([own for _, own in scored])
         )

@@ -53,5 +53,5 @@ def _video_list(uri: str) -> tuple[str, ...]:
     # A spreadsheet may quote a column of names, or follow it with empty ones.
     names = dict.fromkeys(line.rstrip(",; \t").strip('"').strip() for line in text.lines(storage.read(uri), uri))
     if not any(names):
-        raise InputError(f"{uri} lists no video. Write one name per line.")
+        raise InputError(f"{uri} lists no name. Write one per line.")
     return tuple(filter(None, names))

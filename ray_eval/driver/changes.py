@@ -132,7 +132,8 @@ async def require_same_truth(request: Request, folder: RunFolder, truth: Truth, 
     if verdict:
         return True
     if not same_layout:
-        raise other_run(request, f"was scored on other videos or frames than {request.truth} has now")
+        noun = request.settings.benchmark.metrics.noun
+        raise other_run(request, f"was scored on other {noun}s or frames than {request.truth} has now")
     unnamed = [name for name in found.standing if name not in request.dumps]
     if unnamed and verdict is not None:  # a model without all its counts fails in any case
         raise other_run(

@@ -25,7 +25,7 @@ from ray_eval.stages.reduce.user_subsets import UserSubsets
 _ATTEMPTS = 3
 _SECONDS_BETWEEN_SAVES = 10
 _INCOMPLETE = "some of its counts are absent or damaged. Name it with --pred again to finish it."
-_ALL_SKIPPED = "nothing is left to score: every video has missing predictions or no object. Check --pred and --truth."
+_ALL_SKIPPED = "nothing is left to score: every {} has missing predictions or no object. Check --pred and --truth."
 
 
 class ModelScorer:
@@ -139,7 +139,8 @@ class ModelScorer:
                 return []
             files = reduced.files
         if not files:
-            self._fail(name, InputError(f"{record.root}: {_ALL_SKIPPED}"), inputs)
+            cause = _ALL_SKIPPED.format(self._settings.benchmark.metrics.noun)
+            self._fail(name, InputError(f"{record.root}: {cause}"), inputs)
             return []
         folder.record(name, replace(record, reduced_from=inputs, files=files))
         if time.monotonic() - self._saved > _SECONDS_BETWEEN_SAVES:

@@ -96,7 +96,7 @@ class Truths:
     async def _survey_tree(
         self, tree: Ref[Tree], request: Request, asked: IndexRequest, for_scoring: bool, tasks: Tasks
     ) -> Truth:
-        settings = asked.settings
+        settings, noun = asked.settings, asked.settings.benchmark.metrics.noun
 
         async def read_index() -> tuple[TruthIndex, list[Ref[Any]]]:
             async with self._indexing[request.truth]:  # so that the second to need a converted file finds it
@@ -133,7 +133,7 @@ class Truths:
             )
         warnings = [*index.warnings, *whole.warnings.messages(index.where)]
         if index.split is None and settings.split is not None:
-            warnings.append(f"no split list was found in {request.truth}, so every video there counts")
+            warnings.append(f"no split list was found in {request.truth}, so every {noun} there counts")
         shards = cut_shards([(clips, found.videos) for found, clips in surveys])
         digests = key_of(whole.layout_digest), key_of(whole.objects_digest), key_of(whole.files_digest)
         seen = list(dict.fromkeys(whole.sightings))
@@ -162,9 +162,10 @@ def _chosen_videos(index: TruthIndex, request: Request) -> Sequence[list[str]]:
         return index.videos_by_chunk
     known = {composed(video): None for videos in index.videos_by_chunk for video in videos}
     if unknown := [name for name in request.videos if composed(name) not in known]:
+        noun = request.settings.benchmark.metrics.noun
         raise InputError(
             f"--videos lists {len(unknown)} that are not in this split of {request.truth}: {samples(unknown)}\n"
-            f"Its videos are {samples(list(known))}. Write one name per line, and check --split."
+            f"Its {noun}s are {samples(list(known))}. Write one name per line, and check --split."
         )
     wanted = set(map(composed, request.videos))
     return [[video for video in videos if composed(video) in wanted] for videos in index.videos_by_chunk]
@@ -181,7 +182,8 @@ def _refuse_withheld(survey: Survey, settings: Settings, where: str) -> None:
             f"Prepare an upload with `ray-eval check {settings.benchmark_name} --pack OUT.zip`, or {other}."
         )
     if lacking:
+        noun = settings.benchmark.metrics.noun
         raise InputError(
-            f"{where} lacks the true masks of {counted(len(lacking), 'listed video')}: {samples(lacking)}\n"
-            f"It has those of {samples(public)}. Copy the data set again, or choose videos with --videos."
+            f"{where} lacks the true masks of {counted(len(lacking), f'listed {noun}')}: {samples(lacking)}\n"
+            f"It has those of {samples(public)}. Copy the data set again, or choose {noun}s with --videos."
         )

@@ -1,10 +1,13 @@
 """What every benchmark says in words: its tracks' text, and what its subsets hold."""
 
 import json
+import shutil
 
+import numpy as np
 import pytest
 from support import cases, datasets
 
+import ray_eval
 from ray_eval.benchmarks.registry import BENCHMARKS, TASKS
 from ray_eval.report.comparison import wording
 from ray_eval.report.comparison.sources import of_run
@@ -56,6 +59,17 @@ def test_each_expression_gets_its_own_words_and_number_of_targets(score, truth, 
     }
 
 
+def test_a_model_that_skips_the_videos_without_a_number_of_targets_stands_beside_one_that_does_not(truth, tmp_path):
+    ids = np.ones((3, 4, 4), np.uint8)
+    datasets.referring(truth, {"bear": ids, "kite": ids}, {"bear": {"0": [1]}, "kite": {"0": [1]}}, "folders")
+    index = truth / "valid/meta_expressions.json"
+    datasets.edit_json(index, lambda content: content["videos"]["bear"]["expressions"]["0"].update(obj_id=1))
+    whole, part = (shutil.copytree(truth / "valid/Annotations", tmp_path / name) for name in ("whole", "part"))
+    shutil.rmtree(part / "kite")
+    run = ray_eval.score("ref-ytvos", truth, [whole, part], out=tmp_path / "run", missing="skip", workers=1)
+    assert (len(run.tracks), run.tracks.column_names[-1]) == (3, "text")
+
+
 @pytest.mark.parametrize(
     ("benchmark", "track"), [("ref-davis17", "kite/anno_2/2"), ("ref-davis17-expressions", "kite/6")]
 )
@@ -77,6 +91,14 @@ def test_words_that_cannot_be_read_cost_no_score(score, truth, pred, tmp_path):
     cases.build("ref-avs", truth := tmp_path / "sounds", pred := tmp_path / "heard")
     (truth / "metadata.csv").write_bytes((truth / "metadata.csv").read_bytes().replace(b"loud", b"l\xf6ud"))
     assert set(score("ref-avs", truth, pred).column("text").values()) == {"The l\ufffdud one, on the left."}
+
+
+def test_messages_call_an_image_an_image(refused, truth, pred, tmp_path):
+    cases.build("phrasecut", truth, pred)
+    refused("phrasecut", videos=datasets.write(tmp_path / "list.txt", "other"), saying=["Its images are 7, 8."])
+    for image in (7, 8):
+        next(pred.glob(f"{image}__*.png")).unlink()
+    refused("phrasecut", missing="skip", saying=["every image has missing predictions"])
 
 
 def test_subsets_that_users_bring_are_explained_where_the_benchmark_knows_them():

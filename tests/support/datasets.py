@@ -40,6 +40,13 @@ def write(path, content):
     return path
 
 
+def edit_json(path, edit):
+    """`edit` changes the file's parsed content in place."""
+    content = json.loads(path.read_text())
+    edit(content)
+    write(path, content)
+
+
 def frame_names(count):
     return [f"{frame:05}" for frame in range(count)]
 

@@ -112,7 +112,7 @@ class Layout:
             if not (self.takes_json and rle_files.is_json_file(tree)) or tables.is_table(storage.listed(tree.uri)):
                 raise NoMasksFound(
                     f"{tree.uri}: {truth.benchmark} takes PNG files, a table of masks, or arrays named by the truth's "
-                    "videos, and this file is none of those. Check --pred."
+                    "videos or images, and this file is none of those. Check --pred."
                 )
             tree = self.open_json(tree, "", work)
         try:
