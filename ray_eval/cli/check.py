@@ -35,7 +35,7 @@ def check(pack: str | None, **given: Any) -> None:
     from ray_eval.driver.truths import Truths
     from ray_eval.execution import Compute, Engine
     from ray_eval.problems import counted
-    from ray_eval.report.findings import findings_text
+    from ray_eval.report.check_text import check_text
 
     if pack is not None and not pack.lower().endswith(".zip"):
         raise InputError(f"--pack {pack}: the archive's name must end in .zip.")
@@ -51,7 +51,7 @@ def check(pack: str | None, **given: Any) -> None:
         checked = engine.drive(check_dump(request, model, Truths(tasks, work), tasks, archive))
     for warning in checked.warnings:
         logging.getLogger("ray_eval").warning(warning)
-    console.result(findings_text(checked, request.settings.benchmark.metrics.noun))
+    console.result(check_text(checked, request.settings.benchmark.metrics.noun))
     if checked.findings.faults:
         message = f"{checked.root} has the faults listed above."
         raise InputError(f"{message} No archive was written." if pack else message)

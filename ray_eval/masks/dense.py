@@ -23,6 +23,7 @@ class DenseMasks(Masks):
 
     def __init__(self, block: np.ndarray, sizes: np.ndarray) -> None:
         """`block` has the images one after the other, and then ROOM_AFTER bytes."""
+        # Past the frozen dataclass's own setter; its other two fields are properties here.
         vars(self).update(sizes=sizes, _block=block)
 
     @property
@@ -38,7 +39,7 @@ class DenseMasks(Masks):
         return self._as_runs().starts
 
     def summary(self) -> Summary:
-        from ray_eval.masks.kernels.rows import summarise_pixels
+        from ray_eval.masks.kernels.summaries import summarise_pixels
 
         if not len(self.block):
             return super().summary()
@@ -47,7 +48,7 @@ class DenseMasks(Masks):
         return Summary(*table.T)
 
     def values(self) -> list[int]:
-        from ray_eval.masks.kernels.rows import mark_values
+        from ray_eval.masks.kernels.summaries import mark_values
 
         if not len(self.block):
             return super().values()

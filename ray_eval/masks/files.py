@@ -16,7 +16,8 @@ def decode(files: Sequence[bytes], name: str) -> Decoded:
 
 def claimed_pixels(files: Sequence[bytes], name: str) -> int:
     """Return how many pixels the files hold, going by their headers alone."""
-    return sum(map(records.claimed_pixels if name.endswith(rle.SUFFIX) else png.claimed_pixels, files))
+    claimed_size = records.claimed_size if name.endswith(rle.SUFFIX) else png.claimed_size
+    return sum(height * width for height, width in map(claimed_size, files))
 
 
 def form_of(file: bytes, name: str) -> str:

@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import math
 import struct
 import sys
 from collections.abc import Iterator, Sequence
@@ -54,7 +55,10 @@ def decode_pngs(files: Sequence[bytes]) -> Decoded:
 
 
 def _as_masks(files: Sequence[bytes], headers: np.ndarray) -> Masks:
-    """Return what the compiled decoder makes of the files, and fill their `headers`."""
+    """Return what the compiled decoder makes of the files, and fill their `headers`.
+
+    The buffer for runs grows until they fit, or until there are so many that the batch is decoded again as pixels.
+    """
     from ray_eval.masks.kernels import png
 
     data = np.frombuffer(b"".join(files), np.uint8)
@@ -63,7 +67,7 @@ def _as_masks(files: Sequence[bytes], headers: np.ndarray) -> Masks:
 
     def decode(done: int, runs: np.ndarray, block: np.ndarray) -> int:
         """Return how many files are done when `runs` is full, or all."""
-        needed = 1
+        needed = 1  # bytes of scratch space: the kernel stops to ask for more
         while needed:
             scratch = buffer("image", needed, np.uint8)
             done, needed = png.decode_batch(
@@ -71,7 +75,7 @@ def _as_masks(files: Sequence[bytes], headers: np.ndarray) -> Masks:
             )
         return done
 
-    pixels = len(files) * claimed_pixels(files[0]) if _are_bytes_of_one_size(files) else 0
+    pixels = len(files) * math.prod(claimed_size(files[0])) if _are_bytes_of_one_size(files) else 0
     runs, most_runs = run_buffer(), dense.most_runs(pixels) if pixels else sys.maxsize
     done = decode(0, runs[:most_runs], NO_PIXELS)
     while done < len(files):
@@ -80,7 +84,7 @@ def _as_masks(files: Sequence[bytes], headers: np.ndarray) -> Masks:
             decode(0, runs, block)
             if not headers[:, png.STATUS].any():
                 return dense.DenseMasks(block, headers[:, png.HEIGHT : png.WIDTH + 1].copy())
-            done, most_runs = 0, sys.maxsize
+            done, most_runs = 0, sys.maxsize  # only as runs can a file with a fault be left empty
         runs = run_buffer(max(2 * len(runs), min(starts[done] * len(files) // max(done, 1), most_runs)))
         done = decode(done, runs[:most_runs], NO_PIXELS)
     return Masks(take_runs(starts[-1]), starts, headers[:, png.HEIGHT : png.WIDTH + 1].copy())
@@ -97,11 +101,6 @@ def claimed_size(file: bytes) -> tuple[int, int]:
         return 0, 0
     width, height = _SIZE.unpack_from(file, 16)
     return height, width
-
-
-def claimed_pixels(file: bytes) -> int:
-    height, width = claimed_size(file)
-    return height * width
 
 
 def form_of(file: bytes) -> str:

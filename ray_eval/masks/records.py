@@ -47,11 +47,6 @@ def claimed_size(record: bytes) -> tuple[int, int]:
     return png.claimed_size(record[1:32]) if record[:1] == _PNG else (0, 0)
 
 
-def claimed_pixels(record: bytes) -> int:
-    height, width = claimed_size(record)
-    return height * width
-
-
 def decode(records: Sequence[bytes]) -> Decoded:
     """Return the masks in order. The records may be of several forms."""
     positions = defaultdict(list)

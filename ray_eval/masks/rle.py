@@ -114,9 +114,8 @@ def _with_head(text: bytes) -> bytes:
     if opening is None:
         return _HEAD.pack(_EMPTY, *size)
     if opening[1] == b'"':
-        return _HEAD.pack(_STRING, *size) + text[opening.end() : text.index(b'"', opening.end())].replace(
-            b"\\\\", b"\\"
-        )
+        escaped = text[opening.end() : text.index(b'"', opening.end())]
+        return _HEAD.pack(_STRING, *size) + escaped.replace(b"\\\\", b"\\")
     numbers = text[opening.end() : text.index(b"]", opening.end())]
     return _HEAD.pack(_LIST, *size) + np.fromstring(numbers, "<i8", sep=",").tobytes()
 

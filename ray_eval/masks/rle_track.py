@@ -29,8 +29,8 @@ class PlainList(NamedTuple):
         """Return the list that this text starts with, unless it is empty, spelt otherwise or cut short."""
         from ray_eval.masks.kernels.rle_json import find_masks
 
-        bounds, unused = np.empty((len(text) // len("null"), 2), np.int64), np.empty(0, np.int64)
-        end, count, height, width = find_masks(np.frombuffer(text, np.uint8), bounds, unused)
+        bounds, no_numbers = np.empty((len(text) // len("null"), 2), np.int64), np.empty(0, np.int64)
+        end, count, height, width = find_masks(np.frombuffer(text, np.uint8), bounds, no_numbers)
         return cls(memoryview(text)[:end], bounds[:count].copy(), (height, width)) if count else None
 
     @property
@@ -50,6 +50,7 @@ class RleTrack(Files):
     length: int
 
     def __init__(self, source: Source, folder: str, row: list[int], length: int) -> None:
+        # `Files` is frozen, and its other fields are made here only when they are asked for.
         vars(self).update(source=source, folder=folder, row=row, length=length)
 
     def __len__(self) -> int:
@@ -67,7 +68,7 @@ class RleTrack(Files):
 
     @cached_property
     def table(self) -> np.ndarray:
-        list_masks([self])
+        list_masks([self])  # which stores the table under this name
         return self.table
 
 
@@ -94,6 +95,8 @@ def list_masks(sources: Iterable[object]) -> None:
 
 
 def _neighbours(tracks: Iterable[RleTrack]) -> Iterator[Files]:
+    """Yield the tracks in groups of about a megabyte of one source, each track as one file."""
+
     def as_files(some: list[RleTrack]) -> Files:
         names = "/".join(one.folder.replace("/", ", ") for one in some)
         return Files(some[0].source, "", names, np.array([one.row for one in some], np.int64))

@@ -1,4 +1,7 @@
-"""Masks as runs along rows: the one form that every decoder gives and every counter takes."""
+"""Masks as runs along rows: the form that every decoder gives and every counter takes.
+
+`dense.py` has a kind of `Masks` that keeps pixels until its runs are asked for.
+"""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -82,7 +85,7 @@ class Masks:
         return Masks(self.runs, self.starts[first : stop + 1], self.sizes[first:stop])
 
     def summary(self) -> Summary:
-        from ray_eval.masks.kernels.rows import summarise
+        from ray_eval.masks.kernels.summaries import summarise
 
         table = np.empty((len(self), 3), np.int64)
         summarise(self.runs, self.starts, table)

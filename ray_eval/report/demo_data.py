@@ -40,8 +40,8 @@ def _video(rng: np.random.Generator, objects: int, occluded: bool) -> np.ndarray
     return ids
 
 
-def _shaky(truth: np.ndarray, rng: np.random.Generator, pixels: int = 2) -> np.ndarray:
-    return np.stack([np.roll(frame, rng.integers(-pixels, pixels + 1, 2), (0, 1)) for frame in truth])
+def _shaky(truth: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    return np.stack([np.roll(frame, rng.integers(-2, 3, 2), (0, 1)) for frame in truth])
 
 
 def _bloated(truth: np.ndarray, rng: np.random.Generator) -> np.ndarray:

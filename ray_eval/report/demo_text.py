@@ -4,8 +4,9 @@ import os
 import shlex
 from dataclasses import replace
 
+from ray_eval.report.comparison.explanation_tables import causes_table
 from ray_eval.report.comparison.findings import explain
-from ray_eval.report.comparison.ranking_tables import causes_table, leaderboard
+from ray_eval.report.comparison.ranking_tables import leaderboard
 from ray_eval.report.comparison.sources import of_run
 from ray_eval.report.comparison.standings import standings_of
 from ray_eval.report.comparison.tables import as_terminal

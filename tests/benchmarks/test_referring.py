@@ -13,12 +13,6 @@ GUESSES = {"bear/0": strips("11..", "1...") > 0, "bear/1": strips("....", "...."
 EXPECTED = {"bear/0": 0.75, "bear/1": 0.5, "bear/2": 1}
 
 
-def change(path, edit):
-    content = json.loads(path.read_text())
-    edit(content)
-    datasets.write(path, content)
-
-
 @pytest.mark.parametrize("saved_as", ["png", "string", "list"])
 @pytest.mark.parametrize("form", ["obj_id", "folders", "anno_id"])
 @pytest.mark.parametrize(("benchmark", "split"), [("ref-ytvos", "valid"), ("mevis", "valid_u")])
@@ -66,7 +60,9 @@ def test_anno_id_wins_and_may_be_empty_or_overlap(score, truth, pred):
 
 def test_only_listed_frames_are_scored_each_at_its_own_size(score, truth, pred):
     datasets.referring(truth, {"bear": [*strips("1.", "1."), *strips("11..")]}, {"bear": {"0": [1]}})
-    change(truth / "valid/meta_expressions.json", lambda index: index["videos"]["bear"]["frames"].remove("00001"))
+    datasets.edit_json(
+        truth / "valid/meta_expressions.json", lambda index: index["videos"]["bear"]["frames"].remove("00001")
+    )
     datasets.dump(pred, {"bear/0": [*strips("1."), None, *strips("1...")]})
     has(score("ref-ytvos")["all"], {"J": 0.75, "cum_IoU": 2 / 3})
 
@@ -90,14 +86,14 @@ def test_only_listed_frames_are_scored_each_at_its_own_size(score, truth, pred):
 def test_a_bad_index_is_refused(form, edit, saying, refused, truth, pred):
     datasets.referring(truth, VIDEOS, EXPRESSIONS, form)
     datasets.dump(pred, GUESSES)
-    change(truth / "valid/meta_expressions.json", lambda index: edit(index["videos"]["bear"]))
+    datasets.edit_json(truth / "valid/meta_expressions.json", lambda index: edit(index["videos"]["bear"]))
     refused("ref-ytvos", saying=saying)
 
 
 def test_true_rle_that_does_not_add_up_is_refused(refused, truth, pred):
     datasets.referring(truth, VIDEOS, EXPRESSIONS, "anno_id")
     datasets.dump(pred, GUESSES)
-    change(truth / "valid/mask_dict.json", lambda masks: masks["bear-1"][1].update(counts=[3, 4]))
+    datasets.edit_json(truth / "valid/mask_dict.json", lambda masks: masks["bear-1"][1].update(counts=[3, 4]))
     refused("ref-ytvos", saying=["mask_dict.json/bear-1", "add up to 7", "80"])
 
 
@@ -116,7 +112,7 @@ def test_true_rle_that_does_not_add_up_is_refused(refused, truth, pred):
 def test_bad_predicted_rle_is_refused(edit, saying, refused, truth, pred):
     datasets.referring(truth, VIDEOS, EXPRESSIONS)
     path = datasets.results_json(pred / "results.json", GUESSES)
-    change(path, lambda videos: edit(videos["bear"]["1"]))
+    datasets.edit_json(path, lambda videos: edit(videos["bear"]["1"]))
     refused("ref-ytvos", truth, path, saying=["results.json", *saying])
 
 

@@ -6,7 +6,7 @@ import shutil
 
 import numpy as np
 import pytest
-from support import cases, datasets, revos
+from support import cases, datasets, oracle, revos
 from support.scoring import has, strips
 
 IDS = strips("11.2.", "11.2.")  # 100 pixels a frame, of which 60 are foreground
@@ -27,12 +27,6 @@ def bear(truth, pred):
 
 def robustness(wrong, foreground):
     return 1 - wrong / (foreground + 1e-6)
-
-
-def change(path, edit):
-    content = json.loads(path.read_text())
-    edit(content)
-    datasets.write(path, content)
 
 
 def test_all_is_the_mean_of_referring_and_reasoning_without_the_no_target_tracks(bear, score):
@@ -81,7 +75,9 @@ def test_videos_are_named_by_paths_of_any_depth_whose_last_parts_may_be_equal(sa
 def test_frames_pair_with_masks_by_their_place_in_the_list(score, truth, pred):
     ids, frames = strips("1...", "11..", "111."), ["10", "9", "frame0008"]
     revos.write_truth(truth, {"bear": ids}, {"bear": {"0": (0, [1])}})
-    change(truth / "meta_expressions_valid_.json", lambda index: index["videos"]["bear"].update(frames=frames))
+    datasets.edit_json(
+        truth / "meta_expressions_valid_.json", lambda index: index["videos"]["bear"].update(frames=frames)
+    )
     for name, mask in zip(frames, strips("1...", "11..", "1111") > 0, strict=True):
         datasets.write(pred / f"bear/0/{name}.png", mask)
     has(score("revos").tracks["bear/0"], {"J": 2.75 / 3, "R": (2 + robustness(20, 60)) / 3})
@@ -118,14 +114,16 @@ def test_files_of_ones_and_of_255_both_give_both_kinds_of_robustness(score, trut
 
 def test_overlapping_targets_are_united(score, truth, pred):
     revos.write_truth(truth, {"bear": strips("112.")}, {"bear": {"0": (0, [1, 2])}})
-    change(truth / "mask_dict.json", lambda masks: masks.update({"2": [datasets.rle(strips(".11.")[0])]}))
+    datasets.edit_json(truth / "mask_dict.json", lambda masks: masks.update({"2": [datasets.rle(strips(".11.")[0])]}))
     datasets.dump(pred, {"bear/0": strips("111.") > 0})
     has(score("revos").tracks["bear/0"], {"J": 1, "A": 1, "R": 1, "R_255": 1})
 
 
 def test_another_split_shares_the_masks_and_all_is_null_without_reasoning_tracks(bear, score, truth):
     shutil.copy(truth / "meta_expressions_valid_.json", truth / "meta_expressions_train_.json")
-    change(truth / "meta_expressions_train_.json", lambda index: index["videos"]["bear"]["expressions"].pop("2"))
+    datasets.edit_json(
+        truth / "meta_expressions_train_.json", lambda index: index["videos"]["bear"]["expressions"].pop("2")
+    )
     result = score("revos", split="train")
     has(result["referring"], {"J": 3 / 4})
     assert set(result["reasoning"].values()) == set(result["all"].values()) == {None}
@@ -156,10 +154,10 @@ def test_the_official_files_hold_rounded_tracks_and_their_means(score, truth, pr
             assert value == round(value, 2) == pytest.approx(100 * expected[f"{video}/{key}"][ours], abs=0.00500001)
 
     halves = {
-        half: revos.means({name: float(row[name]) for name in "JFAR"} for row in table if row["type_id"] == type_id)
+        half: oracle.means({name: float(row[name]) for name in "JFAR"} for row in table if row["type_id"] == type_id)
         for half, type_id in (("referring", "0"), ("reason", "1"))
     }
-    halves["overall"] = revos.means(halves.values())
+    halves["overall"] = oracle.means(halves.values())
     means = {half: pytest.approx(row | {"JF": (row["J"] + row["F"]) / 2}, abs=1e-9) for half, row in halves.items()}
     assert json.loads(result.official("revos_valid.json")) == means
 
@@ -168,7 +166,7 @@ def test_the_official_files_hold_rounded_tracks_and_their_means(score, truth, pr
 def test_a_bad_or_absent_type_id_is_refused(fields, bear, refused, truth):
     entry = {"exp": "it", "anno_id": [1], **fields}
     path = truth / "meta_expressions_valid_.json"
-    change(path, lambda index: index["videos"]["bear"]["expressions"].update({"2": entry}))
+    datasets.edit_json(path, lambda index: index["videos"]["bear"]["expressions"].update({"2": entry}))
     refused("revos", saying=[path.name, "bear", "type_id"])
 
 
@@ -183,7 +181,7 @@ def test_a_bad_or_absent_type_id_is_refused(fields, bear, refused, truth):
     ],
 )
 def test_a_bad_foreground_is_refused(edit, bear, refused, truth):
-    change(truth / "mask_dict_foreground.json", edit)
+    datasets.edit_json(truth / "mask_dict_foreground.json", edit)
     refused("revos", saying=["mask_dict_foreground.json", "bear"])
 
 

@@ -181,7 +181,7 @@ def test_skipping_leaves_out_the_whole_video_that_lacks_a_frame(score, truth, pr
 def test_a_users_subset_is_a_plain_mean_over_its_tracks(score, truth, pred, tmp_path):
     tracks = cases.build("ytvos", truth, pred)
     result = score("ytvos", subsets=datasets.write(tmp_path / "tags.csv", "video,track,subset\nbear,,mine\nkite,1,one"))
-    has(result["mine"], ytvos.means(row for name, row in rows_of(tracks).items() if "bear" in name))
+    has(result["mine"], oracle.means(row for name, row in rows_of(tracks).items() if "bear" in name))
     has(result["one"], ytvos.track_scores(*tracks["kite/1"]))
 
 

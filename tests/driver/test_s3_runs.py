@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from support import datasets, s3
 from support.flaky_proxy import DENY, FlakyProxy, refuse_strangers
-from support.sweeps import Sweep, command, contents, draw, files, scores_json
+from support.sweeps import Sweep, command, contents, draw, files, objects, scores_json
 
 from ray_eval import load, storage
 from ray_eval.driver.groups import ModelGroup
@@ -38,10 +38,6 @@ def upload(folder, bucket, form="loose"):
 
 def changes(proxy):
     return [request for request in proxy.requests if request.method not in ("GET", "HEAD")]
-
-
-def objects(folder):
-    return {path: storage.read(f"{folder}/{path}") for path in storage.walk(folder)}
 
 
 @pytest.mark.parametrize("form", ["loose", "zip", "gztar"])

@@ -9,7 +9,7 @@ import pytest
 from support import datasets, s3
 from support.flaky_proxy import HOLD, FlakyProxy
 from support.ray_cluster import RayCluster
-from support.sweeps import SHORT_LEASE, Process, Sweep, command, draw
+from support.sweeps import SHORT_LEASE, Process, Sweep, command, draw, objects
 
 from ray_eval import load, storage
 from ray_eval.storage.locks import lease as s3_lease
@@ -32,10 +32,6 @@ def proxy(s3_endpoint):
 def cluster(proxy):
     with RayCluster(head_cpus=1, environment=s3.environment(proxy.url)) as cluster:
         yield cluster
-
-
-def objects(folder):
-    return {path: storage.read(f"{folder}/{path}") for path in storage.walk(folder)}
 
 
 @pytest.mark.parametrize("moment", MOMENTS)

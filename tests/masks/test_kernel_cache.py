@@ -9,7 +9,7 @@ from ray_eval.compiling import cache as kernel_cache
 PLACES = "NUMBA_CACHE_DIR", "XDG_CACHE_HOME", "TMPDIR"
 SCRIPT = """
 from ray_eval.compiling.cache import cache_folder
-from ray_eval.masks.kernels.rows import summarise
+from ray_eval.masks.kernels.summaries import summarise
 from ray_eval.masks.runs import Masks
 import numpy as np
 area = Masks.of([np.array([[0, 2, 9, 1]], np.int32)], [(1, 9)]).summary().area[0]

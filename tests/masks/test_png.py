@@ -1,4 +1,5 @@
 import io
+import math
 import struct
 import sys
 import zlib
@@ -13,7 +14,7 @@ from support.png_writer import FILTERS, FORMS, GREY, GREY_ALPHA, PALETTE, RGB, R
 from ray_eval.masks import libdeflate
 from ray_eval.masks.decoded import COLOURS, INDICES, LEVELS
 from ray_eval.masks.limits import MAX_SIDE
-from ray_eval.masks.png import claimed_pixels, decode_pngs
+from ray_eval.masks.png import claimed_size, decode_pngs
 
 IDS = np.arange(60).reshape(6, 10) % 7
 SOUND, LINES, END = write_png(IDS), writer.scanlines(IDS), (b"IEND", b"")
@@ -194,7 +195,7 @@ def test_no_files():
 
 
 def test_the_claimed_size():
-    assert [claimed_pixels(file) for file in (SOUND, SOUND[:10], saved_as("JPEG"))] == [60, 0, 0]
+    assert [math.prod(claimed_size(file)) for file in (SOUND, SOUND[:10], saved_as("JPEG"))] == [60, 0, 0]
 
 
 @pytest.mark.parametrize("density", [0, 0.002, 0.5])

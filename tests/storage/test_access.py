@@ -8,6 +8,7 @@ import pytest
 from support import azure, s3
 from support.clouds import ENDPOINTS, SECRETS, every_cloud, forget_credentials
 from support.flaky_proxy import DENY, UNCHECKED, refuse_strangers
+from support.ray_cluster import free_port
 
 from ray_eval import storage
 from ray_eval.errors import InputError
@@ -56,7 +57,7 @@ def test_a_private_bucket_without_keys_says_how_to_give_some(bucket, cloud, prox
 def test_without_keys_a_store_that_does_not_answer_is_not_waited_for(bucket, cloud, monkeypatch):
     forget_credentials(monkeypatch, cloud)
     monkeypatch.setattr("ray_eval.storage.stores.remote.retry.ATTEMPTS", 2)
-    monkeypatch.setenv(ENDPOINTS[cloud], f"http://127.0.0.1:{s3.free_port()}")
+    monkeypatch.setenv(ENDPOINTS[cloud], f"http://127.0.0.1:{free_port()}")
     with pytest.raises(storage.MissingCredentials):
         storage.stat(join(bucket, "a"))
 

@@ -7,7 +7,8 @@ import urllib.request
 from contextlib import contextmanager
 from email.utils import formatdate
 
-from support.s3 import free_port, serving
+from support.ray_cluster import free_port
+from support.s3 import serving
 
 AZURITE = os.environ.get("RAY_EVAL_TEST_AZURITE")
 ACCOUNT, KEY = "testaccount", base64.b64encode(b"test-account-key").decode()

@@ -8,10 +8,11 @@ import http.client
 import random
 import threading
 from collections import Counter
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
+
+from support.loopback import LoopbackServer, QuietHandler
 
 THROTTLE = "throttle"  # Answer 503 SlowDown.
 STALL = "stall"  # Say nothing for `stall_seconds`, then hang up.
@@ -57,31 +58,23 @@ def refuse_strangers(request):
     return None if "Authorization" in request.headers else DENY
 
 
-class FlakyProxy(ThreadingHTTPServer):
+class FlakyProxy(LoopbackServer):
     """`rule` takes a Request and gives a fault or None; it may be replaced at any time.
 
     `requests` lists all that came, and `faults` counts those dealt.
     """
 
-    request_queue_size = 256
-
     def __init__(self, endpoint, rule=lambda request: None, stall_seconds=1.0):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        super().__init__(_Handler)
         self.upstream, self.rule, self.stall_seconds = urlsplit(endpoint).netloc, rule, stall_seconds
         self.requests, self.faults = [], Counter()
         self.closing, self._deciding = threading.Event(), threading.Lock()
         self.let_go = threading.Event()
 
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
-        return self
-
     def __exit__(self, *_):
         self.closing.set()
         self.let_go.set()
-        self.shutdown()
-        self.server_close()
+        super().__exit__()
 
     def decide(self, request):
         with self._deciding:
@@ -91,17 +84,7 @@ class FlakyProxy(ThreadingHTTPServer):
             return fault
 
 
-class _Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
-    def handle(self):
-        with suppress(ConnectionError):  # Clients hang up too.
-            super().handle()
-
-    def log_message(self, *_):
-        pass
-
+class _Handler(QuietHandler):
     def relay(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         fault = self.server.decide(Request(self.command, self.path, self.headers))

@@ -7,14 +7,14 @@ import hashlib
 import json
 import threading
 import time
-from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from email.utils import formatdate
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote, urlsplit
 from xml.etree import ElementTree
 from xml.sax.saxutils import escape
+
+from support.loopback import LoopbackServer, QuietHandler
 
 TOKEN = "test-bearer-token"
 PAGE = 5  # The service may answer with fewer keys than it was asked for.
@@ -45,27 +45,16 @@ def xml(tag, *children, **texts):
     return f"<{tag}>{inner}{''.join(children)}</{tag}>"
 
 
-class GoogleStorage(ThreadingHTTPServer):
+class GoogleStorage(LoopbackServer):
     """`buckets` holds Blobs by key. Anyone may read those in `public`, and those in `requester_pays` want a project.
 
     The metadata server answers as `gives_token()` says.
     """
 
-    request_queue_size = 256
-
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        super().__init__(_Handler)
         self.buckets, self.uploads, self.public, self.requester_pays = {}, {}, set(), set()
         self.gives_token, self.lock = lambda: False, threading.Lock()
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.005,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
 
     def environment(self):
         """Return the variables that aim every client at this server, also for tokens."""
@@ -74,17 +63,7 @@ class GoogleStorage(ThreadingHTTPServer):
         return addresses | {"GOOGLE_BEARER_TOKEN": TOKEN, "NO_PROXY": "127.0.0.1"}
 
 
-class _Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
-    def handle(self):
-        with suppress(ConnectionError):  # Clients hang up.
-            super().handle()
-
-    def log_message(self, *_):
-        pass
-
+class _Handler(QuietHandler):
     def serve(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         try:

@@ -90,6 +90,12 @@ def mean(values):
     return float(np.mean(defined)) if defined else None
 
 
+def means(rows):
+    """Each key's mean over some dicts."""
+    rows = list(rows)
+    return {name: mean(row[name] for row in rows) for name in rows[0]}
+
+
 def track_scores(truths, preds, mose=False):
     frames = list(zip(truths, preds, strict=True))
     j = np.array([region_j(g, p, smoothing=int(mose)) for g, p in frames])

@@ -76,13 +76,8 @@ def frame_scores(truth, pred, foreground):
     return {"J&F": (j + f) / 2, "J": j, "F": f, "A": (truth == pred).mean(), **robustness}
 
 
-def means(rows):
-    rows = list(rows)
-    return {name: oracle.mean(row[name] for row in rows) for name in rows[0]}
-
-
 def track_scores(truths, preds, foregrounds):
-    return means(frame_scores(*frame) for frame in zip(truths, preds, foregrounds, strict=True))
+    return oracle.means(frame_scores(*frame) for frame in zip(truths, preds, foregrounds, strict=True))
 
 
 def rows(names=("bear", "kite"), seed=0):
@@ -93,5 +88,5 @@ def rows(names=("bear", "kite"), seed=0):
 
 def scores(rows, subset_of=subset_of):
     """By subset, from each track's scores. Every subset must have tracks."""
-    parts = {part: means(row for key, row in rows.items() if subset_of(key) == part) for part in SUBSETS}
-    return {"all": means([parts["referring"], parts["reasoning"]]), **parts}
+    parts = {part: oracle.means(row for key, row in rows.items() if subset_of(key) == part) for part in SUBSETS}
+    return {"all": oracle.means([parts["referring"], parts["reasoning"]]), **parts}

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import sys
 import tempfile
@@ -15,6 +14,7 @@ from functools import cache
 from pathlib import Path
 
 import pytest
+from support.ray_cluster import free_port
 
 from ray_eval import storage
 
@@ -28,12 +28,6 @@ from moto.moto_server.werkzeug_app import create_backend_app
 from werkzeug.serving import run_simple
 run_simple("127.0.0.1", int(sys.argv[1]), create_backend_app("s3"), threaded=True)
 """
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 @contextmanager

@@ -17,7 +17,7 @@ from support import datasets
 from support.drawing import near, random_ids
 
 import ray_eval
-from ray_eval import cli, execution
+from ray_eval import cli, execution, storage
 from ray_eval.driver import shards
 from ray_eval.execution import Engine
 
@@ -133,6 +133,11 @@ def files(folder, pattern="**/*"):
     """Each file's identity, which any rewriting changes, by its path in the folder."""
     found = {path: path.stat() for path in Path(folder).glob(pattern) if path.is_file()}
     return {path.relative_to(folder).as_posix(): (one.st_ino, one.st_ctime_ns) for path, one in found.items()}
+
+
+def objects(folder):
+    """Each file's bytes by its path in the folder, which may lie in any store."""
+    return {path: storage.read(f"{folder}/{path}") for path in storage.walk(folder)}
 
 
 def shard_files(out, model="*"):

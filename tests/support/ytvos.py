@@ -82,12 +82,9 @@ def track_scores(truths, preds):
     return {"J&F": (j + f) / 2, "J": j, "F": f}
 
 
-def means(rows):
-    rows = list(rows)
-    return {name: oracle.mean(row[name] for row in rows) for name in rows[0]}
-
-
 def scores(rows, subset_of=subset_of):
     """By subset, from each track's scores. Both halves must have tracks."""
-    halves = {half: means(row for key, row in rows.items() if subset_of(key) == half) for half in ("seen", "unseen")}
-    return {"all": means(halves.values()), **halves}
+    halves = {
+        half: oracle.means(row for key, row in rows.items() if subset_of(key) == half) for half in ("seen", "unseen")
+    }
+    return {"all": oracle.means(halves.values()), **halves}

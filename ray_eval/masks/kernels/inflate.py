@@ -1,4 +1,4 @@
-"""A deflate stream to steps, without ever writing its bytes.
+"""A deflate stream to steps, the places where its bytes change value (see steps.py), without writing those bytes.
 
 A mask's stream is a few thousand tokens for some 400,000 bytes, and a match copies only the few steps that it covers.
 Whatever is unusual or wrong is declined, and left to libdeflate to decode or to name.

@@ -27,18 +27,18 @@ _DIGITS[_BACKSLASH] = _NO_DIGIT  # as JSON writes it twice
 
 
 @kernel
-def find_masks(text: np.ndarray, bounds: np.ndarray, unused: np.ndarray) -> tuple[int, int, int, int]:
+def find_masks(text: np.ndarray, bounds: np.ndarray, no_numbers: np.ndarray) -> tuple[int, int, int, int]:
     """Return where the list at the text's start ends, its length, and the height and width that all its masks have.
 
     `bounds` gets where each mask starts and stops. For a null, that is the `size` of another mask if there is one.
-    `unused` may be empty: nothing is decoded here.
+    `no_numbers` is an empty array for `read_mask`, as a kernel cannot make one. Nothing is decoded here.
     """
     at, count, height, width, size_start, size_stop = after(text, 0, OPEN_LIST), 0, 0, 0, 0, 0
     while at >= 0 and count < len(bounds):
         start = _after_spaces(text, at)
         at = after_null(text, start)
         if at < 0:
-            at, own_height, own_width, counts, _, size_start = read_mask(text, start, unused, False)
+            at, own_height, own_width, counts, _, size_start = read_mask(text, start, no_numbers, False)
             if height and (own_height != height or own_width != width):
                 break
             height, width, size_stop = own_height, own_width, _read_size(text, size_start)[0]

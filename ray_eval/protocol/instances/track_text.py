@@ -27,6 +27,8 @@ _MOST_WAITING = 32 << 20  # bytes of lists whose entries the parser has yet to f
 
 
 class Unparsed(NamedTuple):
+    """What an entry holds under `segmentations` where the parser was spared that list."""
+
     masks: PlainList
     position: int  # in the file
 

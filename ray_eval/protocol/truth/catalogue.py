@@ -85,7 +85,7 @@ class Labels:
     """What the index says about tracks. Where it gives their subsets, it also gives their order."""
 
     subsets: Mapping[TrackKey, tuple[str, ...]] = field(default_factory=dict)
-    texts: Mapping[str, Mapping[TrackKey, str]] = field(default_factory=dict)  # more columns for tracks.parquet
+    columns: Mapping[str, Mapping[TrackKey, str]] = field(default_factory=dict)  # more for tracks.parquet, by name
     regrouping: Regrouping | None = None
     wordings: Mapping[TrackKey, Wording] = field(default_factory=dict)  # of the tracks that have words
 

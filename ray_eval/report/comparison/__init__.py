@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from ray_eval.report.comparison import latex, records, tables
+from ray_eval.report.comparison.explanation_tables import explanations
 from ray_eval.report.comparison.findings import explain
 from ray_eval.report.comparison.main_table import main_table
-from ray_eval.report.comparison.ranking_tables import explanations, leaderboard
+from ray_eval.report.comparison.ranking_tables import leaderboard
 from ray_eval.report.comparison.sources import Source, of_run
 from ray_eval.report.comparison.standings import Standings, standings_of
 from ray_eval.runs.run import Run

@@ -113,23 +113,21 @@ def rankings_csv(standings: Standings) -> str:
     rows, header = [], dict.fromkeys(_CSV)
     for ranking in standings.rankings:
         for finding in explain(ranking):
-            words = _words(ranking, finding) if texts_in(ranking) else {}
+            words = _word_cells(ranking, finding) if texts_in(ranking) else {}
             rows.append(ranked_row(ranking, finding.ranked) | _losses(finding) | words)
             header |= dict.fromkeys(words)
         rows += unranked_rows(ranking, standings.published)
     return _csv([[*header], *([row.get(name) for name in header] for row in rows)])
 
 
-def _words(ranking: Ranking, finding: Finding) -> Row:
+def _word_cells(ranking: Ranking, finding: Finding) -> Row:
     """Return the track that fell most against the baseline, the words that go with failure, and the groups' scores."""
-    worst, found = (
-        next(iter(finding.tracks.losses if finding.tracks else ()), None),
-        breakdowns(ranking, finding.ranked),
-    )
+    worst = next(iter(finding.tracks.losses if finding.tracks else ()), None)
+    found = breakdowns(ranking, finding.ranked)
     return {
         **{f"worst_{name}": worst and getattr(worst, name) for name in ("video", "track", "text")},
         "failing_words": "; ".join(group.name for group in found.failing_words),
-        **{f"{found.score.name} {group.name}": group.value for group in (*found.by_length, *found.by_targets)},
+        **{f"{found.score.name} {group.name}": group.value for group in found.by_length_and_targets},
     }
 
 

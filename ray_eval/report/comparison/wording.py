@@ -25,7 +25,7 @@ from ray_eval.scores.subsets import Score, SummedScore
 _MOST_WORDS, _MOST_IN_A_NAME = 10, 3
 _MANY_TARGETS = 3
 
-NamedTracks = dict[str, list[TrackKey]]
+_NamedTracks = dict[str, list[TrackKey]]
 
 
 @dataclass(frozen=True)
@@ -52,13 +52,13 @@ class WordBreakdowns:
     failing_words: list[Group]  # worst first. Only those that go with failure by more than luck
 
     @property
+    def by_length_and_targets(self) -> list[Group]:
+        """The groups that follow from the truth alone, and so can be columns for all models."""
+        return [*self.by_length, *self.by_targets]
+
+    @property
     def by_kind(self) -> dict[str, list[Group]]:
         return {"length": self.by_length, "targets": self.by_targets, "word": self.failing_words}
-
-
-def texts_of(entry: Entry) -> dict[TrackKey, str]:
-    """Return the words of each track that has some in a model's run. That is none, where the run has none."""
-    return _column([entry], "text")
 
 
 @functools.lru_cache(maxsize=4)
@@ -95,7 +95,7 @@ def breakdowns(ranking: Ranking, ranked: RankedModel) -> WordBreakdowns:
     def group(name: str, tracks: list[TrackKey], p: float | None = None) -> Group:
         return Group(name, tracks, mean_if_defined([seed.value_on(tracks) for seed in seeds]), p)
 
-    def groups(named: NamedTracks) -> list[Group]:
+    def groups(named: _NamedTracks) -> list[Group]:
         return [group(name, tracks) for name, tracks in named.items()] if len(named) > 1 else []
 
     sign = -1 if score.lower_is_better else 1
@@ -130,7 +130,7 @@ class _Seed:
         return self._score.of_parts(self._subset, self._owners)[[self.places[key] for key in tracks]]
 
 
-def _by_length(texts: Mapping[TrackKey, str]) -> NamedTracks:
+def _by_length(texts: Mapping[TrackKey, str]) -> _NamedTracks:
     if not texts:
         return {}
     lengths, unit = {key: words.length_of(text) for key, text in texts.items()}, words.unit_of([*texts.values()])
@@ -142,7 +142,7 @@ def _by_length(texts: Mapping[TrackKey, str]) -> NamedTracks:
     }
 
 
-def _by_targets(targets: Mapping[TrackKey, int]) -> NamedTracks:
+def _by_targets(targets: Mapping[TrackKey, int]) -> _NamedTracks:
     by_count = defaultdict(list)
     for key, count in targets.items():
         by_count[min(count, _MANY_TARGETS)].append(key)

@@ -61,7 +61,8 @@ class _Video:
         digest = zlib.crc32(self._clip.video.encode(errors="replace"))
         for truth in self._truths:
             digest = deflate.crc32(truth.edges[: truth.starts[-1]], deflate.crc32(truth.starts, digest))
-        return digest * 0x9E3779B97F4A7C15  # odd, and so as telling; but it reaches the digits that a signature shows
+        # A signature shows the high digits, which a CRC leaves at 0. An odd factor fills them, and loses nothing.
+        return digest * 0x9E3779B97F4A7C15
 
     def _true_track(self, source: MaskSource) -> FlatRuns:
         text = next(self._texts) if isinstance(source, RleTrack) else b""

@@ -3,7 +3,7 @@
 import operator
 import zlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import deflate
@@ -14,7 +14,7 @@ from ray_eval.protocol.benchmark import Benchmark
 from ray_eval.protocol.clips import Clip
 from ray_eval.protocol.frame_rows import MISSING, Track
 from ray_eval.protocol.instances.measure import TrackMeasure
-from ray_eval.protocol.match import Matched
+from ray_eval.protocol.match import Measured
 from ray_eval.protocol.predictions.paired import PairedClip
 from ray_eval.protocol.true_masks import TrueBatch
 from ray_eval.runs.settings import Settings
@@ -25,6 +25,8 @@ from ray_eval.stages.measure.rle_tracks import measure_tracks
 
 _NO_OBJECT = Problem("videos left out, as their scored true frames show no object")
 
+_Readers = Mapping[str, PredictionReader]  # by model
+
 
 @dataclass
 class Counts:
@@ -34,12 +36,14 @@ class Counts:
     tracks: list[Track] = field(default_factory=list)
     rivals: dict[str, list[str]] = field(default_factory=dict)  # by video, tracks whose ids a model could mix up
 
-    def add(self, clip: Clip, matched: Matched, missing: str) -> None:
+    def add(self, clip: Clip, measured: Measured, settings: Settings) -> None:
+        """Match a clip's rows to its tracks, and keep those."""
+        matched = settings.benchmark.match.matched(clip, measured, settings.benchmark.frame_columns)
         if matched.details is not None:
             self.remarks.details[clip.video] = matched.details
         elif not matched.tracks:
             self.remarks.warnings.add(_NO_OBJECT, clip.targets[0].folder)
-        if missing == "skip" and any(track.rows[:, MISSING].any() for track in matched.tracks):
+        if settings.missing == "skip" and any(track.rows[:, MISSING].any() for track in matched.tracks):
             self.remarks.skipped += track_rows(matched.tracks)
             return
         self.tracks += matched.tracks
@@ -51,16 +55,27 @@ def measure(
     piece: Sequence[PairedClip], models: Sequence[str], settings: Settings, device: str
 ) -> tuple[dict[str, Problems], list[dict[str, Counts]]]:
     """Return the faults by model, and as the only part the counts of the others, which those do not disturb."""
-    if isinstance(settings.benchmark.measure, TrackMeasure):
-        return _measure_tracks(piece, models, settings, settings.benchmark.measure)
-    benchmark, readers = settings.benchmark, {name: PredictionReader(settings) for name in models}
+    readers = {name: PredictionReader(settings) for name in models}
     counts = {name: Counts(ShardRemarks(readers[name].warnings)) for name in models}
     piece = [replace(paired, predictions={name: paired.predictions[name] for name in models}) for paired in piece]
+    if isinstance(settings.benchmark.measure, TrackMeasure):
+        _count_tracks(piece, readers, counts, settings, settings.benchmark.measure)
+    else:
+        _count_batches(piece, readers, counts, settings, device)
+    faults = {name: reader.faults for name, reader in readers.items() if reader.faults}
+    return faults, [{name: counts[name] for name in models if name not in faults}]
+
+
+def _count_batches(
+    piece: Sequence[PairedClip], readers: _Readers, counts: Mapping[str, Counts], settings: Settings, device: str
+) -> None:
+    """Fill `counts` from batches of frames."""
+    benchmark = settings.benchmark
     for paired, (clip, batches) in zip(piece, walk(piece, readers, benchmark.measure), strict=True):
         has_tracks, digest, rows = clip.values != "ids" or bool(clip.objects), 0, defaultdict(list)
         for batch in batches:
             digest += _truth_digest(batch.truth, clip, batch.frames)
-            for name in models if batch.truth_warnings else ():
+            for name in counts if batch.truth_warnings else ():
                 counts[name].remarks.truth_warnings.update(batch.truth_warnings)
             for reading in batch.readings:
                 if settings.missing == "empty":
@@ -74,28 +89,21 @@ def measure(
                 readers[name].warnings.add(_NO_OBJECT, clip.video)
             elif not readers[name].faults:
                 measured = [(one.target, rows[name, position]) for position, one in enumerate(predictions)]
-                counts[name].add(
-                    clip, benchmark.match.matched(clip, measured, benchmark.frame_columns), settings.missing
-                )
-    faults = {name: reader.faults for name, reader in readers.items() if reader.faults}
-    return faults, [{name: counts[name] for name in models if name not in faults}]
+                counts[name].add(clip, measured, settings)
 
 
-def _measure_tracks(
-    piece: Sequence[PairedClip], models: Sequence[str], settings: Settings, measure: TrackMeasure
-) -> tuple[dict[str, Problems], list[dict[str, Counts]]]:
-    """Return the same for tracks of RLE, which need no rows of pixels and no GPU."""
-    benchmark, readers = settings.benchmark, {name: PredictionReader(settings) for name in models}
-    counts = {name: Counts(ShardRemarks(readers[name].warnings)) for name in models}
-    piece = [replace(paired, predictions={name: paired.predictions[name] for name in models}) for paired in piece]
+def _count_tracks(
+    piece: Sequence[PairedClip],
+    readers: _Readers,
+    counts: Mapping[str, Counts],
+    settings: Settings,
+    measure: TrackMeasure,
+) -> None:
+    """Fill `counts` from whole tracks of RLE, which need no rows of pixels and no GPU."""
     for clip, digest, measured in measure_tracks(piece, readers, measure):
-        for name in (name for name in models if not readers[name].faults):
+        for name in (name for name in counts if not readers[name].faults):
             counts[name].remarks.truth_digest += digest
-            counts[name].add(
-                clip, benchmark.match.matched(clip, measured[name], benchmark.frame_columns), settings.missing
-            )
-    faults = {name: reader.faults for name, reader in readers.items() if reader.faults}
-    return faults, [{name: counts[name] for name in models if name not in faults}]
+            counts[name].add(clip, measured[name], settings)
 
 
 def _rows(reading: Reading, truth: TrueBatch, benchmark: Benchmark, device: str) -> np.ndarray:

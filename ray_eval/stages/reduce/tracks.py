@@ -93,10 +93,10 @@ def model_tracks(
     keys = list(rows_of(tracks, "video", "track"))
     derived = [(name,) for name in rules.derived(tracks)] if rules.derived else [()] * len(keys)
     tags = [(*labels.subsets.get(key, ()), *more, *users.of(*key)) for key, more in zip(keys, derived, strict=True)]
-    texts = {name: arrow.objects([by_track[key] for key in keys]) for name, by_track in labels.texts.items()}
+    added = {name: arrow.objects([by_track[key] for key in keys]) for name, by_track in labels.columns.items()}
     trackless = {video: users.of(video, "") for video in sorted(details.keys() - set(tracks["video"]))}
     words = _word_columns([labels.wordings.get(key, Wording("")) for key in keys]) if labels.wordings else {}
-    return ModelTracks(tracks | {"subsets": arrow.objects(tags)} | texts | words, details, trackless)
+    return ModelTracks(tracks | {"subsets": arrow.objects(tags)} | added | words, details, trackless)
 
 
 def _word_columns(wordings: Sequence[Wording]) -> Columns:

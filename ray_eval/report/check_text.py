@@ -6,7 +6,7 @@ from ray_eval.api.checking.check import Checked
 from ray_eval.problems import counted
 
 
-def findings_text(checked: Checked, noun: str) -> str:
+def check_text(checked: Checked, noun: str) -> str:
     found, (whole, videos), (present, masks) = checked.findings, checked.videos, checked.masks
     sizes = Counter({f"{width} x {height}": count for (height, width), count in found.sizes.items()})
     lines = [
