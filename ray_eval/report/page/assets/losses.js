@@ -1,71 +1,63 @@
-// Lost J by cause, scores by object size, and scores over training.
+// Lost J by cause, and scores by object size.
 
-function drawCauses({ board }) {
-  const { models, causes } = board;
-  byId("losses").hidden = !causes.length;
-  if (!causes.length) return;
-  const parts = models.flatMap((model, at) => causes.map((cause) => ({ at, cause, lost: model.lost[cause] })));
-  const total = (model) => d3.sum(Object.values(model.lost)), widest = d3.max(models, total);
-  const stacked = { x: "lost", y: "at", z: "cause" };
-  const inside = (part) => (part.lost > widest / 14 ? number("J", part.lost) : "");
-  const isDark = (part) => d3.lab(CAUSE_COLOURS[part.cause]).l < 60;
-  fill("causes", causeLegend(causes), Plot.plot({
-    width: byId("causes").clientWidth,
-    height: 44 + 24 * models.length,
-    marginLeft: marginFor(models.map((model) => model.label)),
-    marginRight: 40,
-    marginTop: 8,
-    marginBottom: 36,
+function drawCauses(view) {
+  const { board, subset } = view, { causes } = board;
+  byId("losses").hidden = !causes.length || !subset.losses;
+  if (byId("losses").hidden) return;
+  const models = standings(view).map(({ model }) => model), lostOf = (model) => subset.losses[model.at].lost;
+  const parts = models.flatMap((model, y) => causes.map((cause) => ({ model, y, cause, lost: lostOf(model)[cause] })))
+    .filter((part) => part.lost > 0);
+  const total = (model) => d3.sum(Object.values(lostOf(model))), widest = d3.max(models, total) || 1;
+  const width = widthIn("causes"), marginLeft = Math.min(marginFor(models.map((model) => model.short)), 0.6 * width);
+  const stacked = { x: "lost", y: "y", z: "cause" };
+  const inside = (part) => ((part.lost / widest) * (width - marginLeft - 40) > 30 ? number("J", part.lost) : "");
+  const ink = (part) => (d3.lab(CAUSE_COLOURS[part.cause]).l < 60 ? "white" : "black");
+  const chart = plot({
+    width, height: 44 + 25 * models.length, marginLeft, marginRight: 40, marginTop: 8, marginBottom: 36,
     x: { label: "points of J lost", labelAnchor: "center", labelArrow: false, tickFormat: tick("J"), grid: true,
-      domain: [0, widest || 1] },
-    y: { type: "band", label: null, tickSize: 0, tickFormat: (at) => shortened(models[at].label), padding: 0.22 },
-    color: { type: "identity" },
+      domain: [0, widest] },
+    y: { type: "band", label: null, tickSize: 0, domain: d3.range(models.length), tickFormat: (y) => models[y].short,
+      padding: 0.22 },
     marks: [
-      Plot.barX(parts, { ...stacked, fill: (part) => CAUSE_COLOURS[part.cause],
-        title: (part) => `${words(part.cause)}: ${number("J", part.lost)}` }),
-      Plot.text(parts, Plot.stackX({ ...stacked, text: inside, fontSize: 11, fill: (part) => (isDark(part) ? "white" : "black") })),
-      Plot.text(models, { x: total, y: (_, at) => at, text: (model) => number("J", total(model)), dx: 6, textAnchor: "start", fontWeight: 700 }),
+      Plot.barX(parts, { ...stacked, fill: (part) => CAUSE_COLOURS[part.cause], className: "acts" }),
+      Plot.text(parts, Plot.stackX({ ...stacked, text: inside, fontSize: 11, fill: ink, pointerEvents: "none" })),
+      Plot.text(models, { x: total, y: (_, y) => y, text: (model) => number("J", total(model)), dx: 6,
+        textAnchor: "start", fontWeight: 700 }),
     ],
-  }));
-  fill("cause-notes", causes.flatMap((cause) => [element("b", {}, words(cause)), `: ${report.causes[cause]}. `]));
+  });
+  makeButtons(chart, parts, ({ model, cause, lost }) => `${model.label}, ${words(cause)}: ${number("J", lost)}`,
+    ({ model, cause }) => showTracks({ model, sort: `-${cause}` }));
+  fill("causes", legend(causeEntries(causes)), chartExhibit("Where J is lost", chart, causeEntries(causes)));
+  fill("cause-notes", glossary(causes.map((cause) => [words(cause), report.causes[cause]])));
 }
 
-function drawSizes({ board, model }) {
-  const { models, score } = board;
-  const sizes = Object.keys(report.sizes).filter((size) => models.some((one) => size in one.sizes));
-  if (!sizes.length) return ["sizes", "size-notes"].forEach((id) => fill(id));
-  const largest = d3.max(models, (one) => d3.max(sizes, (size) => Math.abs(less(one.sizes[size], one.value))));
-  const rows = models.map((one) => row(
-    [nameCell(one.label), ...sizes.map((size) => heatCell(board, score, one.sizes[size], one.value, largest))],
-    one === model, () => choose({ model: one })));
-  fill("sizes", table([heading(score, "text"), ...sizes.map((size) => heading(size))], rows));
-  fill("size-notes", sizes.flatMap((size) => [element("b", {}, size), `: ${report.sizes[size]}. `]));
+/**
+ * A table of the models by some groups of tracks, coloured by the distance from `usualOf(model)`.
+ * A group has a `title`, `valueOf(model)` and `changesFor(model)`, which lead to its tracks; and what a column may have.
+ */
+function heatTable(view, title, groups, usualOf, { footer, score = view.score } = {}) {
+  const change = (group, model) => less(group.valueOf(model), usualOf(model));
+  const rows = standings(view).map(({ model }) => model);
+  const largest = d3.max(d3.cross(groups, rows, change), (one) => Math.abs(one)) ?? 0;
+  const columnOf = (group) => ({
+    ...group, kind: "heat",
+    text: (model) => number(score, group.valueOf(model)),
+    colour: (model) => heat(score, change(group, model), largest),
+    hint: (model) => change(group, model) == null ? null : `${signed(score, change(group, model))} against its overall score`,
+    act: (model) => showTracks({ model, ...group.changesFor(model) }),
+  });
+  const columns = [modelColumn, ...groups.map(columnOf)];
+  return dataTable({ title, columns, rows, footer, isChosen: (model) => model === view.model, onRow: modelColumn.act });
 }
 
-function drawSteps({ board }) {
-  const colours = [BLUE, ORANGE, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#3b3f8f", "#222222"];
-  const colourOf = (series) => colours[series % colours.length];
-  const points = board.series
-    .flatMap(([, steps], series) => steps.map(([name, step]) => ({ series, step, model: board.models.find((one) => one.name === name) })))
-    .filter((point) => point.model.value != null)
-    .sort((a, b) => a.step - b.step);
-  byId("steps").hidden = !points.length;
-  if (!points.length) return;
-  const colour = (point) => colourOf(point.series), end = (at) => (point) => point.model.interval?.[at];
-  const line = { x: "step", y: (point) => point.model.value, z: "series" };
-  fill("step-chart", legend(board.series.map(([title], series) => [title, colourOf(series)])), Plot.plot({
-    width: byId("step-chart").clientWidth,
-    height: 280,
-    marginTop: 30,
-    marginBottom: 38,
-    x: { label: "step", inset: 10, labelArrow: false },
-    y: { label: `${board.score}, with its 95% interval`, grid: true, nice: true, labelArrow: false, tickFormat: tick(board.score) },
-    color: { type: "identity" },
-    marks: [
-      Plot.areaY(points, { x: "step", y1: end(0), y2: end(1), z: "series", fill: colour, fillOpacity: 0.1 }),
-      Plot.line(points, { ...line, stroke: colour, strokeWidth: 2 }),
-      Plot.dot(points, { ...line, fill: colour, r: 4, tip: true,
-        title: ({ model }) => `${model.label}: ${number(board.score, model.value)}` }),
-    ],
-  }));
+function drawSizes(view) {
+  const { subset, score } = view, bySize = subset.studies[score]?.sizes ?? [];
+  const sizes = Object.keys(report.sizes).filter((size) => bySize.some((own) => size in own));
+  byId("by-size").hidden = !sizes.length;
+  if (!sizes.length) return;
+  const groupOf = (size) =>
+    ({ title: size, valueOf: (model) => bySize[model.at][size], changesFor: () => ({ only: `size:${size}` }) });
+  fill("sizes-title", `${score} by object size`);
+  fill("sizes", heatTable(view, `${score} by object size`, sizes.map(groupOf), (model) => valueOf(subset, model, score)));
+  fill("size-notes", glossary(sizes.map((size) => [size, report.sizes[size]])));
 }

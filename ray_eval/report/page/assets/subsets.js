@@ -1,21 +1,30 @@
-// Models by subsets. A board's first subset is the one that it ranks on.
+// Models by subsets. A board's first subset is the whole, of which the others are parts.
 
-function drawSubsets({ board, model, subsetScore: score, subsetOrder }) {
-  byId("subsets").hidden = board.subsets.length < 2;
-  const shown = d3.range(board.subsets.length).filter((at) => score in board.models[0].scores[at]);
-  const change = (one, at) => less(one.scores[at][score], one.scores[0][score]);
-  const gain = (at) => (one) => (change(one, at) == null ? undefined : signOf(board, score) * change(one, at));
-  const largest = d3.max(board.models, (one) => d3.max(shown, (at) => Math.abs(change(one, at))));
-  const headings = shown.map((at) => sortingHeading(
-    [element("small", {}, `${board.subsets[at].videos} vid.`), board.subsets[at].name],
-    null, at && at === subsetOrder ? "ascending" : null, () => choose({ subsetOrder: at })));
-  const rows = (subsetOrder ? d3.sort(board.models, gain(subsetOrder)) : board.models).map((one) => row(
-    [nameCell(one.label), ...shown.map((at) => heatCell(board, score, one.scores[at][score], one.scores[0][score], largest))],
-    one === model, () => choose({ model: one })));
-  const footer = shown.map((at) => {
-    const worst = d3.least(board.models, gain(at));
-    if (!worst || !(gain(at)(worst) < 0)) return cell("");
-    return element("td", { title: worst.label }, worst.name, element("br"), signed(score, change(worst, at)));
+function drawSubsets(view) {
+  const { board, score } = view, [whole] = board.subsets;
+  const subsets = board.subsets.filter((subset) => subset.choices.includes(score));
+  byId("subsets").hidden = subsets.length < 2;
+  if (subsets.length < 2) return;
+  const usualOf = (model) => valueOf(whole, model, score);
+  const groupOf = (subset) => ({
+    title: subset.name,
+    head: [element("small", {}, counted(subset.videoCount, board.unit)), subset.name],
+    about: [subset.about, `Click to rank on ${subset.name}.`].filter(Boolean).join("\n"),
+    order: subset === view.subset ? "other" : null,
+    actOnHead: () => goTo("ranking", { subset }),
+    valueOf: (model) => valueOf(subset, model, score),
+    changesFor: () => ({ subset }),
   });
-  fill("subset-table", table([heading("Model", "text"), ...headings], rows, [nameCell("suffers most"), ...footer]));
+  const sufferer = (subset) => {
+    const change = (model) => less(valueOf(subset, model, score), usualOf(model));
+    const worst = d3.least(board.models, (model) => signOf(score) * change(model));
+    if (!(signOf(score) * change(worst) < 0)) return element("td");
+    return element("td", { title: worst.label }, element("span", {}, worst.short), signed(score, change(worst)));
+  };
+  const footer = board.models.length > 1 && [element("td", { class: "name" }, "suffers most"), ...subsets.map(sufferer)];
+  fill("subsets-title", `${score} by subset`);
+  fill("subset-table", heatTable(view, `${score} by subset`, subsets.map(groupOf), usualOf, { footer }));
+  const meaning = (subset) => element("li", {},
+    action(`about ${subset.name}`, bold(subset.name), () => showTracks({ subset })), ` ${subset.about}`);
+  fill("subset-notes", subsets.filter((subset) => subset !== whole && subset.about).map(meaning));
 }

@@ -1,97 +1,141 @@
-// The chosen model's tracks: their table, one track over time, and the worst frames.
+// The chosen model's tracks, as a table and as pictures of the worst.
 
-const MOST_ROWS = 300;
+const MOST_ROWS = 300, MOST_PICTURES = 8;
 
+/** A value of `view.sort` is a column's id, after a minus if the largest come first. */
+const worstFirst = (id, score) => (signOf(score) < 0 ? `-${id}` : id);
+
+/** For each value that `view.only` can have, a test of whether a track belongs. */
+function groupsOfTracks(board, model) {
+  const ofVideo = ([video]) => [`video:${video}`, (track) => board.tracks[track][0] === video];
+  const ofSize = (size, at) => [`size:${size}`, (track) => takesOf(model).sizeClasses[track] === at];
+  const ofWords = ([name, tracks]) => [name, Set.prototype.has.bind(new Set(tracks))];
+  const wordings = Object.entries(board.wording?.members ?? {});
+  return new Map([...board.tracks.map(ofVideo), ...Object.keys(report.sizes).map(ofSize), ...wordings.map(ofWords)]);
+}
+
+/** The chosen subset and score; or where the file has no room for their tracks' scores, the nearest that it has. */
+function nearestStudy({ board, subset, score }) {
+  const [whole] = board.subsets;
+  return [[subset, score], [whole, score], [subset, subset.choices[0]], [whole, whole.choices[0]]]
+    .find(([own, name]) => own.studies[name]);
+}
+
+/** Beside what table.js reads, each has an `id` and a `value(track)` to sort by. */
 function trackColumns(view) {
-  const { board, model, baseline } = view, { score } = board, own = tracksOf(model), base = tracksOf(baseline);
-  const scores = (name, values, shownAs = name) => ({ name, value: (at) => values[at], text: (v) => number(shownAs, v) });
-  const moved = {
-    name: `vs ${shortened(baseline.name)}`, id: "moved", kind: "best",
-    value: (at) => less(own.values[at], base.values[at]), text: (value) => signed(score, value),
+  const { board, model, baseline } = view, [subset, score] = nearestStudy(view);
+  const [own, base] = [model, baseline].map((one) => partsOf(subset, score, one).tracks), takes = takesOf(model);
+  const at = (values) => (track) => values[subset.places.get(track)];
+  const ofTake = (values) => (track) => values[takeOf(view.subset, model, track)];
+  const numbers = (title, value, unit = title) => ({ title, value, text: (track) => number(unit, value(track)) });
+  const texts = (title, kind, value) => ({ title, kind, value, text: value });
+  const gap = (track) => less(at(own.values)(track), at(base.values)(track));
+  const causeColumn = (cause) => {
+    const lost = at(own.causes[cause]), colour = d3.color(CAUSE_COLOURS[cause]);
+    const shade = (track) => String(colour.copy({ opacity: Math.min(1.2 * (lost(track) ?? 0), 0.45) }));
+    return { ...numbers(words(cause), lost, "J"), id: cause, kind: "cause", colour: shade, isLoss: true };
   };
+  const hasCurves = takes.curves != null;
   return [
-    { name: "Video", kind: "text", value: (at) => board.tracks[at][0] },
-    { name: "Track", kind: "text", value: (at) => board.tracks[at][1] },
-    { name: "Frames", kind: "soft", value: (at) => own.lengths[at] },
-    { ...scores(score, own.values), id: "score", kind: "best" },
-    ...(model === baseline ? [] : [moved]),
-    ...Object.entries(own.means).filter(([name]) => name !== score).map(([name, values]) => scores(name, values)),
-    ...board.causes.map((cause) => ({ ...scores(words(cause), own.causes[cause], "J"), colour: CAUSE_COLOURS[cause] })),
-  ].map((column) => ({ id: column.name, text: String, ...column }));
+    { ...texts(capitalised(board.unit), "name", (track) => board.tracks[track][0]), id: "video" },
+    { ...texts("Track", "text track", (track) => keyOf(view, model, track)[1]), act: (track) => choose({ track }) },
+    board.texts.some(Boolean) && texts("Words", "text words", (track) => board.texts[track]),
+    frameColumn(view, hasCurves),
+    { ...numbers(score, at(own.values)), id: "score", kind: "best" },
+    model !== baseline && { title: `vs ${baseline.name}`, head: "Gap", about: `${score} less that of ${baseline.name}`,
+      id: "gap", kind: "best", value: gap, text: (track) => signed(score, gap(track)) },
+    ...Object.entries(takes.means).filter(([name]) => name !== score).map(([name, all]) => numbers(name, ofTake(all))),
+    hasCurves && { title: "Frames", kind: "soft", value: ofTake(takes.lengths),
+      text: (track) => String(ofTake(takes.lengths)(track) ?? 0) },
+    ...board.causes.map(causeColumn),
+  ].filter(Boolean).map((column) => ({ id: column.title.toLowerCase(), ...column }));
+}
+
+function frameColumn(view, hasCurves) {
+  const { model } = view, frameOf = (track) => worstFrameOf(view, model, track);
+  const isHeld = (track) => report.isServed || picturesOf(view, model, track).has(frameOf(track));
+  const node = (track) => frameOf(track) &&
+    element("span", { class: isHeld(track) ? "frame held" : "frame" }, hasCurves ? frameOf(track) : "open");
+  return {
+    title: hasCurves ? "Worst frame" : "Picture", kind: "text", value: frameOf, node,
+    text: hasCurves ? (track) => frameOf(track) ?? "" : undefined,
+    hint: (track) => (isHeld(track) ? "Open this frame" : "This file has no picture of it. Click for the command."),
+    act: (track) => choose({ track, frame: frameOf(track) }),
+  };
+}
+
+/** The chosen subset's tracks that pass the filter and have every word of the search. */
+function foundTracks({ board, subset, model, only, find }) {
+  const plain = (text) => text.normalize("NFKC").toLowerCase(), sought = plain(find).split(/\s+/).filter(Boolean);
+  const belongs = only ? groupsOfTracks(board, model).get(only) : () => true;
+  const matches = (track) => {
+    const text = plain(`${trackName(board.tracks[track])} ${board.texts[track]}`);
+    return sought.every((word) => text.includes(word));
+  };
+  return subset.tracks.filter((track) => belongs(track) && matches(track));
+}
+
+function sortedBy(tracks, column, isDescending) {
+  const { compare: naturally } = new Intl.Collator("en", { numeric: true });
+  const compare = (a, b) => (typeof a === "string" ? naturally(a, b) : a - b);
+  return tracks.map((track) => [track, column.value(track)])
+    .sort(([, a], [, b]) => (a == null || b == null ? (a == null) - (b == null) : isDescending ? compare(b, a) : compare(a, b)))
+    .map(([track]) => track);
 }
 
 function drawTracks(view) {
-  const { board, model, trackOrder, filter } = view, columns = trackColumns(view);
-  const sorted = columns.find((column) => column.id === trackOrder.id) ?? columns.find((column) => column.id === "score");
-  const order = trackOrder.sign > 0 ? d3.ascending : d3.descending, sought = filter.toLowerCase();
-  const found = d3.range(board.tracks.length)
-    .filter((at) => trackName(board.tracks[at]).toLowerCase().includes(sought))
-    .map((at) => [at, sorted.value(at)])
-    .sort(([, a], [, b]) => (a == null) - (b == null) || order(a, b))
-    .map(([at]) => at);
-  const track = view.track ?? found[0];
-  const headings = columns.map((column) => sortingHeading(
-    column.name, column.kind === "text" ? "text" : null,
-    column === sorted ? (trackOrder.sign > 0 ? "ascending" : "descending") : null,
-    () => choose({ trackOrder: { id: column.id, sign: column === sorted ? -trackOrder.sign : column.colour ? -1 : 1 } })));
-  const cellOf = (at) => (column) => {
-    const value = column.value(at), node = column.kind === "text" ? nameCell(value) : cell(column.text(value), column.kind);
-    if (column.colour) node.style.background = d3.color(column.colour).copy({ opacity: Math.min(1.2 * value, 0.5) });
-    return node;
-  };
-  const rows = found.slice(0, MOST_ROWS).map((at) => row(columns.map(cellOf(at)), at === track, () => choose({ track: at })));
-  const scrolled = byId("track-table").scrollTop;
-  fill("tracks-title", `Tracks of ${model.label}`);
-  fill("track-table", table(headings, rows));
-  byId("track-table").scrollTop = view.track == null ? 0 : scrolled;
+  const { board, subset, model, only } = view, columns = trackColumns(view), [studied, score] = nearestStudy(view);
+  const columnOf = (sort) => columns.find(({ id }) => id === sort?.replace(/^-/, ""));
+  const sort = columnOf(view.sort) ? view.sort : worstFirst("score", score), isDescending = sort.startsWith("-");
+  const sorted = columnOf(sort), rows = sortedBy(foundTracks(view), sorted, isDescending), track = view.track ?? rows[0];
+  for (const column of columns) {
+    const descendsNext = column === sorted ? !isDescending : column.isLoss;
+    column.actOnHead = () => choose({ sort: (descendsNext ? "-" : "") + column.id, track: null });
+    if (column === sorted) column.order = isDescending ? "descending" : "ascending";
+  }
+  const chip = (label, changes) =>
+    action(`drop ${label}`, `${label} ×`, () => choose(changes), { class: "chip", title: "Show the other tracks too" });
+  fill("tracks-title", `Tracks of ${model.short}`,
+    subset !== board.subsets[0] && chip(`subset: ${subset.name}`, { subset: board.subsets[0] }),
+    only && chip(only.replace(/^video:/, `${board.unit}:`).replace(":", ": "), { only: null }));
+  // A chosen track stays in sight, even if it comes after those that are drawn.
+  const shown = rows.filter((one, place) => place < MOST_ROWS || one === track);
+  fill("track-table", dataTable({ title: `Tracks of ${model.name}`, columns, rows, shown,
+    isChosen: (one) => one === track, onRow: (one) => choose({ track: one }) }));
   fill("track-note",
-    `${rows.length} of ${board.tracks.length} tracks are shown. Click a heading to sort them all. `,
+    `Shown: ${shown.length} of ${counted(subset.tracks.length, "track")}. Click a heading to sort them all. `,
     board.causes.length > 0 && "The causes are in points of J lost. ",
+    (studied !== subset || score !== view.score) && `These scores are each track's ${score} as ${studied.name} has it. `,
     board.tracks.length < board.allTracks &&
-      `To keep this file small it holds only the hardest videos; tracks.parquet has all ${board.allTracks} tracks.`);
+      `To stay small, this file holds only the hardest ${board.unit}s; tracks.parquet has all ${board.allTracks} tracks.`);
   drawTimeline(view, track);
+  drawPictures(view, rows);
 }
 
-function drawTimeline({ board, model, baseline }, track) {
-  const own = track == null ? [] : pointsOf(board, model, track);
-  if (!own.length) return fill("timeline");
-  const base = model === baseline ? [] : pointsOf(board, baseline, track);
-  const frames = board.frameLists[board.frameListOf[track]], names = Object.keys(model.means);
-  const middle = (point) => (point.first + point.last) / 2;
-  const covered = (point) => (point.first === point.last ? frames[point.first] : `${frames[point.first]} to ${frames[point.last]}`);
-  const chart = (name) => Plot.plot({
-    width: byId("timeline").clientWidth / names.length - 1,
-    height: 210,
-    marginTop: 26,
-    marginRight: 26,
-    x: { label: null, domain: [-0.5, frames.length - 0.5], tickFormat: (at) => frames[at],
-      ticks: d3.ticks(0, frames.length - 1, 6).filter(Number.isInteger) },
-    y: { label: name, labelArrow: false, domain: [0, 1], grid: true, ticks: 5, tickFormat: tick(name) },
-    marks: [
-      Plot.rect(own.filter((point) => point.absent > 0), { x1: (point) => point.first - 0.5, x2: (point) => point.last + 0.5,
-        y1: 0, y2: 1, fill: "#dde1e9", fillOpacity: (point) => point.absent, ariaDescription: "absences", shapeRendering: "crispEdges" }),
-      Plot.line(base, { x: middle, y: name, stroke: GREY, strokeDasharray: "4 3" }),
-      Plot.line(own, { x: middle, y: name, stroke: BLUE, strokeWidth: 2, marker: own.length < 12 ? "dot" : null, tip: "x",
-        title: (point) => `frame ${covered(point)}\n${name} ${tick(name)(point[name])}` }),
-    ],
-    opacity: { type: "identity" },
-  });
-  const pooled = own.some((point) => point.last > point.first) ? ", with neighbouring frames averaged" : "";
-  fill("timeline",
-    element("h3", {}, `${trackName(board.tracks[track])} over time${pooled}`),
-    legend([[model.label, BLUE], ...(base.length ? [[`${baseline.label} (dashed)`, GREY]] : []), ["object absent", "#dde1e9"]]),
-    element("div", { style: { display: "flex" } }, names.map(chart)));
-}
-
-function drawPictures({ board, model }) {
-  const figure = ({ key, frame, score: [name, value], cause, zoomed, image }) => {
-    const about = [`frame ${frame}`, `${name} ${number(name, value)}`, cause && words(cause), zoomed && "zoomed"];
-    return element("figure", { onclick: () => showTracks(trackName(key)) },
-      element("img", { src: image, alt: `Hit, missed and extra pixels of ${trackName(key)}` }),
-      element("figcaption", {}, element("b", {}, trackName(key)), about.filter(Boolean).join(" · ")));
+/** The worst frames of the table's first tracks. Unless there are few videos, each gets one: its frames look alike. */
+function drawPictures(view, tracks) {
+  const { board, model } = view;
+  const held = tracks.map((track) => ({ track, ...picturesOf(view, model, track).get(worstFrameOf(view, model, track)) }))
+    .filter(({ image }) => image);
+  const firsts = d3.groups(held, ({ key }) => key[0]).map(([, [first]]) => first);
+  const chosen = new Set([...new Set([...firsts, ...held])].slice(0, MOST_PICTURES));
+  const figure = ({ track, key, frame, caption, zoomed, image }) => {
+    const about = [framesOf(board, track).length > 1 && `frame ${frame}`, caption, zoomed && "zoomed"].filter(Boolean);
+    const picture = element("img", { src: image, alt: `True and predicted pixels of ${trackName(key)}` });
+    return element("figure", {},
+      action(`picture ${track}`, picture, () => choose({ track, frame })),
+      element("figcaption", {}, bold(trackName(key)), wordsOf(board, track), about.join(" · ")));
   };
-  const reason = model.hasErrors ? "the masks have moved or changed since they were scored, or the file had no room"
-    : "no predicted frame has a wrong pixel";
-  fill("frames-title", `Worst frames of ${model.label}, in its worst videos`);
-  fill("pictures", model.pictures.length ? model.pictures.map(figure) : element("p", { class: "note" }, `No pictures: ${reason}.`));
+  const command = ["ray-eval", "report", ...board.runs, "--serve"].map(quoted).join(" ");
+  fill("frames-title", `Worst frames of ${model.short}`);
+  fill("pictures", held.filter((one) => chosen.has(one)).map(figure));
+  fill("picture-note", report.isServed ? "Click a worst frame in the table, or any point of a curve, to open it." : [
+    held.length < tracks.length
+      ? `This file has the worst frame of ${held.length} of these ${counted(tracks.length, "track")}. The others ` +
+        "had no room, or their masks have moved or changed since they were scored. "
+      : "These follow the table above. ",
+    "For any frame, run ", element("code", {}, command),
+  ]);
 }
+
+const wordsOf = (board, track) => (board.texts[track] ? element("q", { dir: "auto" }, board.texts[track]) : null);
