@@ -3,7 +3,7 @@
 import functools
 import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ray_eval import storage
@@ -11,8 +11,9 @@ from ray_eval.benchmarks.registry import BENCHMARKS
 from ray_eval.errors import InputError
 from ray_eval.plugins.assembly import assemble
 from ray_eval.plugins.plugin import described
+from ray_eval.problems import samples
 from ray_eval.protocol.benchmark import Benchmark
-from ray_eval.protocol.metrics import ModelTracks
+from ray_eval.protocol.metrics import Lack, Metrics, ModelTracks
 from ray_eval.runs import arrow, paths, shard_files
 from ray_eval.runs.manifest import CAVEAT, PENDING, SCORES_FORMAT, TRACKLESS, not_ours, read_manifest, read_versioned
 from ray_eval.runs.running import refuse_if_running
@@ -144,6 +145,19 @@ def caveats_of(run: Run) -> list[str]:
     return [caveat for caveat in dict.fromkeys([benchmark_of(run).metrics.caveat, *of_truth]) if caveat]
 
 
+def lack_of(metrics: Metrics, run: Run, model: str) -> Lack | None:
+    """Return what the model's dump came without, if anything."""
+    lack = metrics.lack
+    return lack if lack and lack.applies_to(results(run)["models"][model]["scores"]) else None
+
+
+def lack_notes(lacks: Mapping[str, Lack | None]) -> list[str]:
+    """Return a line that names the models which came without something, and says what follows from that."""
+    names = [name for name, lack in lacks.items() if lack]
+    verb = "has" if len(names) == 1 else "have"
+    return [f"{samples(names)} {verb} {lack.mark}. {lack.consequence}" for lack in {*lacks.values()} if lack]
+
+
 def protocol_note(run: Run, model: str) -> str:
     """Return the words that say which protocol a model follows; empty where the benchmark has only one."""
     two_sizes = benchmark_of(run).measure.two_sizes
@@ -181,9 +195,18 @@ def _shard_files(run: Run, model: str) -> Iterator[tuple[str, bytes]]:
     manifest = read_manifest(run.uri)
     if manifest is None or model not in manifest.models:
         raise InputError(f"{run.uri} has changed since it was opened, or lost its {paths.MANIFEST}. Score again.")
+    return intact_shards(shard_uris(run, model, manifest.models[model].shards), model)
+
+
+def shard_uris(run: Run, model: str, keys: Sequence[str]) -> list[str]:
+    """Return where the model's shards with these keys lie."""
     folder = storage.join(run.uri, paths.FRAMES, paths.model_folder(model))
     names = {name.partition("-")[0]: name for name in sorted(storage.walk(folder))}
-    uris = [storage.join(folder, names.get(key, f"{key}-*.parquet")) for key in manifest.models[model].shards]
+    return [storage.join(folder, names.get(key, f"{key}-*.parquet")) for key in keys]
+
+
+def intact_shards(uris: Sequence[str], model: str) -> Iterator[tuple[str, bytes]]:
+    """Yield the URI and the contents of each of these shards of the model."""
     for uri, data in zip(uris, storage.read_each(uris), strict=True):
         if data is None or not paths.is_intact(uri, data):
             raise InputError(f"{uri} is absent or damaged. Run the command that scored {model} again to mend it.")

@@ -64,20 +64,25 @@ class _Scanner:
             if key in seen:
                 raise ValueError(f"the key {key!r} occurs twice in one object")
             seen.add(key)
-            yield from self.members(shape[1:], (*keys, key))
+            if shape[1:]:
+                yield from self.members(shape[1:], (*keys, key))
+            else:  # without a generator for each of what may be millions
+                yield (*keys, key), self._value((*keys, key))
         self._at += 1
 
     def peek(self) -> str:
         """Return the next character after any spaces, or '' at the end."""
+        if (ahead := self._text[self._at : self._at + 1]).strip():
+            return ahead
         while True:
             self._at = _SPACE.match(self._text, self._at).end()  # type: ignore[union-attr]
             if self._at < len(self._text) or not self._read():
                 return self._text[self._at : self._at + 1]
 
     def _expect(self, character: str) -> None:
-        if not self.peek():
+        if not (ahead := self.peek()):
             raise ValueError("it is cut short")
-        if self.peek() != character:
+        if ahead != character:
             raise ValueError(f"expected {character} at character {self._passed + self._at}")
         self._at += 1
 

@@ -41,7 +41,17 @@ class ListedVideo:
 
 
 class NotInTruth(InputError):
-    """The index or the masks were not found at all. They may lie there in a form that is not read."""
+    """The index or the masks were not found at all. They may lie there in a form that is not read.
+
+    `advice` is a way out that holds only if they do not.
+    """
+
+    def __init__(self, cause: str, advice: str = "") -> None:
+        super().__init__(cause, advice)
+        self.cause, self.advice = cause, advice
+
+    def __str__(self) -> str:
+        return "\n".join(filter(None, [self.cause, self.advice]))
 
 
 class TruthError(Exception):
@@ -58,6 +68,18 @@ class Regrouping(NamedTuple):
     caveat: str
 
 
+class Wording(NamedTuple):
+    """What a track was asked for with."""
+
+    text: str  # the expression or phrase; empty where the index has none
+    targets: int | None = None  # how many objects it names, where the index says so
+
+
+def as_words(value: object) -> str:
+    """Return an index's expression as text that can be stored. No score rests on it, so nothing is refused."""
+    return "" if value is None else str(value).encode(errors="replace").decode()
+
+
 @dataclass(frozen=True)
 class Labels:
     """What the index says about tracks. Where it gives their subsets, it also gives their order."""
@@ -65,6 +87,7 @@ class Labels:
     subsets: Mapping[TrackKey, tuple[str, ...]] = field(default_factory=dict)
     texts: Mapping[str, Mapping[TrackKey, str]] = field(default_factory=dict)  # more columns for tracks.parquet
     regrouping: Regrouping | None = None
+    wordings: Mapping[TrackKey, Wording] = field(default_factory=dict)  # of the tracks that have words
 
 
 @dataclass(frozen=True)
