@@ -98,6 +98,16 @@ class Lack:
 
 
 @dataclass(frozen=True)
+class Stages:
+    """Subsets that hold the same objects as a model refines them. The report draws `score` over those, and `cost`."""
+
+    noun: str
+    subsets: tuple[str, ...]  # in order
+    score: str
+    cost: str
+
+
+@dataclass(frozen=True)
 class Metrics:
     frame_scores: Callable[[Columns], Columns]
     track_scores: Callable[[Columns, Tracks], Columns]
@@ -113,6 +123,7 @@ class Metrics:
     caveat: str = ""  # how far the scores can be trusted. It goes wherever they are shown
     noun: str = "video"  # what people call that which the tables' column `video` names
     lack: Lack | None = None
+    stages: Stages | None = None
 
     @property
     def by_name(self) -> dict[str, Score]:

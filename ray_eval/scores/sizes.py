@@ -21,11 +21,16 @@ def track_sizes(frames: Columns, tracks: Tracks) -> np.ndarray:
     return tracks.mean(ratio(frames["truth_area"], pixels(frames), 0), frames["truth_area"] > 0)
 
 
+def size_classes(sizes: np.ndarray) -> np.ndarray:
+    """Return the place of each in SIZES."""
+    return np.where(np.isnan(sizes), len(_EDGES) + 1, np.digitize(sizes, _EDGES))
+
+
 def scores_by_size(subset: Subset, score: Score, sizes: np.ndarray) -> dict[str, float | None]:
     """Return the score for those of SIZES that have tracks. A ranking has none: a false prediction has no object."""
     if not (isinstance(score, SummedScore) and score.by_size):
         return {}
-    classes = np.where(np.isnan(sizes), len(_EDGES) + 1, np.digitize(sizes, _EDGES))
+    classes = size_classes(sizes)
     return {
         name: subset.narrowed(members).value(score) for at, name in enumerate(SIZES) if (members := classes == at).any()
     }

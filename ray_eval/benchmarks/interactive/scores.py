@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ray_eval.benchmarks.interactive.rounds import ROUNDS, Round, Timings, sample_of
-from ray_eval.protocol.metrics import ALL, J_AND_F, Lack, Members, Metrics, ModelTracks, SubsetRules
+from ray_eval.protocol.metrics import ALL, J_AND_F, Lack, Members, Metrics, ModelTracks, Stages, SubsetRules
 from ray_eval.scores import j_and_f
 from ray_eval.scores.frames import Columns, ratio, rows_of
 from ray_eval.scores.subsets import Score, Subset, SummedScore
@@ -132,4 +132,5 @@ METRICS = Metrics(
         "Without timings.csv there is no AUC, and no round is dropped for running out of time, "
         "so J&F can be higher than that of a timed model with the same masks.",
     ),
+    stages=Stages("round", tuple(f"round_{k}" for k in _EVERY), "J&F", "seconds"),
 )

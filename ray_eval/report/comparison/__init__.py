@@ -6,16 +6,10 @@ from ray_eval.report.comparison import latex, records, tables
 from ray_eval.report.comparison.findings import explain
 from ray_eval.report.comparison.main_table import main_table
 from ray_eval.report.comparison.ranking_tables import explanations, leaderboard
-from ray_eval.report.comparison.sources import Source, of_run
+from ray_eval.report.comparison.sources import Source
 from ray_eval.report.comparison.standings import Standings, standings_of
-from ray_eval.runs.run import Run
 
 _SETTERS = {"table": tables.as_terminal, "markdown": tables.as_markdown, "latex": latex.as_latex}
-
-
-def comparison_text(runs: Sequence[Run]) -> str:
-    """What `ray-eval compare` prints for these runs by default."""
-    return compare([of_run(run) for run in runs])
 
 
 def compare(sources: Sequence[Source], form: str = "table") -> str:

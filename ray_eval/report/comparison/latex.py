@@ -41,7 +41,7 @@ def as_latex(table: Table) -> str:
     for y, row in enumerate(table.rows):
         if y in table.rules:
             body.append(r"\midrule")
-        body.append(_row([_bold(cell) if (y, x) in table.best else _escaped(cell) for x, cell in enumerate(row)]))
+        body.append(_row([_bold(cell) if (y, x) in table.best else literal(cell) for x, cell in enumerate(row)]))
     return "\n".join(
         [
             *(f"% {one_line(text)}" for text in (table.title, *table.notes)),
@@ -52,7 +52,7 @@ def as_latex(table: Table) -> str:
             *body,
             r"\bottomrule",
             r"\end{tabular}",
-            *(rf"\par{{\footnotesize {_escaped(caveat)}\par}}" for caveat in table.caveats),
+            *(rf"\par{{\footnotesize {literal(caveat)}\par}}" for caveat in table.caveats),
         ]
     )
 
@@ -61,15 +61,15 @@ def _header(table: Table) -> list[str]:
     """Return its lines. Where a benchmark has several columns, its name stands once, above them."""
     spans = [(title, len([*own])) for title, own in itertools.groupby(title for title, _ in table.split_header)]
     if all(width == 1 for _, width in spans):
-        return [_row([*map(_escaped, table.header)])]
+        return [_row([*map(literal, table.header)])]
     ends = itertools.accumulate(width for _, width in spans)
     rules = (
         rf"\cmidrule(lr){{{end - width + 1}-{end}}}" for (title, width), end in zip(spans, ends, strict=True) if title
     )
     return [
-        _row([rf"\multicolumn{{{width}}}{{c}}{{{_escaped(title)}}}" if title else "" for title, width in spans]),
+        _row([rf"\multicolumn{{{width}}}{{c}}{{{literal(title)}}}" if title else "" for title, width in spans]),
         " ".join(rules),
-        _row([_escaped(name) for _, name in table.split_header]),
+        _row([literal(name) for _, name in table.split_header]),
     ]
 
 
@@ -78,10 +78,11 @@ def _row(cells: list[str]) -> str:
 
 
 def _bold(text: str) -> str:
-    return rf"\textbf{{{_escaped(text)}}}"
+    return rf"\textbf{{{literal(text)}}}"
 
 
-def _escaped(text: str) -> str:
+def literal(text: str) -> str:
+    """Return LaTeX that prints the text as it is."""
     escaped = "".join(map(_character, unicodedata.normalize("NFC", one_line(text))))
     return re.sub("-(?=-)", "-{}", escaped)  # or two hyphens would make a dash
 

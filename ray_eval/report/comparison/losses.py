@@ -12,7 +12,7 @@ from ray_eval.report.comparison.ranking import RankedModel, mean_if_defined
 from ray_eval.runs import arrow
 from ray_eval.runs.run import frame_tables
 from ray_eval.scores import causes, sizes
-from ray_eval.scores.frames import Columns, ratio
+from ray_eval.scores.frames import Columns, ratio, select
 from ray_eval.scores.subsets import Score, Subset
 from ray_eval.scores.tracks import Tracks
 
@@ -24,7 +24,7 @@ _NUMBERS = ("height", "width", "missing", "truth_area", "pred_area", "intersecti
 
 @dataclass(frozen=True)
 class Frames:
-    """One model's frame rows for a subset, track by track in the subset's order."""
+    """One model's frame rows for some tracks, track by track in the order asked for."""
 
     columns: Columns
     names: "pa.ChunkedArray"
@@ -48,14 +48,32 @@ class Losses:
     tracks: Breakdown
 
 
-def read_frames(entry: Entry, subset: Subset) -> Frames:
+@dataclass(frozen=True)
+class TrackMeans:
+    """All that losses need of some tracks' frames."""
+
+    causes: Columns
+    has_j: np.ndarray
+    sizes: np.ndarray
+
+    @classmethod
+    def of(cls, entry: Entry, frames: Frames) -> "TrackMeans":
+        j, tracks = frames.columns[entry.metrics.curves[0].name], frames.tracks
+        lost = {name: tracks.mean(column) for name, column in causes.frame_causes(frames.columns, j).items()}
+        return cls(lost, tracks.sum(~np.isnan(j)) > 0, sizes.track_sizes(frames.columns, tracks))
+
+    def narrowed(self, rows: np.ndarray) -> "TrackMeans":
+        return TrackMeans(select(self.causes, rows), self.has_j[rows], self.sizes[rows])
+
+
+def read_frames(entry: Entry, tracks: Columns) -> Frames:
+    """`tracks` has the `video`, the `track` and the number of `frames` of each."""
     import pyarrow as pa
     import pyarrow.compute as pc
 
     def keys(video: Any, track: Any) -> Any:
         return pc.binary_join_element_wise(video, track, arrow.array(["\0"])[0])
 
-    tracks = subset.tracks
     names = ["video", "track", "frame", *_NUMBERS, *(curve.name for curve in entry.metrics.curves)]
     table = pa.concat_tables(shard.select(names) for shard in frame_tables(entry.run, entry.model))
     wanted = keys(arrow.array(tracks["video"]), arrow.array(tracks["track"]))
@@ -69,11 +87,9 @@ def read_frames(entry: Entry, subset: Subset) -> Frames:
     return Frames(arrow.columns(table.drop_columns(["frame"])), table["frame"], Tracks(starts, len(order)))
 
 
-def losses_of(entry: Entry, subset: Subset, score: Score, frames: Frames) -> Losses:
-    j = frames.columns[entry.metrics.curves[0].name]
-    means = {name: frames.tracks.mean(lost) for name, lost in causes.frame_causes(frames.columns, j).items()}
-    lost, weights = causes.track_causes(subset, means)
-    if np.isnan(j).all():
+def losses_of(entry: Entry, subset: Subset, score: Score, means: TrackMeans) -> Losses:
+    lost, weights = causes.track_causes(subset, means.causes)
+    if not means.has_j.any():
         lost = {}
 
     def breakdown(keys: Sequence[Hashable]) -> Breakdown:
@@ -85,7 +101,7 @@ def losses_of(entry: Entry, subset: Subset, score: Score, frames: Frames) -> Los
 
     return Losses(
         {name: float(column.sum() / weights.sum()) for name, column in lost.items()},
-        sizes.scores_by_size(subset, score, sizes.track_sizes(frames.columns, frames.tracks)),
+        sizes.scores_by_size(subset, score, means.sizes),
         breakdown(subset.tracks["video"].tolist()),
         breakdown(entry.subjects(subset.tracks)),
     )
@@ -94,7 +110,10 @@ def losses_of(entry: Entry, subset: Subset, score: Score, frames: Frames) -> Los
 def mean_losses(ranked: RankedModel, score: Score) -> Losses:
     """Return a model's losses, or the mean of a group's seeds'. Only one model's frames are in memory at a time."""
     subsets = {seed: seed.subsets[ranked.subset_name] for seed in ranked.contender.seeds}
-    each = [losses_of(seed, subset, score, read_frames(seed, subset)) for seed, subset in subsets.items()]
+    each = [
+        losses_of(seed, subset, score, TrackMeans.of(seed, read_frames(seed, subset.tracks)))
+        for seed, subset in subsets.items()
+    ]
     if len(each) == 1:
         return each[0]
     return Losses(

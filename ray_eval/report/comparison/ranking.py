@@ -1,6 +1,7 @@
 """A contest's models in order, on one subset and score, with the gaps between them."""
 
 import functools
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean, stdev
@@ -120,7 +121,7 @@ def rank_all(
         choices = ", ".join(dict.fromkeys(known))
         raise InputError(f"there is no score {unknown[0]!r} here. Choose --score from: {choices}.")
     rankings = [
-        _rank(contest, one.name, score, baseline) for contest, one in chosen for score in _scores(contest, one, scores)
+        rank(contest, one.name, score, baseline) for contest, one in chosen for score in _scores(contest, one, scores)
     ]
     if baseline is not None and not any(ranking.baseline_is_named for ranking in rankings):
         names = dict.fromkeys(ranked.name for ranking in rankings for ranked in ranking.models if ranked.rank)
@@ -152,15 +153,20 @@ def _subsets(contest: Contest, asked: str | None) -> list[Subset]:
 
 
 def _scores(contest: Contest, subset: Subset, asked: Sequence[str]) -> list[Score]:
-    """Return the scores to rank by. The default is the first that any model has: one that lacks it is not ranked."""
     if asked:
         return [score for name in dict.fromkeys(asked) for score in subset.scores if score.name == name]
+    return scores_to_rank_by(contest, subset)[:1]
+
+
+def scores_to_rank_by(contest: Contest, subset: Subset) -> list[Score]:
+    """Return those that have a direction and that any model has, the default first. One that lacks it is not ranked."""
     stored = [entry.results["scores"][subset.name] for entry in contest.entries]
-    had = (one for one in subset.scores if one.has_direction and any(own.get(one.name) is not None for own in stored))
-    return [next(had, subset.headline)]
+    had = [one for one in subset.scores if one.has_direction and any(own.get(one.name) is not None for own in stored)]
+    return had or [subset.headline]
 
 
-def _rank(contest: Contest, subset: str, score: Score, baseline: str | None) -> Ranking:
+def rank(contest: Contest, subset: str, score: Score, baseline: str | None = None) -> Ranking:
+    """Return one ranking, of models that are known to have had the same test."""
     sign = 0 if not score.has_direction else -1 if score.lower_is_better else 1
     by_seed = {one: [seed.subsets[subset].value(score) for seed in one.seeds] for one in contest.contenders}
     means = {one: mean_if_defined(values) for one, values in by_seed.items()}
@@ -170,6 +176,7 @@ def _rank(contest: Contest, subset: str, score: Score, baseline: str | None) -> 
     base = named or 0
     gaps, margins = seeds.method_gaps([[seed.subsets[subset] for seed in one.seeds] for one in contenders], score)
     corrected, comparisons = differences.corrected(gaps.p, named)
+    intervals = _intervals([one.seeds[0] for one in contenders if len(one.seeds) == 1], subset, score)
     models = [
         RankedModel(
             one,
@@ -177,7 +184,7 @@ def _rank(contest: Contest, subset: str, score: Score, baseline: str | None) -> 
             1 + sum(other > merit[one] for other in merit.values()) if one in merit else None,
             means[one],
             _deviation(by_seed[one]),
-            _around(means[one], margins[at], score) if len(one.seeds) > 1 else _interval(one.seeds[0], subset, score),
+            _around(means[one], margins[at], score) if len(one.seeds) > 1 else intervals[one.seeds[0]],
             None if at == base else _gap(gaps, corrected, (at, base), sign),
         )
         for at, one in enumerate(contenders)
@@ -198,11 +205,18 @@ def _around(mean: float | None, margin: float, score: Score) -> tuple[float, flo
     return mean - float(margin), min(mean + float(margin), ceiling)
 
 
-def _interval(entry: Entry, name: str, score: Score) -> tuple[float, float] | None:
-    stored, subset = entry.results["intervals"][name], entry.subsets[name]
-    if score.name in stored:
-        return stored[score.name] and tuple(stored[score.name])
-    return bootstrap.intervals([(subset, score)])[0]
+def _intervals(entries: Sequence[Entry], name: str, score: Score) -> dict[Entry, tuple[float, float] | None]:
+    """Return the stored ones, or else new ones. Models with the same videos get the same draws, so these share them."""
+    found, alike = {}, defaultdict(list)
+    for entry in entries:
+        stored, subset = entry.results["intervals"][name], entry.subsets[name]
+        if score.name in stored:
+            found[entry] = stored[score.name] and tuple(stored[score.name])
+        else:
+            alike[frozenset(subset.videos), frozenset(subset.strata.items())].append(entry)
+    for some in alike.values():
+        found |= zip(some, bootstrap.intervals([(entry.subsets[name], score) for entry in some]), strict=True)
+    return found
 
 
 def _gap(gaps: Gaps, corrected: np.ndarray, pair: tuple[int, int], sign: int) -> Gap | None:

@@ -11,3 +11,9 @@ def scores_in_words(track: StoredTrack, position: int) -> str:
     if track.is_unread[position]:
         cause = "the benchmark counts this frame without reading it"
     return " · ".join([*scores, cause.replace("_", " ")] if cause else scores)
+
+
+def caption(track: StoredTrack, position: int, asked_for: str) -> str:
+    """Return those words. Where a subject was asked for, they start with the name of the model's last word on it."""
+    words = scores_in_words(track, position)
+    return words if track.name == asked_for else f"{track.name} · {words}"

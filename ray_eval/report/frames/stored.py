@@ -18,6 +18,7 @@ from ray_eval.runs.run import Run, benchmark_of, intact_shards, shard_uris
 from ray_eval.scores import causes
 from ray_eval.scores.frames import Columns, select
 from ray_eval.scores.subsets import Score
+from ray_eval.scores.tracks import Tracks
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -57,11 +58,8 @@ class StoredTrack:
         return {score: None if np.isnan(value) else value for score, value in values.items()}
 
     def worst_position(self) -> int:
-        """Return the frame with the worst first score that was read; of several, that with the most wrong pixels."""
-        columns, score = self.columns, self.curves[0]
-        wrong_pixels = columns["truth_area"] + columns["pred_area"] - 2 * columns["intersection"]
-        badness = np.nan_to_num(columns[score.name] if score.lower_is_better else 1 - columns[score.name])
-        return int(np.lexsort((wrong_pixels, badness, ~self.is_unread))[-1])
+        whole = Tracks(np.zeros(1, np.intp), len(self.frames))
+        return worst_positions(self.columns, self.curves[0], self.is_unread, whole).item()
 
     def cause_at(self, position: int) -> str | None:
         """Return the cause that costs the frame most; None if it loses nothing."""
@@ -71,6 +69,17 @@ class StoredTrack:
         lost = causes.frame_causes(row, row[self.curves[0].name])
         cause = max(lost, key=lambda name: lost[name][0])
         return cause if lost[cause][0] > 0 else None
+
+
+def worst_positions(columns: Columns, score: Score, is_unread: np.ndarray, tracks: Tracks) -> np.ndarray:
+    """Return each track's frame with the worst score that was read; of several, that with the most wrong pixels."""
+    wrong_pixels = columns["truth_area"] + columns["pred_area"] - 2 * columns["intersection"]
+    badness = np.nan_to_num(columns[score.name] if score.lower_is_better else 1 - columns[score.name])
+    is_worst = np.ones(len(badness), bool)
+    for measure in (~is_unread, badness, wrong_pixels, np.arange(len(badness))):
+        left = np.where(is_worst, measure, -np.inf)
+        is_worst = left == np.repeat(np.maximum.reduceat(left, tracks.starts), tracks.lengths)
+    return np.flatnonzero(is_worst) - tracks.starts
 
 
 class StoredTracks:

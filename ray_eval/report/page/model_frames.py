@@ -1,99 +1,76 @@
-"""What the page keeps of one model's frames, which are read once."""
+"""What the page keeps of one model's frames, which are read once.
 
+A take is one of the model's rows of tracks.parquet. Most tracks have one; a model that refines its masks has several.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ray_eval.protocol.clips import TrackKey
-from ray_eval.report.comparison.losses import Frames, Losses, losses_of, read_frames
-from ray_eval.report.comparison.ranking import RankedModel, Ranking
-from ray_eval.scores import causes
-from ray_eval.scores.frames import Columns
-from ray_eval.scores.subsets import Score
-
-COUNTS = ("height", "width", "truth_area", "pred_area", "intersection")
+from ray_eval.report.comparison.contests import Entry
+from ray_eval.report.comparison.losses import TrackMeans, read_frames
+from ray_eval.report.frames.stored import worst_positions
+from ray_eval.scores.frames import Columns, rows_of
 
 
-@dataclass(frozen=True)
-class WorstFrame:
-    video: str
-    track: str
-    key: TrackKey  # as the page names its track
-    frame: str
-    proposal: int  # 0 where there is none
-    counts: tuple[int, ...]  # COUNTS, as stored
-    score: tuple[str, float]
-    cause: str | None
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ModelFrames:
-    ranked: RankedModel
-    losses: Losses
-    rows: dict[TrackKey, int]  # among its tracks, that of each subject's final one
-    starts: np.ndarray  # of each track in `curves`
+    entry: Entry
+    names: list[str]  # by take
+    keys: list[TrackKey]  # by take, the track as all models know it
+    final: dict[TrackKey, int]  # each track's last take
+    takes_in: dict[str, np.ndarray]  # by subset, the take of each of its rows
+    track_means: TrackMeans
+    starts: np.ndarray  # of each take in `curves`
     lengths: np.ndarray
-    means: Columns  # of each curve, by track
+    worst: np.ndarray  # the place of each take's worst frame among its own
+    means: Columns  # of each curve, by take
     curves: Columns  # whole percent, by frame; `absent` is 100 where the object is not there
-    worst: list[WorstFrame]
+
+    def earlier_takes(self, subset: str) -> dict[TrackKey, int]:
+        """Return the takes that count in a subset in the place of their tracks' last."""
+        if len(self.final) == len(self.keys):
+            return {}
+        counting = self.takes_in[subset][self.entry.subsets[subset].shares()[0] > 0].tolist()
+        return {self.keys[take]: take for take in counting if self.final.get(self.keys[take]) != take}
 
 
-def read_models(ranking: Ranking, pictures: int) -> tuple[list[ModelFrames], dict[TrackKey, list[str]]]:
-    """Return each model's curves and worst frames, and the frame names of each track from its earliest start."""
-    models, names = [], dict[TrackKey, list[str]]()
-    for ranked in ranking.models:
-        frames, tracks = read_frames(ranked.entry, ranked.subset), ranked.subset.tracks
-        metrics = ranked.entry.metrics
-        final = metrics.subsets.final_rows(tracks)
-        rows = {key: row for row, key in enumerate(ranked.entry.subjects(tracks)) if final[row]}
-        starts, lengths = frames.tracks.starts.tolist(), frames.tracks.lengths.tolist()
-        for key, row in rows.items():
-            if len(names.get(key, ())) < lengths[row]:
-                names[key] = frames.names.slice(starts[row], lengths[row]).to_pylist()
-        defined = [curve for curve in metrics.curves if not np.isnan(frames.columns[curve.name]).all()]
-        scores = {curve.name: frames.columns[curve.name] for curve in defined}
-        curves = scores | {"absent": frames.columns["truth_area"] == 0}
-        models.append(
-            ModelFrames(
-                ranked,
-                losses_of(ranked.entry, ranked.subset, ranking.score, frames),
-                rows,
-                frames.tracks.starts,
-                frames.tracks.lengths,
-                {name: frames.tracks.mean(column) for name, column in scores.items()},
-                {name: np.rint(100 * np.nan_to_num(column)).astype(np.uint8) for name, column in curves.items()},
-                _worst_frames(frames, tracks, rows, defined[0], pictures),
-            )
-        )
-    return models, names
+def read_model(entry: Entry, subsets: Sequence[str], frame_names: dict[TrackKey, list[str]]) -> ModelFrames:
+    """Return its takes in any of the subsets. `frame_names` gains each track's, from its earliest start so far."""
+    tracks, takes_in = _takes(entry, subsets)
+    frames, metrics, keys = read_frames(entry, tracks), entry.metrics, entry.subjects(tracks)
+    columns, starts, lengths = frames.columns, frames.tracks.starts, frames.tracks.lengths
+    for key, start, length in zip(keys, starts.tolist(), lengths.tolist(), strict=True):
+        if len(frame_names.get(key, ())) < length:
+            frame_names[key] = frames.names.slice(start, length).to_pylist()
+    defined = [curve for curve in metrics.curves if not np.isnan(columns[curve.name]).all()] or metrics.curves[:1]
+    scores = {curve.name: columns[curve.name] for curve in defined}
+    curves = scores | {"absent": columns["truth_area"] == 0}
+    is_unread = metrics.unread(columns) if metrics.unread else np.zeros(len(frames.names), bool)
+    return ModelFrames(
+        entry,
+        tracks["track"].tolist(),
+        keys,
+        {keys[take]: take for take in np.flatnonzero(tracks["is_final"]).tolist()},
+        takes_in,
+        TrackMeans.of(entry, frames),
+        starts,
+        lengths,
+        worst_positions(columns, defined[0], is_unread, frames.tracks),
+        {name: frames.tracks.mean(column) for name, column in scores.items()},
+        {name: np.rint(100 * np.nan_to_num(column)).astype(np.uint8) for name, column in curves.items()},
+    )
 
 
-def _worst_frames(
-    frames: Frames, tracks: Columns, rows: dict[TrackKey, int], score: Score, most: int
-) -> list[WorstFrame]:
-    """Return the worst frame of the worst track of each of the worst videos: one failure's frames all look alike."""
-    columns, values = frames.columns, frames.columns[score.name]
-    wrong_pixels = columns["truth_area"] + columns["pred_area"] - 2 * columns["intersection"]
-    # A frame without a file or without a wrong pixel has nothing to show.
-    badness = (values if score.lower_is_better else 1 - values) * ~columns["missing"] * (wrong_pixels > 0)
-    by_track, worst = frames.tracks.mean(badness), dict[str, WorstFrame]()
-    for key, row in sorted(rows.items(), key=lambda item: -by_track[item[1]]):
-        if len(worst) == most or not by_track[row] > 0:
-            break
-        if key[0] not in worst:
-            own = slice(start := frames.tracks.starts[row], start + frames.tracks.lengths[row])
-            at = int(start + np.lexsort((wrong_pixels[own], badness[own]))[-1])
-            lost = causes.frame_causes(
-                {name: column[at : at + 1] for name, column in columns.items()}, values[at : at + 1]
-            )
-            worst[key[0]] = WorstFrame(
-                key[0],
-                tracks["track"][row],
-                key,
-                frames.names[at].as_py(),
-                int(tracks["proposal"][row]) if "proposal" in tracks else 0,
-                tuple(int(columns[name][at]) for name in COUNTS),
-                (score.name, float(values[at])),
-                None if score.lower_is_better else max(lost, key=lambda name: lost[name][0]),
-            )
-    return list(worst.values())
+def _takes(entry: Entry, subsets: Sequence[str]) -> tuple[Columns, dict[str, np.ndarray]]:
+    """Return the rows of all these subsets, each once; and for each subset, where its own are among them."""
+    places, takes_in, parts = dict[TrackKey, int](), {}, []
+    for name in subsets:
+        tracks, known = entry.subsets[name].tracks, len(places)
+        takes_in[name] = np.array([places.setdefault(key, len(places)) for key in rows_of(tracks, "video", "track")])
+        columns = {column: tracks[column] for column in ("video", "track", "frames")}
+        columns["is_final"] = entry.metrics.subsets.final_rows(tracks)
+        parts.append({column: cells[takes_in[name] >= known] for column, cells in columns.items()})
+    return {column: np.concatenate([part[column] for part in parts]) for column in parts[0]}, takes_in

@@ -1,41 +1,108 @@
 """The pictures that the single file holds."""
 
+import json
 import logging
-from collections.abc import Sequence
+import math
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from statistics import fmean
 from typing import Any
 
+from ray_eval.problems import counted
 from ray_eval.report.frames import drawing
-from ray_eval.report.frames.captions import scores_in_words
+from ray_eval.report.frames.captions import caption
 from ray_eval.report.frames.masks import MasksChanged
-from ray_eval.report.frames.reader import FrameReaders
+from ray_eval.report.frames.reader import FrameReaders, Scene
 from ray_eval.report.page.model_frames import ModelFrames
+from ray_eval.report.page.wanted_frames import WantedFrame
 
 log = logging.getLogger("ray_eval")
 
-_LONGEST_SIDE = 420
+Picture = dict[str, Any]
+
+_LARGEST_SIDE, _SMALLEST_SIDE = 854, 420
+_SAMPLE, _MOST_THREADS = 16, 4
+_VIDEOS_TRIED = 8  # before a model of which no mask could be read is given up
+_PACKING = 1.03  # a picture's bytes in the page, for each of its JSON
 
 
-def pictures_of(models: Sequence[ModelFrames], room: int, readers: FrameReaders) -> dict[str, list[dict[str, Any]]]:
-    """Return the pictures by model's name. Each model gets an equal part of `room` bytes."""
-    drawn: dict[str, list[dict[str, Any]]] = {one.ranked.entry.name: [] for one in models}
-    for run in dict.fromkeys(one.ranked.entry.run for one in models):
-        own = {one.ranked.entry.model: one for one in models if one.ranked.entry.run is run and one.worst}
-        reader, unread = readers.of(run), 0
-        reader.prepare(own, {frame.video for one in own.values() for frame in one.worst})
-        for model, one in own.items():
-            left = room // len(models)
-            for frame in one.worst:
-                try:
-                    scene = reader.scene(reader.track(model, frame.video, frame.track), frame.frame)
-                except MasksChanged:
-                    unread += 1
-                    continue
-                window = drawing.window_around(scene)
-                image = drawing.as_data_uri(drawing.draw(scene, _LONGEST_SIDE, window), scene)
-                if (left := left - len(image) * 3 // 4) >= 0:
-                    about = {"key": frame.key, "frame": frame.frame, "score": frame.score, "cause": frame.cause}
-                    about["caption"] = scores_in_words(scene.track, scene.position)
-                    drawn[one.ranked.entry.name].append(about | {"zoomed": window is not None, "image": image})
-        if unread:
-            log.warning("%d pictures are left out: masks have moved or changed since %s was scored", unread, run.uri)
-    return drawn
+def pictures_of(wanted: Sequence[WantedFrame], room: int, readers: FrameReaders) -> dict[WantedFrame, Picture]:
+    """Return as many of the first as fit into `room` bytes. They are as large as that leaves room for."""
+    painter = _Painter(wanted, readers)
+    drawn = painter.draw(wanted[:_SAMPLE], _LARGEST_SIDE)
+    side, usual = _LARGEST_SIDE, fmean(map(_size, drawn.values())) if drawn else 1
+    if usual * len(wanted) > room:
+        side = max(int(side * math.sqrt(room / (usual * len(wanted)))), _SMALLEST_SIDE)
+    kept, done, left = dict[WantedFrame, Picture](), 0, float(room)
+    while done < len(wanted):
+        batch = wanted[done : done + max(int(left / usual), _SAMPLE)]
+        drawn = painter.draw(batch, side)
+        for one in (one for one in batch if one in drawn):
+            if (left := left - _size(drawn[one])) < 0:
+                break
+            kept[one] = drawn[one]
+        done = len(wanted) if left < 0 else done + len(batch)
+    for uri, count in Counter(one.model.entry.run.uri for one in painter.unread).items():
+        log.warning("left out: %s, as masks have moved or changed since %s was scored", counted(count, "picture"), uri)
+    return kept
+
+
+def _size(picture: Picture) -> float:
+    return _PACKING * len(json.dumps(picture))
+
+
+class _Painter:
+    def __init__(self, wanted: Sequence[WantedFrame], readers: FrameReaders) -> None:
+        self._readers, self.unread = readers, set[WantedFrame]()
+        self._readable, self._failed_videos = set[ModelFrames](), defaultdict[ModelFrames, set[str]](set)
+        for run in dict.fromkeys(one.model.entry.run for one in wanted):
+            own = [one for one in wanted if one.model.entry.run is run]
+            readers.of(run).prepare({one.model.entry.model for one in own}, {one.key[0] for one in own})
+
+    def draw(self, wanted: Iterable[WantedFrame], side: int) -> dict[WantedFrame, Picture]:
+        """Return the pictures of those that can be read. A video's frames are read in a row, as that is quickest."""
+        by_frame = defaultdict(list)
+        for one in sorted(wanted, key=lambda one: one.key):
+            by_frame[one.model.entry.run.benchmark, one.key, one.frame].append(one)
+        pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
+        try:
+            each = pool.map(lambda alike: self._draw_alike(alike, side), by_frame.values())
+            return {one: picture for some in each for one, picture in some.items()}
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _draw_alike(self, wanted: Sequence[WantedFrame], side: int) -> dict[WantedFrame, Picture]:
+        """Models' pictures of one frame stand side by side, so they show the same part of it."""
+        scenes = {one: scene for one in wanted if (scene := self._scene(one))}
+        window = drawing.window_around(*scenes.values())
+        return {
+            one: {
+                "key": (one.key[0], one.name),
+                "frame": one.frame,
+                "caption": caption(scene.track, scene.position, one.name),
+                "zoomed": window is not None,
+                "image": _image(scene, side, window),
+            }
+            for one, scene in scenes.items()
+        }
+
+    def _scene(self, wanted: WantedFrame) -> Scene | None:
+        model, video = wanted.model, wanted.key[0]
+        if model in self._readable or len(self._failed_videos[model]) < _VIDEOS_TRIED:
+            reader = self._readers.of(model.entry.run)
+            try:
+                scene = reader.scene(reader.track(model.entry.model, video, wanted.name), wanted.frame)
+            except MasksChanged:
+                self._failed_videos[model].add(video)
+            else:
+                self._readable.add(model)
+                return scene
+        self.unread.add(wanted)
+        return None
+
+
+def _image(scene: Scene, side: int, window: drawing.Window | None) -> str:
+    """A small frame is not blown up further than its marks need."""
+    return drawing.as_data_uri(drawing.draw(scene, min(side, max(*scene.truth.shape, _SMALLEST_SIDE)), window), scene)

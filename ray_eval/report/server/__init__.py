@@ -14,7 +14,7 @@ from ray_eval.errors import InputError
 from ray_eval.report.comparison.contests import gather
 from ray_eval.report.comparison.sources import Source
 from ray_eval.report.frames.reader import FrameReaders
-from ray_eval.report.page import render_page
+from ray_eval.report.page import SERVED, render_page
 from ray_eval.report.server.panels import Panels
 from ray_eval.report.server.routes import application
 
@@ -26,7 +26,7 @@ def serve(sources: Sequence[Source], models: Collection[str], port: int, announc
     """Serve until Ctrl-C or SIGTERM. The address is announced once any frame can be had at once. Port 0 is any."""
     with _listening(port) as listener, FrameReaders() as readers:
         panels = Panels([entry for contest in gather(sources, models) for entry in contest.entries], readers)
-        page, token = render_page(sources, models, readers, is_served=True), secrets.token_urlsafe(24)
+        page, token = render_page(sources, models, SERVED), secrets.token_urlsafe(24)
         address = f"http://{LOOPBACK}:{listener.getsockname()[1]}/{token}/"
         with contextlib.suppress(KeyboardInterrupt):
             asyncio.run(_until_stopped(application(token, page, panels), listener, lambda: announce(address)))

@@ -6,7 +6,7 @@ from typing import Any
 from ray_eval.errors import RayEvalError
 from ray_eval.report.comparison.contests import Entry
 from ray_eval.report.frames import drawing
-from ray_eval.report.frames.captions import scores_in_words
+from ray_eval.report.frames.captions import caption
 from ray_eval.report.frames.reader import FrameReader, FrameReaders, Scene
 from ray_eval.report.frames.stored import NotInRun
 
@@ -21,15 +21,13 @@ class Panels:
         for run in dict.fromkeys(entry.run for entry in entries):
             readers.of(run).prepare([entry.model for entry in entries if entry.run is run])
 
-    def of(
-        self, models: Sequence[tuple[str, str]], video: str, track: str, frame: str, zoom: bool
-    ) -> list[dict[str, Any]]:
-        """Return a panel for each run's URI and model, as viewer.js reads it. Raises NotInRun for an unknown model."""
-        if not self._readers.keys() >= {*models}:
+    def of(self, sides: Sequence[tuple[str, str, str]], video: str, frame: str, zoom: bool) -> list[dict[str, Any]]:
+        """Return a panel for each run's URI, model and track. Raises NotInRun for an unknown model."""
+        if not all((run, model) in self._readers for run, model, _ in sides):
             raise NotInRun("This report has no such model.")
-        found = [_scene(self._readers[run, model], model, video, track, frame) for run, model in models]
-        window = drawing.window_around(*(one for one in found if isinstance(one, Scene))) if zoom else None
-        return [_panel(one, track, window) if isinstance(one, Scene) else {"problem": one} for one in found]
+        found = [(_scene(self._readers[run, model], model, video, track, frame), track) for run, model, track in sides]
+        window = drawing.window_around(*(one for one, _ in found if isinstance(one, Scene))) if zoom else None
+        return [_panel(one, track, window) if isinstance(one, Scene) else {"problem": one} for one, track in found]
 
 
 def _scene(reader: FrameReader, model: str, video: str, track: str, frame: str) -> Scene | str:
@@ -43,7 +41,4 @@ def _scene(reader: FrameReader, model: str, video: str, track: str, frame: str) 
 def _panel(scene: Scene, track: str, window: drawing.Window | None) -> dict[str, Any]:
     side = min(max(*scene.truth.shape, _SMALLEST_SIDE), _LARGEST_SIDE)
     image = drawing.as_data_uri(drawing.draw(scene, side, window), scene, _QUALITY)
-    caption = scores_in_words(scene.track, scene.position)
-    if scene.track.name != track:  # a subject was asked for, and this is the model's last word on it
-        caption = f"{scene.track.name} · {caption}"
-    return {"image": image, "caption": caption, "zoomed": window is not None}
+    return {"image": image, "caption": caption(scene.track, scene.position, track), "zoomed": window is not None}

@@ -47,10 +47,10 @@ def application(token: str, page: bytes, panels: Panels) -> web.Application:
 
     async def send_frame(request: web.Request) -> web.Response:
         query = request.query
-        runs, models = query.getall("run", []), query.getall("model", [])
-        if not (0 < len(runs) == len(models) <= _MOST_MODELS and {"video", "track", "frame"} <= query.keys()):
-            raise web.HTTPBadRequest(text="Give a video, a track and a frame, and one or two runs, each with a model.")
-        wanted = [*zip(runs, models, strict=True)], query["video"], query["track"], query["frame"]
+        runs, models, tracks = (query.getall(name, []) for name in ("run", "model", "track"))
+        if not (0 < len(runs) == len(models) == len(tracks) <= _MOST_MODELS and {"video", "frame"} <= query.keys()):
+            raise web.HTTPBadRequest(text="Give a video, a frame and one or two runs, each with a model and a track.")
+        wanted = [*zip(runs, models, tracks, strict=True)], query["video"], query["frame"]
         try:
             return web.json_response(await asyncio.to_thread(panels.of, *wanted, query.get("zoom") == "1"))
         except NotInRun as error:

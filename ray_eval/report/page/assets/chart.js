@@ -9,7 +9,7 @@ const causeEntries = (causes) => causes.map((cause) => [words(cause), CAUSE_COLO
 
 /** The width for each of `count` charts side by side in this element. They stack where that would be too narrow. */
 function widthIn(id, count = 1) {
-  const whole = byId(id).clientWidth, abreast = Math.max(1, Math.min(count, Math.floor(whole / 380)));
+  const whole = Math.max(byId(id).clientWidth, 280), abreast = Math.max(1, Math.min(count, Math.floor(whole / 380)));
   return Math.floor((whole - 16 * (abreast - 1)) / abreast) - 1;
 }
 

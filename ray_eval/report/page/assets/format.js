@@ -24,10 +24,11 @@ function number(score, value) {
   return text.replace("-", Number(text) === 0 ? "" : "−");
 }
 
-const signed = (score, value) => (value == null ? "–" : (value < 0 ? "−" : "+") + number(score, Math.abs(value)));
+const signed = (score, value) => (value == null ? "–" : (value < 0 ? "−" : value > 0 ? "+" : "") + number(score, Math.abs(value)));
 
-/** A word as a shell takes it, for the commands that the page suggests. */
+/** A word as a shell takes it. */
 const quoted = (word) => (/^[\w./:=@+-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+const command = (...parts) => ["ray-eval", ...parts].map(quoted).join(" ");
 
 /** A map from each name to its label for an axis. Long ones lose their middle, unless two would then be alike. */
 function labelsFor(names, room) {

@@ -19,15 +19,14 @@ function gapOf({ subset, score }, model, baseline) {
   return {
     difference, p, corrected,
     interval: margin == null ? null : [difference - margin, difference + margin],
-    verdict: !isReal ? "unclear" : signOf(score) * difference > 0 ? "better" : "worse",
+    verdict: difference === 0 ? "tie" : !isReal ? "unclear" : signOf(score) * difference > 0 ? "better" : "worse",
   };
 }
 
 /** What to say in place of tests and moves that the file does not hold. */
 function noStudyNote({ board, subset, score }) {
-  const command = ["ray-eval", "compare", ...board.runs, "--subset", subset.name, "--score", score].map(quoted);
-  return [`To stay small, this file has no tests or ${board.unit}s' scores for ${score} on ${subset.name}. They come from `,
-    element("code", {}, command.join(" "))];
+  return [`To stay small and quick, this page has no tests or ${board.unit}s' scores for ${score} on ${subset.name}. They come from `,
+    element("code", {}, command("compare", ...board.runs, "--subset", subset.name, "--score", score))];
 }
 
 function drawLead(view) {

@@ -1,6 +1,6 @@
-// The chosen model's tracks, as a table and as pictures of the worst.
+// The chosen model's tracks, as a table.
 
-const MOST_ROWS = 300, MOST_PICTURES = 8;
+const MOST_ROWS = 300;
 
 /** A value of `view.sort` is a column's id, after a minus if the largest come first. */
 const worstFirst = (id, score) => (signOf(score) < 0 ? `-${id}` : id);
@@ -111,31 +111,3 @@ function drawTracks(view) {
   drawTimeline(view, track);
   drawPictures(view, rows);
 }
-
-/** The worst frames of the table's first tracks. Unless there are few videos, each gets one: its frames look alike. */
-function drawPictures(view, tracks) {
-  const { board, model } = view;
-  const held = tracks.map((track) => ({ track, ...picturesOf(view, model, track).get(worstFrameOf(view, model, track)) }))
-    .filter(({ image }) => image);
-  const firsts = d3.groups(held, ({ key }) => key[0]).map(([, [first]]) => first);
-  const chosen = new Set([...new Set([...firsts, ...held])].slice(0, MOST_PICTURES));
-  const figure = ({ track, key, frame, caption, zoomed, image }) => {
-    const about = [framesOf(board, track).length > 1 && `frame ${frame}`, caption, zoomed && "zoomed"].filter(Boolean);
-    const picture = element("img", { src: image, alt: `True and predicted pixels of ${trackName(key)}` });
-    return element("figure", {},
-      action(`picture ${track}`, picture, () => choose({ track, frame })),
-      element("figcaption", {}, bold(trackName(key)), wordsOf(board, track), about.join(" · ")));
-  };
-  const command = ["ray-eval", "report", ...board.runs, "--serve"].map(quoted).join(" ");
-  fill("frames-title", `Worst frames of ${model.short}`);
-  fill("pictures", held.filter((one) => chosen.has(one)).map(figure));
-  fill("picture-note", report.isServed ? "Click a worst frame in the table, or any point of a curve, to open it." : [
-    held.length < tracks.length
-      ? `This file has the worst frame of ${held.length} of these ${counted(tracks.length, "track")}. The others ` +
-        "had no room, or their masks have moved or changed since they were scored. "
-      : "These follow the table above. ",
-    "For any frame, run ", element("code", {}, command),
-  ]);
-}
-
-const wordsOf = (board, track) => (board.texts[track] ? element("q", { dir: "auto" }, board.texts[track]) : null);

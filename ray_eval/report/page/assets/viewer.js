@@ -1,20 +1,5 @@
-// The viewer: a dialog with one frame of the chosen model beside the rival's. It builds its own elements.
-//
-// Call drawViewer(view) whenever one of these changes:
-//   view.frame      the name of a frame of the track; the dialog is open unless this is null
-//   view.track      its place in view.board.tracks
-//   view.model, view.baseline, view.board
-// It asks for another frame, or to be closed, by choose({ frame }, { replace }). `replace` is true for steps, which
-// should not each become an entry of the browser's history.
-//
-// Of the page's data it reads:
-//   report.isServed     whether a server answers `frame?...` beside the page
-//   report.colours      drawing.COLOURS
-//   board.tracks        [video, track] for each track; board.texts, if there, has each one's expression
-//   board.frameLists, board.frameListOf
-//   model.label
-//   model.source        { run, model }: the URI of its run, and the name that it has there
-//   model.pictures      [{ key: [video, track], frame, image, caption, zoomed }], those in the file
+// The viewer: a dialog with one frame of the chosen model beside the rival's. It is open unless `view.frame` is null.
+// Steps replace the current entry of the browser's history, so that Back closes it.
 
 const FRAME_MILLISECONDS = 100, FRAMES_AHEAD = 4, ANSWERS_KEPT = 64;
 const viewer = {
@@ -22,24 +7,23 @@ const viewer = {
   turn: 0, // counts the calls of drawViewer, so that one which has waited can tell that it is out of date
 };
 
-const viewedFrames = ({ board, track }) => board.frameLists[board.frameListOf[track]];
+const viewedFrames = ({ board, track }) => framesOf(board, track);
 const viewedModels = ({ model, baseline }) => (model === baseline ? [model] : [model, baseline]);
-const isViewed = (view) => ["track", "model", "baseline"].every((name) => viewer.view?.[name] === view[name]);
-const shellWord = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+const isViewed = (view) => ["subset", "track", "model", "baseline"].every((name) => viewer.view?.[name] === view[name]);
 
 async function drawViewer(view) {
   const { dialog, title, text, slider, place, panels, play, zoom } = (viewer.parts ??= buildViewer());
   const turn = ++viewer.turn;
   if (view.frame == null || view.track == null) {
+    if (viewer.view) viewer.answers.clear();
     Object.assign(viewer, { view: null, isPlaying: false });
-    viewer.answers.clear();
     return dialog.close();
   }
   if (!isViewed(view)) panels.replaceChildren();
   viewer.view = view = { ...view };
   const frames = viewedFrames(view), at = frames.indexOf(view.frame), stops = viewerStops(view);
-  title.textContent = view.board.tracks[view.track].join("/");
-  text.textContent = view.board.texts?.[view.track] ?? "";
+  title.textContent = trackName(keyOf(view, view.model, view.track));
+  text.textContent = view.board.texts[view.track];
   Object.assign(slider, { max: frames.length - 1, value: at, disabled: frames.length < 2 });
   place.textContent = `frame ${view.frame}${at < 0 ? "" : ` · ${at + 1} of ${frames.length}`}`;
   Object.assign(play, { textContent: viewer.isPlaying ? "Pause" : "Play", disabled: stops.length < 2 });
@@ -77,36 +61,32 @@ async function fillPanels(view) {
 function viewerStops(view) {
   const frames = viewedFrames(view), all = frames.map((_, at) => at);
   if (report.isServed) return all;
-  const held = new Set(viewedModels(view).flatMap((model) => picturesOfTrack(view, model).map((one) => one.frame)));
+  const held = new Set(viewedModels(view).flatMap((model) => [...picturesOf(view, model, view.track).keys()]));
   return all.filter((at) => held.has(frames[at]));
-}
-
-function picturesOfTrack({ board, track }, model) {
-  const [video, name] = board.tracks[track];
-  return model.pictures.filter(({ key }) => key[0] === video && key[1] === name);
 }
 
 /** For each model, { image, caption, zoomed }; or { problem }, with any commands that would help. */
 function embeddedPanels(view) {
   return viewedModels(view).map((model) => {
-    const picture = picturesOfTrack(view, model).find(({ frame }) => frame === view.frame);
+    const picture = picturesOf(view, model, view.track).get(view.frame);
     if (picture) return picture;
-    const runs = new Set(view.board.models.map((one) => one.source.run));
-    const [video, track] = view.board.tracks[view.track], { run, model: name } = model.source;
+    const [video, track] = keyOf(view, model, view.track), { run, model: name } = model.source;
     const choices = ["--model", name, "--video", video, "--track", track, "--frame", view.frame, "--out", "frame.png"];
-    const commands = [["report", ...runs, "--serve"], ["show", run, ...choices]];
     return {
       problem: "This file has no picture of this frame. The first command opens any frame; the second draws this one.",
-      commands: commands.map((words) => ["ray-eval", ...words].map(shellWord).join(" ")),
+      commands: [command("report", ...view.board.runs, "--serve"), command("show", run, ...choices)],
     };
   });
 }
 
-/** The same from the server. Answers are kept while the dialog is open, but failures are asked for again. */
-function servedPanels(view, frame) {
-  const [video, track] = view.board.tracks[view.track], models = viewedModels(view), { answers } = viewer;
-  const query = new URLSearchParams({ video, track, frame, zoom: Number(viewer.isZoomed) });
-  for (const { source } of models) for (const name of ["run", "model"]) query.append(name, source[name]);
+/** The same from the server. The latest answers are kept, but failures are asked for again. */
+function servedPanels(view, frame, models = viewedModels(view), isZoomed = viewer.isZoomed) {
+  const [video] = view.board.tracks[view.track], { answers } = viewer;
+  const query = new URLSearchParams({ video, frame, zoom: Number(isZoomed) });
+  for (const model of models) {
+    const choices = { ...model.source, track: keyOf(view, model, view.track)[1] };
+    for (const [name, value] of Object.entries(choices)) query.append(name, value);
+  }
   const address = `frame?${query}`;
   const ask = async () => {
     try {

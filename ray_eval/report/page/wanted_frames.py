@@ -1,0 +1,109 @@
+"""Which frames the page's tables point to, in the order in which a reader will come to them."""
+
+import itertools
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from ray_eval.protocol.clips import TrackKey
+from ray_eval.report.comparison.losses import Breakdown
+from ray_eval.report.page.board import Board, Study
+from ray_eval.report.page.model_frames import ModelFrames
+from ray_eval.scores.sizes import size_classes
+
+_IN_GALLERY, _LOSING_BARS, _GAINING_BARS = 8, 20, 8  # as in tracks.js and duel.js
+
+_T = TypeVar("_T")
+_Lead = tuple[str, TrackKey]  # a subset, and a track that a click brings to the top of its table
+
+
+@dataclass(frozen=True)
+class WantedFrame:
+    model: ModelFrames
+    key: TrackKey  # the track as all models know it
+    name: str  # that of an earlier take, or else the track's
+    frame: str
+
+
+def in_turn(each: Iterable[Iterable[_T]]) -> Iterator[_T]:
+    """Yield the first of each, then the second of each, and so on."""
+    return (one for some in itertools.zip_longest(*each) for one in some if one is not None)
+
+
+def wanted_frames(board: Board, further: Sequence[Study], kept: Collection[TrackKey]) -> Iterator[WantedFrame]:
+    """Yield the worst frame of each model's kept tracks, and its default rival's view of it. Some come twice."""
+    return in_turn(_of_model(board, further, kept, at) for at in range(len(board.models)))
+
+
+def _of_model(board: Board, further: Sequence[Study], kept: Collection[TrackKey], at: int) -> Iterator[WantedFrame]:
+    rival_at = 0 if at else min(1, len(board.models) - 1)
+    own, rival = board.models[at], board.models[rival_at]
+    earlier = {(one, name): one.earlier_takes(name) for one in (own, rival) for name in board.subsets}
+
+    def pair(subset: str, key: TrackKey) -> list[WantedFrame]:
+        takes = {one: earlier[one, subset].get(key, one.final.get(key)) for one in (own, rival)}
+        if key not in kept or (own_take := takes[own]) is None:
+            return []
+        from_end = own.lengths[own_take] - own.worst[own_take]  # models may start a track late, but end it together
+        frame = board.frame_names[key][-from_end]
+        return [
+            WantedFrame(one, key, one.names[take] if key in earlier[one, subset] else key[1], frame)
+            for one, take in takes.items()
+            if take is not None and from_end <= one.lengths[take]
+        ]
+
+    worst_first = list(dict.fromkeys([*_worst_first(board.main, at), *board.keys]))
+    for lead in _leads(board, further, worst_first, at, rival_at):
+        yield from pair(*lead)
+    others = [(board.ranking.subset, key) for key in worst_first]
+    others += [(name, key) for name in board.subsets for key in worst_first if key in earlier[own, name]]
+    for side in (slice(0, 1), slice(1, 2)):
+        yield from (wanted for lead in others for wanted in pair(*lead)[side])
+
+
+def _leads(board: Board, further: Sequence[Study], worst_first: list[TrackKey], at: int, rival: int) -> Iterator[_Lead]:
+    """Yield the gallery's tracks, and then the first behind each number and bar of the model."""
+    whole, own, tracks = board.ranking.subset, board.models[at], board.main.losses[at].tracks
+    firsts = {key[0]: key for key in reversed(worst_first)}
+    yield from ((whole, key) for key in [key for key in worst_first if firsts[key[0]] == key][:_IN_GALLERY])
+
+    def first_of(members: Collection[TrackKey]) -> list[TrackKey]:
+        return list(itertools.islice((key for key in worst_first if key in members), 1))
+
+    keys, classes = list(tracks.places), size_classes(own.track_means.sizes)
+    groups = [{key for key, take in own.final.items() if classes[take] == size} for size in np.unique(classes)]
+    groups += [set(group.tracks) for some in board.wording[at].by_kind.values() for group in some]
+    yield from in_turn(
+        [
+            ((whole, key) for key in _moved_most(board.main, at, rival)),
+            ((whole, keys[np.nan_to_num(lost).argmax()]) for lost in tracks.causes.values() if np.nansum(lost)),
+            ((whole, key) for members in groups for key in first_of(members)),
+            ((study.ranking.subset, _worst_first(study, at)[0]) for study in further),
+            ((name, key) for name, members in board.members.items() for key in first_of(members)),
+        ]
+    )
+
+
+def _merits(study: Study, breakdown: Breakdown) -> np.ndarray:
+    return -breakdown.values if study.ranking.score.lower_is_better else breakdown.values
+
+
+def _worst_first(study: Study, at: int) -> list[TrackKey]:
+    keys = list(study.losses[at].tracks.places)
+    return [keys[row] for row in np.argsort(_merits(study, study.losses[at].tracks), kind="stable")]
+
+
+def _moved_most(study: Study, at: int, rival: int) -> list[TrackKey]:
+    """Return, for each bar of the head to head, the track in its video that did worst against the rival."""
+
+    def by_gain(own: Breakdown, base: Breakdown) -> list:
+        ours, theirs = _merits(study, own), _merits(study, base)
+        gains = {key: ours[row] - theirs[base.places[key]] for key, row in own.places.items() if key in base.places}
+        return sorted((key for key, gain in gains.items() if not np.isnan(gain)), key=gains.__getitem__)
+
+    own, base = study.losses[at], study.losses[rival]
+    videos, firsts = by_gain(own.videos, base.videos), {key[0]: key for key in by_gain(own.tracks, base.tracks)[::-1]}
+    bars = in_turn([videos[:_LOSING_BARS], videos[::-1][:_GAINING_BARS]])
+    return [firsts[video] for video in bars if video in firsts]
