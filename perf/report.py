@@ -63,7 +63,9 @@ def write(out):
                 tracks = [track(video, label + 1, skill, rng) for video in videos for label in range(OBJECTS)]
                 counts = {name: Counts(ShardRemarks(), tracks)}
                 shards += store_shard([counts], {name: key}, settings, out, folder.fence).values()
-            reduced = reduce_model(name, record, shards, Grouping(), settings, out, folder.fence)
+            reduced = reduce_model(
+                name, record, shards, Grouping(), SHARDS * VIDEOS_PER_SHARD, settings, out, folder.fence
+            )
             folder.record(name, replace(record, files=reduced.files))
         publish(out, folder.manifest, [], folder.fence)
 

@@ -76,10 +76,11 @@ class Masks:
     def pixels_of(self, index: int, value: int) -> np.ndarray:
         """Return where one mask has this value, as booleans. Its runs may overlap."""
         (height, width), runs = self.sizes[index], self[index]
-        runs, edges = runs[runs[:, VALUE] == value], np.zeros((height, width + 1), np.int16)
-        np.add.at(edges, (runs[:, Y], runs[:, START]), 1)
-        np.add.at(edges, (runs[:, Y], runs[:, STOP]), -1)
-        return edges.cumsum(1, np.int16)[:, :-1] > 0
+        runs = runs[runs[:, VALUE] == value].astype(np.int64)
+        edges = (runs[:, Y, None] * width + runs[:, START : STOP + 1]).ravel()
+        order = np.argsort(edges, kind="stable")
+        depths = np.concatenate([[0], np.tile([1, -1], len(runs))[order].cumsum()])
+        return np.repeat(depths > 0, np.diff(edges[order], prepend=0, append=height * width)).reshape(height, width)
 
     def keep(self, wanted: np.ndarray) -> "Masks":
         """Return the masks with only the runs for which `wanted` is true."""

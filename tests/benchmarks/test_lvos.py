@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 from support import cases, datasets, lvos
 from support.lvos import frame_range
-from support.scoring import has, strips
+from support.scoring import comparison_text, has, strips
 from support.sweeps import command, cut_small
 
 from ray_eval import Evaluator, InputError
-from ray_eval.report.comparison import comparison_text
 from ray_eval.report.score_table import score_table
 
 IDS = strips(*["11.2."] * 5)

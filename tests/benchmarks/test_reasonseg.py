@@ -10,7 +10,8 @@ from support.reasonseg import box
 from support.scoring import has
 
 from ray_eval import Evaluator
-from ray_eval.report.page import pictures, write_report
+from ray_eval.report.frames import drawing
+from ray_eval.report.page import write_report
 
 SIZE = 10, 20
 
@@ -111,9 +112,9 @@ def test_names_pair_whole(folder, refused, pred):
 def test_the_report_draws_on_the_photo_as_it_is_turned(folder, score, monkeypatch):
     """The stored photo is white at the top. A quarter turn clockwise puts that on the right."""
     photo, exif, backdrops = np.zeros(SIZE[::-1], np.uint8), Image.Exif(), []
-    photo[:10], exif[0x0112], backdrop = 255, 6, pictures._backdrop
+    photo[:10], exif[0x0112], backdrop = 255, 6, drawing._backdrop
     Image.fromarray(photo).save(folder / "1_o.jpg", exif=exif)
-    monkeypatch.setattr(pictures, "_backdrop", lambda *given: backdrops.append(backdrop(*given)))
+    monkeypatch.setattr(drawing, "_backdrop", lambda *given: backdrops.append(backdrop(*given)))
     write_report([score("reasonseg").run])
     [grey] = backdrops
     assert grey[:, :100].max() < 30 and grey[:, -100:].min() > 220

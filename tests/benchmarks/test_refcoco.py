@@ -9,11 +9,10 @@ from click.testing import CliRunner
 from PIL import Image
 from support import cases, datasets, refcoco
 from support.refcoco import annotation, box, reference
-from support.scoring import has
+from support.scoring import comparison_text, has
 
 import ray_eval
 from ray_eval.cli import commands
-from ray_eval.report.comparison import comparison_text
 from ray_eval.report.score_table import score_table
 
 SIZES = {7: (10, 20), 8: (20, 20)}

@@ -9,7 +9,6 @@ from support.s3 import upload
 
 import ray_eval
 from ray_eval.errors import InputError
-from ray_eval.report.comparison import comparison_text
 
 FORMATS = ["table", "markdown", "latex", "csv", "json"]
 
@@ -56,7 +55,6 @@ def test_lower_is_better_and_ties_share_a_rank(rankings, sweep):
 
 def test_the_default_output_says_why(cli, sweep):
     text = cli("compare", sweep.uri)
-    assert text == comparison_text([sweep]) + "\n"
     assert "v5 -100.0 wrong thing" in text
     assert next(line for line in text.splitlines() if line.startswith("hidden")).split()[4] == "stays"
     assert "v7 +40.0 baseline: too little" in cli("compare", sweep.uri, "--baseline", "thin", "--score", "J")

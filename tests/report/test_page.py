@@ -14,17 +14,30 @@ from PIL import Image
 
 from ray_eval.errors import InputError
 from ray_eval.report import page
+from ray_eval.report.comparison.sources import of_run
 from ray_eval.report.frames.drawing import COLOURS
+from ray_eval.report.page import page_data
 from ray_eval.report.page.steps import series_of
 
 
-def boards(uri):
-    [packed] = re.findall(r'<script id="data"[^>]*>([^<]*)', Path(uri).read_text("utf-8"))
-    return json.loads(gzip.decompress(base64.b64decode(packed)))["boards"]
+def packed(uri, part="data"):
+    [text] = re.findall(f'<script id="{part}"[^>]*>([^<]*)', Path(uri).read_text("utf-8"))
+    return text
+
+
+def unpacked(uri, part="data"):
+    return json.loads(gzip.decompress(base64.b64decode(packed(uri, part))))
 
 
 def pictures(run):
-    return {model["name"]: model["pictures"] for model in boards(page.write_report([run]))[0]["models"]}
+    """By model, those of the first board."""
+    uri = page.write_report([run])
+    names = [model["name"] for model in unpacked(uri)["boards"][0]["models"]]
+    return dict(zip(names, unpacked(uri, "picture-data")[0], strict=True))
+
+
+def places(some):
+    return [(*one["key"], one["frame"]) for one in some]
 
 
 def pixels(picture):
@@ -32,7 +45,7 @@ def pixels(picture):
 
 
 def test_where_it_is_written(cli, sweep, tmp_path):
-    assert page.write_report([sweep]) == f"{sweep.uri}/report.html"
+    assert page.write_page([of_run(sweep)]) == f"{sweep.uri}/report.html"
     for out, file in (("a.html", "a.html"), ("folder", "folder/report.html")):
         cli("report", sweep.uri, "--out", tmp_path / out)
         assert (tmp_path / file).read_bytes() == Path(sweep.uri, "report.html").read_bytes()
@@ -42,16 +55,26 @@ def test_where_it_is_written(cli, sweep, tmp_path):
 
 def test_a_picture_shows_the_counted_pixels(sweep):
     found = pictures(sweep)
-    assert found["exact"] == []
-    assert [(one["key"], one["cause"]) for one in found["stays"]] == [(["v0", "1"], "ghost")]
+    assert (found["stays"][0]["key"], found["stays"][0]["caption"]) == (["v0", "1"], "J 0.0 · F 0.0 · ghost")
     areas = {name: (pixels(found["thin"][0]) == colour).all(2).sum() for name, colour in COLOURS.items()}
     assert (found["thin"][0]["key"], areas["too much"]) == (["v7", "1"], 0)
     assert areas["too little"] / areas["overlap"] == pytest.approx(8 / 12, rel=0.03)
 
 
-def test_every_benchmark_gets_all_its_pictures(any_benchmark, caplog):
-    for board in boards(page.write_report([any_benchmark])):
-        assert all(model["pictures"] for model in board["models"])
+def test_the_file_fills_its_room_with_the_worst_frames_first(sweep, monkeypatch):
+    whole = pictures(sweep)
+    assert all(("v0", "1", "00004") in places(some) and len(some) == 9 for some in whole.values())  # for any rival
+    file = Path(sweep.uri, "report.html")
+    without = file.stat().st_size - len(packed(file, "picture-data"))
+    monkeypatch.setattr(page, "PAGE_BYTES", without + len(json.dumps(whole)) // 2)
+    cut = pictures(sweep)
+    assert file.stat().st_size <= page.PAGE_BYTES
+    assert all(0 < len(cut[name]) < 9 and places(cut[name]) == places(whole[name])[: len(cut[name])] for name in cut)
+
+
+def test_every_benchmark_gets_its_pictures(any_benchmark, caplog):
+    uri = page.write_page([of_run(any_benchmark)], effort=page.Effort(pictures=16, work=0))
+    assert all(some for board in unpacked(uri, "picture-data") for some in board)
     assert "left out" not in caplog.text
 
 
@@ -67,18 +90,21 @@ def test_masks_that_moved_or_changed_get_no_pictures(own_bench, tmp_path, caplog
     root, run = own_bench.root, own_bench.score(tmp_path / "run", ["thin", "stays", "strays"])
     shutil.rmtree(root / "stays")
     shutil.copytree(root / "exact/v7", root / "thin/v7", dirs_exist_ok=True)
-    assert {name: len(some) for name, some in pictures(run).items()} == {"thin": 7, "stays": 0, "strays": 8}
-    assert "2 pictures are left out" in caplog.text
+    assert {name: len(some) for name, some in pictures(run).items()} == {"thin": 8, "stays": 0, "strays": 9}
+    assert "left out: 10 pictures" in caplog.text
     shutil.rmtree(root / "truth")
     assert not any(pictures(run).values())
 
 
 def test_detail_gives_way_to_the_size_limit(sweep, tmp_path, monkeypatch, caplog):
     whole = page.write_report([sweep], str(tmp_path / "whole.html"))
-    [packed] = re.findall(r'<script id="data"[^>]*>([^<]*)', Path(whole).read_text("utf-8"))
-    monkeypatch.setattr(page, "_DATA_BYTES", len(packed) - 100)
-    [board] = boards(cut := page.write_report([sweep], str(tmp_path / "cut.html")))
-    assert Path(cut).stat().st_size <= Path(whole).stat().st_size - 100
+    monkeypatch.setattr(page_data, "DATA_BYTES", len(packed(whole)) - 100)
+    [board] = unpacked(page.write_report([sweep], str(tmp_path / "fewer.html")))["boards"]
+    assert (len(board["tracks"]), bool(board["subsets"][1]["studies"]), caplog.text) == (8, True, "")
+    bare = page.write_page([of_run(sweep)], str(tmp_path / "bare.html"), effort=page.Effort(pictures=0, work=0))
+    monkeypatch.setattr(page_data, "DATA_BYTES", len(packed(bare)) - 100)
+    [board] = unpacked(cut := page.write_report([sweep], str(tmp_path / "cut.html")))["boards"]
+    assert len(packed(cut)) <= page_data.DATA_BYTES
     assert (board["tracks"][0], board["allTracks"]) == (["v5", "1"], 8)
     assert "hardest videos only" in caplog.text
 

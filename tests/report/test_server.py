@@ -34,8 +34,8 @@ def get(address, path, method="GET", **headers):
 
 
 def frame_path(run, *models, **changed):
-    query = {"video": "v3", "track": "1", "frame": "00002", "run": [run] * len(models), "model": models} | changed
-    return f"/~/frame?{urlencode(query, doseq=True)}"
+    query = {"video": "v3", "frame": "00002", "model": models, "run": [run] * len(models), "track": ["1"] * len(models)}
+    return f"/~/frame?{urlencode(query | changed, doseq=True)}"
 
 
 def test_a_frame_comes_beside_the_rivals(address, sweep):

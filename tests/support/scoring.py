@@ -9,6 +9,8 @@ import pytest
 
 import ray_eval
 from ray_eval.errors import InputError
+from ray_eval.report.comparison import compare
+from ray_eval.report.comparison.sources import of_run
 
 
 @dataclass(frozen=True)
@@ -83,3 +85,8 @@ def has(found, expected):
     """Asserts that the expected scores are among those found."""
     some = {name: found[name] for name in expected}
     assert some == pytest.approx(expected, abs=1e-12), f"{some} is not {expected}"
+
+
+def comparison_text(runs):
+    """What `ray-eval compare` prints for these runs by default."""
+    return compare([of_run(run) for run in runs])

@@ -60,7 +60,10 @@ def window_around(*scenes: Scene) -> Window | None:
 def as_data_uri(picture: Image.Image, scene: Scene, quality: int = 55) -> str:
     """Return the scene's picture as a WebP file, in a form that a page can hold. Without a photo it is lossless."""
     file = io.BytesIO()
-    picture.save(file, "WEBP", lossless=scene.photo is None, quality=quality, method=2)
+    if scene.photo is None:
+        picture.save(file, "WEBP", lossless=True, quality=0, method=0)  # the least effort: these are small anyway
+    else:
+        picture.save(file, "WEBP", quality=quality, method=2)
     return f"data:image/webp;base64,{base64.b64encode(file.getvalue()).decode()}"
 
 

@@ -87,7 +87,7 @@ class StoredTracks:
 
     def __init__(self, run: Run, manifest: Manifest) -> None:
         self._run, self._manifest, self._metrics = run, manifest, benchmark_of(run).metrics
-        self._shard_of: dict[str, int] = {}  # by video. Shards are cut from the truth alone, so all models share this
+        self._videos_in: dict[int, set[str]] = {}  # by shard. Those are cut from the truth alone, so models share this
         self._columns = functools.cache(lambda: arrow.columns(run.tracks))
         self._names = functools.cache(self._read_names)
         self._uris = functools.cache(self._list_shards)
@@ -122,9 +122,9 @@ class StoredTracks:
     def prepare(self, model: str) -> None:
         """Learn which shard holds each video, and where this model's shards lie."""
         self._names(model)
-        shards = range(len(self._uris(model)))
-        for shard in set(shards).difference(self._shard_of.values()):
-            self._shard(model, shard)
+        for shard in range(len(self._uris(model))):
+            if shard not in self._videos_in:
+                self._shard(model, shard)
 
     def _no_scores(self, model: str) -> str:
         run = self._run
@@ -160,24 +160,33 @@ class StoredTracks:
         table, metadata = arrow.read_intact(data, without=("model", "video", "track"))
         places, start = {}, 0
         for video, track, length in json.loads(metadata)["tracks"]:
-            places[video, track], self._shard_of[video] = slice(start, start + length), shard
+            places[video, track] = slice(start, start + length)
             start += length
+        self._videos_in[shard] = {video for video, _ in places}
         return table, places
 
     def _read_track(self, model: str, row: int) -> StoredTrack:
         video, name = self._columns()["video"][row], self._columns()["track"][row]
-        shards = range(len(self._uris(model)))
-        for shard in sorted(shards, key=lambda shard: shard != self._shard_of.get(video)):
-            table, places = self._shard(model, shard)
-            if (video, name) in places:
-                break
-        else:
-            raise InputError(f"{self._run.uri} changed while it was read. Wait until its scoring has finished.")
-        own, metrics = table[places[video, name]], self._metrics
+        own, metrics = self._frame_rows(model, (video, name), self._columns()["frames"][row]), self._metrics
         frames, columns = own["frame"].to_pylist(), arrow.columns(own.drop_columns(["frame"]))
         curves = tuple(curve for curve in metrics.curves if not np.isnan(columns[curve.name]).all())
         unread = metrics.unread(columns) if metrics.unread else np.zeros(len(frames), bool)
         return StoredTrack(model, video, name, self._text(row), frames, columns, curves or metrics.curves[:1], unread)
+
+    def _frame_rows(self, model: str, key: TrackKey, count: int) -> "pa.Table":
+        """A shard holds whole videos, but the first format could cut a track between shards."""
+        import pyarrow as pa
+
+        parts = {}
+        for shard in sorted(
+            range(len(self._uris(model))), key=lambda shard: key[0] not in self._videos_in.get(shard, ())
+        ):
+            table, places = self._shard(model, shard)
+            if key in places:
+                parts[shard] = table[places[key]]
+                if sum(map(len, parts.values())) == count:
+                    return pa.concat_tables(parts[shard] for shard in sorted(parts))
+        raise InputError(f"{self._run.uri} changed while it was read. Wait until its scoring has finished.")
 
 
 def _offer(wanted: str, known: Collection[str]) -> str:

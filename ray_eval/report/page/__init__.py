@@ -1,7 +1,7 @@
 """`ray-eval report`: one HTML file with its data, scripts and pictures inside."""
 
 import json
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import resources
 
@@ -11,15 +11,14 @@ from ray_eval.report.comparison.contests import gather
 from ray_eval.report.comparison.ranking import rank_all
 from ray_eval.report.comparison.sources import Source, of_run
 from ray_eval.report.frames.drawing import COLOURS
-from ray_eval.report.frames.reader import FrameReaders
-from ray_eval.report.page.board import Board, Study, further_studies
+from ray_eval.report.page.board import Board, further_studies
 from ray_eval.report.page.destination import destination, write_to
 from ray_eval.report.page.model_frames import ModelFrames
 from ray_eval.report.page.packing import compressed
 from ray_eval.report.page.page_data import fitted
 from ray_eval.report.page.pictures import Picture, pictures_of
-from ray_eval.report.page.ranking_data import Detail, hardest
-from ray_eval.report.page.wanted_frames import WantedFrame, in_turn, wanted_frames
+from ray_eval.report.page.ranking_data import hardest
+from ray_eval.report.page.wanted_frames import WantedFrames, most_wanted
 from ray_eval.runs.run import Run
 from ray_eval.version import __version__
 
@@ -38,7 +37,7 @@ class Effort:
     work: float  # on further studies, in estimated seconds
 
 
-THOROUGH, QUICK, SERVED = Effort(2000, 4), Effort(120, 0.5), Effort(0, 4)
+THOROUGH, QUICK, SERVED = Effort(4000, 4), Effort(120, 0.5), Effort(0, 4)
 
 
 def write_report(runs: Sequence[Run], out: str | None = None) -> str:
@@ -73,33 +72,16 @@ def render_page(sources: Sequence[Source], models: Collection[str], effort: Effo
         "script": "\n".join(_asset(f"assets/{name}.js") for name in _SCRIPTS.split()),
     }
 
-    def page_with(pictures: str) -> bytes:
-        return template.render(parts, pictures=pictures).encode(errors="backslashreplace")
+    def page_with(pictures: Mapping[ModelFrames, list[Picture]]) -> bytes:
+        by_board = json.dumps([[pictures.get(own, []) for own in board.models] for board in boards])
+        return template.render(parts, pictures=compressed(by_board)).encode(errors="backslashreplace")
 
-    room = PAGE_BYTES - len(page_with(_packed_pictures(boards, [], 0)))
-    return page_with(_packed_pictures(boards, _most_wanted(boards, further, detail, effort.pictures), room))
-
-
-def _most_wanted(
-    boards: Sequence[Board], further: Sequence[tuple[Board, Study]], detail: Detail, most: int
-) -> list[WantedFrame]:
-    def of(board: Board) -> Iterator[WantedFrame]:
+    def wanted_by(board: Board) -> WantedFrames:
         studies = [study for own, study in further[: detail.studies] if own is board]
-        return wanted_frames(board, studies, set(hardest(board, detail.tracks)))
+        return WantedFrames(board, studies, set(hardest(board, detail.tracks)))
 
-    wanted, candidates = dict[WantedFrame, None](), in_turn(map(of, boards))
-    while len(wanted) < most and (one := next(candidates, None)):
-        wanted[one] = None
-    return list(wanted)
-
-
-def _packed_pictures(boards: Sequence[Board], wanted: Sequence[WantedFrame], room: int) -> str:
-    """Return them by board and model."""
-    by_model: dict[ModelFrames, list[Picture]] = {own: [] for board in boards for own in board.models}
-    with FrameReaders() as readers:
-        for one, picture in pictures_of(wanted, room, readers).items():
-            by_model[one.model].append(picture)
-    return compressed(json.dumps([[by_model[own] for own in board.models] for board in boards], separators=(",", ":")))
+    wanted, needed = most_wanted([*map(wanted_by, boards)], effort.pictures)
+    return page_with(pictures_of(wanted, needed, PAGE_BYTES - len(page_with({}))))
 
 
 def _asset(path: str) -> str:

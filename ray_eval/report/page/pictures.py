@@ -5,7 +5,7 @@ import logging
 import math
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from statistics import fmean
 from typing import Any
@@ -23,30 +23,40 @@ log = logging.getLogger("ray_eval")
 Picture = dict[str, Any]
 
 _LARGEST_SIDE, _SMALLEST_SIDE = 854, 420
-_SAMPLE, _MOST_THREADS = 16, 4
+_SAMPLE, _MOST_THREADS, _WORTH_A_WORD = 16, 4, 500
 _VIDEOS_TRIED = 8  # before a model of which no mask could be read is given up
 _PACKING = 1.03  # a picture's bytes in the page, for each of its JSON
 
 
-def pictures_of(wanted: Sequence[WantedFrame], room: int, readers: FrameReaders) -> dict[WantedFrame, Picture]:
-    """Return as many of the first as fit into `room` bytes. They are as large as that leaves room for."""
-    painter = _Painter(wanted, readers)
-    drawn = painter.draw(wanted[:_SAMPLE], _LARGEST_SIDE)
-    side, usual = _LARGEST_SIDE, fmean(map(_size, drawn.values())) if drawn else 1
-    if usual * len(wanted) > room:
-        side = max(int(side * math.sqrt(room / (usual * len(wanted)))), _SMALLEST_SIDE)
-    kept, done, left = dict[WantedFrame, Picture](), 0, float(room)
-    while done < len(wanted):
-        batch = wanted[done : done + max(int(left / usual), _SAMPLE)]
+def pictures_of(wanted: Sequence[WantedFrame], needed: int, room: int) -> dict[ModelFrames, list[Picture]]:
+    """Return as many of the first as fit into `room` bytes: as large as leaves room for the `needed` first."""
+    if len(wanted) >= _WORTH_A_WORD:
+        log.info("drawing up to %d pictures. With --serve, each is drawn when it is opened", len(wanted))
+    by_model = defaultdict(list)
+    with FrameReaders() as readers:
+        painter = _Painter(wanted, readers)
+        for one, picture in _fitting(painter, wanted, needed, room):
+            by_model[one.model].append(picture)
+    for uri, count in Counter(one.model.entry.run.uri for one in wanted[:needed] if one in painter.unread).items():
+        log.warning("left out: %s, as masks have moved or changed since %s was scored", counted(count, "picture"), uri)
+    return by_model
+
+
+def _fitting(
+    painter: "_Painter", wanted: Sequence[WantedFrame], needed: int, room: float
+) -> Iterator[tuple[WantedFrame, Picture]]:
+    """A sample tells how large a picture is, so that few are drawn in vain."""
+    sample = painter.draw(wanted[: min(_SAMPLE, needed // _SAMPLE)], _LARGEST_SIDE).values()
+    usual = fmean(map(_size, sample)) if sample else 1
+    side = max(int(_LARGEST_SIDE * math.sqrt(min(max(room, 0) / (usual * needed or 1), 1))), _SMALLEST_SIDE)
+    while wanted:
+        count = max(int(room / usual), _SAMPLE)
+        batch, wanted = wanted[:count], wanted[count:]
         drawn = painter.draw(batch, side)
         for one in (one for one in batch if one in drawn):
-            if (left := left - _size(drawn[one])) < 0:
-                break
-            kept[one] = drawn[one]
-        done = len(wanted) if left < 0 else done + len(batch)
-    for uri, count in Counter(one.model.entry.run.uri for one in painter.unread).items():
-        log.warning("left out: %s, as masks have moved or changed since %s was scored", counted(count, "picture"), uri)
-    return kept
+            if (room := room - _size(drawn[one])) < 0:
+                return
+            yield one, drawn[one]
 
 
 def _size(picture: Picture) -> float:

@@ -61,20 +61,20 @@ class BoardData:
         metrics, texts, name_lists = ranking.baseline.entry.metrics, texts_in(ranking), dict[tuple[str, ...], int]()
         lists = [name_lists.setdefault(tuple(board.frame_names[key]), len(name_lists)) for key in self._places]
         series = series_of(ranked.name for ranked in ranking.models)
-        scores = {score.name: score for subset in board.subsets.values() for score in subset.scores}
+        scores = [*metrics.curves, *(score for subset in board.subsets.values() for score in subset.scores)]
         return {
             "title": ranking.title,
             "unit": ranking.noun,
             "runs": list(dict.fromkeys(entry.run.uri for entry in contest.entries)),
             "caveats": contest.caveats,
             "notes": shortfalls(contest),
-            "footnote": metrics.footnote,
+            "footnote": "" if metrics.subsets.hidden else metrics.footnote,  # it says what the terminal leaves out
             "failed": list(contest.failed.items()),
             "unscored": [
                 {"label": name, "short": self._short[name], "status": status}
                 for name, status in contest.unscored.items()
             ],
-            "scores": {name: _kind_of(score) for name, score in scores.items()},
+            "scores": {score.name: _kind_of(score) for score in scores},
             "causes": self._causes,
             "series": [[title, [*steps.items()]] for title, steps in series.items()],
             "stages": metrics.stages and asdict(metrics.stages),

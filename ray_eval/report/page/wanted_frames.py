@@ -1,9 +1,10 @@
 """Which frames the page's tables point to, in the order in which a reader will come to them."""
 
+import functools
 import itertools
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from ray_eval.report.page.board import Board, Study
 from ray_eval.report.page.model_frames import ModelFrames
 from ray_eval.scores.sizes import size_classes
 
-_IN_GALLERY, _LOSING_BARS, _GAINING_BARS = 8, 20, 8  # as in tracks.js and duel.js
+_IN_GALLERY, _LOSING_BARS, _GAINING_BARS = 8, 20, 8  # as in gallery.js and duel.js
 
 _T = TypeVar("_T")
 _Lead = tuple[str, TrackKey]  # a subset, and a track that a click brings to the top of its table
@@ -32,35 +33,67 @@ def in_turn(each: Iterable[Iterable[_T]]) -> Iterator[_T]:
     return (one for some in itertools.zip_longest(*each) for one in some if one is not None)
 
 
-def wanted_frames(board: Board, further: Sequence[Study], kept: Collection[TrackKey]) -> Iterator[WantedFrame]:
-    """Yield the worst frame of each model's kept tracks, and its default rival's view of it. Some come twice."""
-    return in_turn(_of_model(board, further, kept, at) for at in range(len(board.models)))
+class WantedFrames:
+    """Those of one board, among the tracks that the page has room for. A frame may come several times."""
 
+    def __init__(self, board: Board, further: Sequence[Study], kept: Collection[TrackKey]) -> None:
+        self._board, self._further, self._kept = board, further, kept
+        self._earlier = functools.cache(lambda own, subset: own.earlier_takes(subset))
+        self._worst_first = functools.cache(lambda at: list(dict.fromkeys(_worst_first(board.main, at) + board.keys)))
 
-def _of_model(board: Board, further: Sequence[Study], kept: Collection[TrackKey], at: int) -> Iterator[WantedFrame]:
-    rival_at = 0 if at else min(1, len(board.models) - 1)
-    own, rival = board.models[at], board.models[rival_at]
-    earlier = {(one, name): one.earlier_takes(name) for one in (own, rival) for name in board.subsets}
+    def needed(self) -> Iterator[WantedFrame]:
+        """Yield the worst frame of each model's tracks, and the same frame of its default rival."""
+        return in_turn(self._needed_for(at) for at in range(len(self._board.models)))
 
-    def pair(subset: str, key: TrackKey) -> list[WantedFrame]:
-        takes = {one: earlier[one, subset].get(key, one.final.get(key)) for one in (own, rival)}
-        if key not in kept or (own_take := takes[own]) is None:
-            return []
+    def of_other_rivals(self) -> Iterator[WantedFrame]:
+        """Yield the same frames for whichever model the reader may set it against."""
+        models, whole = self._board.models, self._board.ranking.subset
+
+        def beside(at: int) -> Iterator[WantedFrame]:
+            return (one for key in self._worst_first(at) for one in self._worst(models[at], models, whole, key))
+
+        return in_turn(map(beside, range(len(models))))
+
+    def _needed_for(self, at: int) -> Iterator[WantedFrame]:
+        board, worst_first = self._board, self._worst_first(at)
+        rival_at = 0 if at else min(1, len(board.models) - 1)
+        own, rival = board.models[at], board.models[rival_at]
+        for lead in _leads(board, self._further, worst_first, at, rival_at):
+            yield from self._worst(own, [own, rival], *lead)
+        others = [(board.ranking.subset, key) for key in worst_first]
+        others += [(name, key) for name in board.subsets for key in worst_first if key in self._earlier(own, name)]
+        for shown in (own, rival):
+            yield from (wanted for lead in others for wanted in self._worst(own, [shown], *lead))
+
+    def _worst(
+        self, own: ModelFrames, shown: Sequence[ModelFrames], subset: str, key: TrackKey
+    ) -> Iterator[WantedFrame]:
+        """Yield one model's worst frame of a track, for each of the shown models that was scored on it."""
+
+        def take_of(model: ModelFrames) -> int | None:
+            return self._earlier(model, subset).get(key, model.final.get(key))
+
+        if key not in self._kept or (own_take := take_of(own)) is None:
+            return
         from_end = own.lengths[own_take] - own.worst[own_take]  # models may start a track late, but end it together
-        frame = board.frame_names[key][-from_end]
-        return [
-            WantedFrame(one, key, one.names[take] if key in earlier[one, subset] else key[1], frame)
-            for one, take in takes.items()
-            if take is not None and from_end <= one.lengths[take]
-        ]
+        for model in shown:
+            if (take := take_of(model)) is not None and from_end <= model.lengths[take]:
+                name = key[1] if take == model.final.get(key) else model.names[take]
+                yield WantedFrame(model, key, name, self._board.frame_names[key][-from_end])
 
-    worst_first = list(dict.fromkeys([*_worst_first(board.main, at), *board.keys]))
-    for lead in _leads(board, further, worst_first, at, rival_at):
-        yield from pair(*lead)
-    others = [(board.ranking.subset, key) for key in worst_first]
-    others += [(name, key) for name in board.subsets for key in worst_first if key in earlier[own, name]]
-    for side in (slice(0, 1), slice(1, 2)):
-        yield from (wanted for lead in others for wanted in pair(*lead)[side])
+
+def most_wanted(each: Sequence[WantedFrames], most: int) -> tuple[list[WantedFrame], int]:
+    """Return the first frames of all boards, each once; and how many of those are needed. Other rivals' follow."""
+    wanted: dict[WantedFrame, None] = {}
+
+    def add(candidates: Iterator[WantedFrame]) -> int:
+        while len(wanted) < most and (one := next(candidates, None)):
+            wanted[one] = None
+        return len(wanted)
+
+    needed = add(in_turn(one.needed() for one in each))
+    add(in_turn(one.of_other_rivals() for one in each))
+    return list(wanted), needed
 
 
 def _leads(board: Board, further: Sequence[Study], worst_first: list[TrackKey], at: int, rival: int) -> Iterator[_Lead]:
@@ -98,7 +131,7 @@ def _worst_first(study: Study, at: int) -> list[TrackKey]:
 def _moved_most(study: Study, at: int, rival: int) -> list[TrackKey]:
     """Return, for each bar of the head to head, the track in its video that did worst against the rival."""
 
-    def by_gain(own: Breakdown, base: Breakdown) -> list:
+    def by_gain(own: Breakdown, base: Breakdown) -> list[Any]:
         ours, theirs = _merits(study, own), _merits(study, base)
         gains = {key: ours[row] - theirs[base.places[key]] for key, row in own.places.items() if key in base.places}
         return sorted((key for key, gain in gains.items() if not np.isnan(gain)), key=gains.__getitem__)

@@ -57,7 +57,7 @@ function duelChart(view, moves) {
     marks: [
       Plot.barX(moves, { x: "difference", y: "video", fill: (move) => CAUSE_COLOURS[move.cause], rx: 2 }),
       Plot.ruleX([0]), labels(-1), labels(1),
-      Plot.barX(moves, { y: "video", fill: "black", fillOpacity: 0, className: "acts" }), // the whole line takes clicks
+      Plot.cell(moves, { y: "video", fill: "black", fillOpacity: 0, className: "acts" }), // the whole line takes clicks
     ],
   });
   const about = (move) => `${move.video}: ${number(score, move.value)} against ${number(score, move.baseline)}, ` +
