@@ -131,6 +131,7 @@ class BoardData:
             "name": name,
             "about": "" if name == "all" else self._ranking.meaning_of(name),
             "videoCount": len(subset.videos),
+            "videosWithTracks": len(set(subset.tracks["video"])),
             "tracks": [self._places[key] for key in keys],
             "takes": [
                 [places.get(takes.get(key, -1)) for key in keys] if takes else None

@@ -125,8 +125,10 @@ function drawLeaderboard(view) {
   const onRow = (row) => row.model && choose({ model: row.model });
   const title = `Ranking by ${score} on ${subset.name}`;
   fill("leaderboard", dataTable({ title, columns, rows, isChosen: (row) => row.model === model, onRow }));
+  const box = byId("leaderboard").querySelector(".scroll");
+  box.classList.toggle("tight", box.scrollWidth > box.clientWidth); // the numbers matter more than their pictures
   fill("subset-about", subset.about && glossary([[subset.name, subset.about]]));
-  fill("footnote", board.footnote);
+  fill("footnote", board.footnote.split("`").map((part, at) => (at % 2 ? element("code", {}, part) : part)));
   fill("method", "Click a heading to rank by it, or a score to see its tracks. ", study ? methodWords(view, study) : noStudyNote(view));
 }
 

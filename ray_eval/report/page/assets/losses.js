@@ -53,8 +53,8 @@ function heatTable(view, title, groups, usualOf, { footer, score = view.score } 
 function drawSizes(view) {
   const { subset, score } = view, bySize = subset.studies[score]?.sizes ?? [];
   const sizes = Object.keys(report.sizes).filter((size) => bySize.some((own) => size in own));
-  byId("by-size").hidden = !sizes.length;
-  if (!sizes.length) return;
+  byId("by-size").hidden = sizes.length < 2;
+  if (sizes.length < 2) return;
   const groupOf = (size) =>
     ({ title: size, valueOf: (model) => bySize[model.at][size], changesFor: () => ({ only: `size:${size}` }) });
   fill("sizes-title", `${score} by object size`);

@@ -43,7 +43,7 @@ function asSvg(chart, title, entries) {
   const file = d3.select(document.createElementNS(SVG, "svg")).attr("font-family", "sans-serif").attr("font-size", 12);
   file.append("rect").attr("width", "100%").attr("height", "100%").attr("fill", "white");
   file.append("text").attr("x", 8).attr("y", 18).attr("font-weight", 700).text(title);
-  file.append(() => chart.cloneNode(true)).attr("y", 28).selectAll(".cursor").remove();
+  file.append(() => chart.cloneNode(true)).attr("y", 28).attr("overflow", "visible").selectAll(".cursor").remove();
   let [x, y] = [8, height + 36];
   for (const [label, colour] of entries) {
     const room = 30 + textWidth(label);

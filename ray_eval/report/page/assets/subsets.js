@@ -8,7 +8,7 @@ function drawSubsets(view) {
   const usualOf = (model) => valueOf(whole, model, score);
   const groupOf = (subset) => ({
     title: subset.name,
-    head: [element("small", {}, counted(subset.videoCount, board.unit)), subset.name],
+    head: [element("small", {}, counted(subset.videosWithTracks, board.unit)), subset.name],
     about: [subset.about, `Click to rank on ${subset.name}.`].filter(Boolean).join("\n"),
     order: subset === view.subset ? "other" : null,
     actOnHead: () => goTo("ranking", { subset }),
@@ -19,12 +19,12 @@ function drawSubsets(view) {
     const change = (model) => less(valueOf(subset, model, score), usualOf(model));
     const worst = d3.least(board.models, (model) => signOf(score) * change(model));
     if (!(signOf(score) * change(worst) < 0)) return element("td");
-    return element("td", { title: worst.label }, element("span", {}, worst.short), signed(score, change(worst)));
+    return element("td", { title: worst.label }, element("span", {}, element("bdi", {}, worst.short)), signed(score, change(worst)));
   };
   const footer = board.models.length > 1 && [element("td", { class: "name" }, "suffers most"), ...subsets.map(sufferer)];
   fill("subsets-title", `${score} by subset`);
   fill("subset-table", heatTable(view, `${score} by subset`, subsets.map(groupOf), usualOf, { footer }));
-  const meaning = (subset) => element("li", {},
-    action(`about ${subset.name}`, bold(subset.name), () => showTracks({ subset })), ` ${subset.about}`);
-  fill("subset-notes", subsets.filter((subset) => subset !== whole && subset.about).map(meaning));
+  const link = (subset, at) => [at > 0 && ", ", action(`about ${subset.name}`, bold(subset.name), () => showTracks({ subset }))];
+  const meanings = d3.groups(subsets.filter((subset) => subset !== whole && subset.about), (subset) => subset.about);
+  fill("subset-notes", meanings.map(([about, alike]) => element("li", {}, alike.flatMap(link), `: ${about}`)));
 }
