@@ -4,6 +4,7 @@ py_modules: [ray_eval]
 excludes: [__pycache__]
 # pyproject.toml's dependencies, less Ray, whose version a job may not change. What a node has within range stays.
 pip:
+  - aiohttp>=3.10,<4
   - boto3>=1.36,<2
   - click>=8.1.3,<9
   - cloudpickle>=2.2,<4
@@ -12,7 +13,7 @@ pip:
   - numba>=0.60,<1
   - numpy>=1.26,<3
   - obstore>=0.11,<1
-  - pillow>=10,<14
+  - pillow>=10.1,<14
   - pyarrow>=17,<28
   - pyyaml>=6,<7
   - rich>=13,<16
