@@ -1,4 +1,4 @@
-# Rounds of correction. A dump holds start_<s>/round_<k>/<video>/<frame>.png and timings.csv.
+# Rounds of correction. Each model's zip holds start_<s>/round_<k>/<video>/<frame>.png and timings.csv.
 out: s3://my-bucket/scores/interactive
 runs:
   - name: davis17
