@@ -219,7 +219,8 @@ REF_DAVIS17 = Benchmark(
     Manual(
         "Ref-DAVIS17 with merged masks, as ReferFormer and SAMWISE score it",
         "As davis17-unsupervised. Where the expressions of ref-davis17-expressions lie beside it, each track's `text` "
-        "is the expression for the object with its id.",
+        "is the expression for the object with its id. The expressions were written for davis17's objects, so a video "
+        "whose unsupervised truth numbers its objects otherwise shows the wrong words. No score depends on them.",
         "`anno_<k>/<video>/<frame>.png` with object ids, for k from 0 to 3. The four folders may also be named "
         "after the files of expressions: `Davis17_annot1`, `Davis17_annot1_full_video`, `Davis17_annot2` and "
         "`Davis17_annot2_full_video`.",

@@ -12,7 +12,7 @@ from ray_eval.errors import InputError
 
 @click.command()
 @options.truth
-@click.option("--pred", required=True, metavar="URI", help="The dump or submission to check.")
+@click.option("--pred", required=True, metavar="URI", help="The predictions, or a packed submission.")
 @options.reading
 @click.option(
     "--missing",
@@ -22,7 +22,7 @@ from ray_eval.errors import InputError
 )
 @click.option("--pack", metavar="OUT.zip", help="If there is no fault, write a clean archive to upload.")
 def check(pack: str | None, **given: Any) -> None:
-    """Find every fault in a dump or a submission, without scoring.
+    """Find every fault in a model's predictions, without scoring.
 
     It also works where the truth has first frames or expressions only.
     """

@@ -11,7 +11,7 @@ from ray_eval.cli import console
 def forget(folder: str, models: tuple[str, ...]) -> None:
     """Take models out of a run, or out of every run of a job.
 
-    Their scores and counts are deleted, and their dumps are not touched. A model that a later command names, or that
+    Their scores and counts are deleted, and their masks are not touched. A model that a later command names, or that
     its pattern matches, is scored again.
     """
     from ray_eval.api.forget import forget

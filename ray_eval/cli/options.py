@@ -38,7 +38,9 @@ log = click.option(
     "--log", type=click.Choice(TRACKERS), multiple=True, help="Also record the scores there, by checkpoint step."
 )
 compute = _together(
-    click.option("--engine", type=click.Choice(["auto", "local", "ray"]), help="auto uses Ray where it pays."),
+    click.option(
+        "--engine", type=click.Choice(["auto", "local", "ray"]), help="auto uses Ray only if given a cluster."
+    ),
     click.option("--address", metavar="ADDRESS", help="Join this Ray cluster; RAY_ADDRESS does the same."),
     click.option("--workers", type=click.IntRange(1), metavar="N", help="At most this many tasks at once."),
     click.option("--device", type=click.Choice(["auto", "cpu", "gpu"]), help="Where masks are counted; auto is cpu."),

@@ -37,7 +37,7 @@ from ray_eval.cli import console, options
 )
 @options.files
 @click.option(
-    "--ready", metavar="FILE", help="A model is pending until this file is in its dump, or beside its archive."
+    "--ready", metavar="FILE", help="A model is pending until this file is in its folder, or beside its archive."
 )
 @click.option(
     "--settle", type=float, metavar="SECONDS", help="A model is pending until it has not changed for so long."
