@@ -171,6 +171,8 @@ def test_every_benchmark_agrees_with_compare(visit, run_of, tmp_path):
     assert "second-hand" in visit(file, benchmark="ytvos valid").inner_text("#caveats")
     assert "paper's definitions" in visit(file, benchmark="ref-avs test null").inner_text("#ranking")
     assert "on 2 images" in visit(file, benchmark="refcoco val").inner_text("#lead")
+    page = visit(file, benchmark="phrasecut test")
+    assert "count" in rows(page, "leaderboard")[0] and "count" not in page.inner_text("#score").split()
     assert "ray-eval compare" in visit(file, benchmark="davis17 val", score="F").inner_text("#duel")
 
 
@@ -256,6 +258,15 @@ def test_tracks_sort_and_filter(visit, sweep_file):
     assert page.locator("nav button:visible").all_inner_texts() == [
         *("Ranking", "Head to head", "Causes", "Subsets", "Tracks", "Frames")
     ]
+
+
+def test_printing_keeps_marks_and_colours(visit, sweep_file):
+    page = visit(sweep_file)
+    page.emulate_media(media="print")
+    dot, header = page.locator("#leaderboard .of-gap .dot").first, page.locator("header")
+    shown = dot.is_visible(), dot.evaluate("(one) => getComputedStyle(one).printColorAdjust"), header.is_visible()
+    page.emulate_media(media="screen")
+    assert shown == (True, "exact", False)
 
 
 def test_long_names_and_markup_in_them(visit, own_bench, tmp_path):

@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -30,6 +31,15 @@ def test_a_scene_has_the_scored_pixels_and_scores(readers, sweep):
     assert scene.pred[10:30, 10:26].all()
     assert scores_in_words(scene.track, scene.position).startswith("J 80.0 · F ")
     assert (scene.cause, scene_of(readers.of(sweep), "stays", "v0", "3").cause) == ("too_little", "ghost")
+
+
+def test_a_track_that_the_first_format_cut_between_shards_is_whole(readers):
+    run = ray_eval.load(Path(__file__).parents[1] / "released/format-1/davis17")
+    rows = [
+        row for row in run.frames.to_pylist() if (row["model"], row["video"], row["track"]) == ("first", "bear", "2")
+    ]
+    track = readers.of(run).track("first", "bear", "2")
+    assert list(zip(track.frames, track.columns["J"], strict=True)) == [(row["frame"], row["J"]) for row in rows]
 
 
 @pytest.mark.parametrize("side", ["pred", "truth"])

@@ -168,7 +168,8 @@ class StoredTracks:
     def _read_track(self, model: str, row: int) -> StoredTrack:
         video, name = self._columns()["video"][row], self._columns()["track"][row]
         own, metrics = self._frame_rows(model, (video, name), self._columns()["frames"][row]), self._metrics
-        frames, columns = own["frame"].to_pylist(), arrow.columns(own.drop_columns(["frame"]))
+        frames, views = own["frame"].to_pylist(), arrow.columns(own.drop_columns(["frame"]))
+        columns = {name: view.copy() for name, view in views.items()}  # a view would keep its whole shard in memory
         curves = tuple(curve for curve in metrics.curves if not np.isnan(columns[curve.name]).all())
         unread = metrics.unread(columns) if metrics.unread else np.zeros(len(frames), bool)
         return StoredTrack(model, video, name, self._text(row), frames, columns, curves or metrics.curves[:1], unread)

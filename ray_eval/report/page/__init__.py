@@ -37,7 +37,7 @@ class Effort:
     work: float  # on further studies, in estimated seconds
 
 
-THOROUGH, QUICK, SERVED = Effort(4000, 4), Effort(120, 0.5), Effort(0, 4)
+THOROUGH, QUICK, SERVED = Effort(4000, 4), Effort(240, 0.5), Effort(0, 4)
 
 
 def write_report(runs: Sequence[Run], out: str | None = None) -> str:

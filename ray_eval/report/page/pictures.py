@@ -5,7 +5,7 @@ import logging
 import math
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from statistics import fmean
 from typing import Any
@@ -15,6 +15,7 @@ from ray_eval.report.frames import drawing
 from ray_eval.report.frames.captions import caption
 from ray_eval.report.frames.masks import MasksChanged
 from ray_eval.report.frames.reader import FrameReaders, Scene
+from ray_eval.report.frames.stored import StoredTrack
 from ray_eval.report.page.model_frames import ModelFrames
 from ray_eval.report.page.wanted_frames import WantedFrame
 
@@ -24,6 +25,7 @@ Picture = dict[str, Any]
 
 _LARGEST_SIDE, _SMALLEST_SIDE = 854, 420
 _SAMPLE, _MOST_THREADS, _WORTH_A_WORD = 16, 4, 500
+_TRACKS_HELD = 512
 _VIDEOS_TRIED = 8  # before a model of which no mask could be read is given up
 _PACKING = 1.03  # a picture's bytes in the page, for each of its JSON
 
@@ -73,19 +75,34 @@ class _Painter:
 
     def draw(self, wanted: Iterable[WantedFrame], side: int) -> dict[WantedFrame, Picture]:
         """Return the pictures of those that can be read. A video's frames are read in a row, as that is quickest."""
-        by_frame = defaultdict(list)
-        for one in sorted(wanted, key=lambda one: one.key):
-            by_frame[one.model.entry.run.benchmark, one.key, one.frame].append(one)
+        ordered, drawn = sorted(wanted, key=lambda one: (one.key, one.frame)), dict[WantedFrame, Picture]()
         pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
         try:
-            each = pool.map(lambda alike: self._draw_alike(alike, side), by_frame.values())
-            return {one: picture for some in each for one, picture in some.items()}
+            for start in range(0, len(ordered), _TRACKS_HELD):
+                by_frame = self._tracks_by_frame(ordered[start : start + _TRACKS_HELD])
+                for some in pool.map(lambda alike: self._draw_alike(alike, side), by_frame):
+                    drawn |= some
         finally:
             pool.shutdown(cancel_futures=True)
+        return drawn
 
-    def _draw_alike(self, wanted: Sequence[WantedFrame], side: int) -> dict[WantedFrame, Picture]:
+    def _tracks_by_frame(self, wanted: Sequence[WantedFrame]) -> list[dict[WantedFrame, StoredTrack]]:
+        """They are looked up model by model, or each would mean decoding a shard."""
+        by_frame: dict[object, dict[WantedFrame, StoredTrack]] = {(one.key, one.frame): {} for one in wanted}
+        for one in sorted(wanted, key=lambda one: one.model.entry.name):
+            entry = one.model.entry
+            if self._is_given_up(one.model):
+                self.unread.add(one)
+            else:
+                by_frame[one.key, one.frame][one] = self._readers.of(entry.run).track(entry.model, one.key[0], one.name)
+        return list(by_frame.values())
+
+    def _is_given_up(self, model: ModelFrames) -> bool:
+        return model not in self._readable and len(self._failed_videos[model]) >= _VIDEOS_TRIED
+
+    def _draw_alike(self, tracks: Mapping[WantedFrame, StoredTrack], side: int) -> dict[WantedFrame, Picture]:
         """Models' pictures of one frame stand side by side, so they show the same part of it."""
-        scenes = {one: scene for one in wanted if (scene := self._scene(one))}
+        scenes = {one: scene for one, track in tracks.items() if (scene := self._scene(one, track))}
         window = drawing.window_around(*scenes.values())
         return {
             one: {
@@ -98,19 +115,15 @@ class _Painter:
             for one, scene in scenes.items()
         }
 
-    def _scene(self, wanted: WantedFrame) -> Scene | None:
-        model, video = wanted.model, wanted.key[0]
-        if model in self._readable or len(self._failed_videos[model]) < _VIDEOS_TRIED:
-            reader = self._readers.of(model.entry.run)
-            try:
-                scene = reader.scene(reader.track(model.entry.model, video, wanted.name), wanted.frame)
-            except MasksChanged:
-                self._failed_videos[model].add(video)
-            else:
-                self._readable.add(model)
-                return scene
-        self.unread.add(wanted)
-        return None
+    def _scene(self, wanted: WantedFrame, track: StoredTrack) -> Scene | None:
+        try:
+            scene = self._readers.of(wanted.model.entry.run).scene(track, wanted.frame)
+        except MasksChanged:
+            self._failed_videos[wanted.model].add(track.video)
+            self.unread.add(wanted)
+            return None
+        self._readable.add(wanted.model)
+        return scene
 
 
 def _image(scene: Scene, side: int, window: drawing.Window | None) -> str:

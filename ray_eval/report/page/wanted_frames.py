@@ -15,6 +15,8 @@ from ray_eval.report.page.model_frames import ModelFrames
 from ray_eval.scores.sizes import size_classes
 
 _IN_GALLERY, _LOSING_BARS, _GAINING_BARS = 8, 20, 8  # as in gallery.js and duel.js
+_MOST_FRAMES_READ = 50_000  # a video's first picture needs all its truth, to tell which objects it has
+_CANDIDATES_PER_PICTURE = 50  # most come again and again, or are of videos that are not read
 
 _T = TypeVar("_T")
 _Lead = tuple[str, TrackKey]  # a subset, and a track that a click brings to the top of its table
@@ -26,6 +28,7 @@ class WantedFrame:
     key: TrackKey  # the track as all models know it
     name: str  # that of an earlier take, or else the track's
     frame: str
+    track_length: int
 
 
 def in_turn(each: Iterable[Iterable[_T]]) -> Iterator[_T]:
@@ -76,19 +79,27 @@ class WantedFrames:
         if key not in self._kept or (own_take := take_of(own)) is None:
             return
         from_end = own.lengths[own_take] - own.worst[own_take]  # models may start a track late, but end it together
+        frames = self._board.frame_names[key]
         for model in shown:
             if (take := take_of(model)) is not None and from_end <= model.lengths[take]:
                 name = key[1] if take == model.final.get(key) else model.names[take]
-                yield WantedFrame(model, key, name, self._board.frame_names[key][-from_end])
+                yield WantedFrame(model, key, name, frames[-from_end], len(frames))
 
 
 def most_wanted(each: Sequence[WantedFrames], most: int) -> tuple[list[WantedFrame], int]:
     """Return the first frames of all boards, each once; and how many of those are needed. Other rivals' follow."""
-    wanted: dict[WantedFrame, None] = {}
+    wanted, videos, frames_read = dict[WantedFrame, None](), set[tuple[str, str]](), 0
 
     def add(candidates: Iterator[WantedFrame]) -> int:
-        while len(wanted) < most and (one := next(candidates, None)):
-            wanted[one] = None
+        nonlocal frames_read
+        for one in itertools.islice(candidates, _CANDIDATES_PER_PICTURE * most):
+            if len(wanted) == most:
+                break
+            if (video := (one.model.entry.run.uri, one.key[0])) not in videos and frames_read < _MOST_FRAMES_READ:
+                videos.add(video)
+                frames_read += one.track_length
+            if video in videos:
+                wanted[one] = None
         return len(wanted)
 
     needed = add(in_turn(one.needed() for one in each))
