@@ -1,10 +1,10 @@
 """What limits the trust in a benchmark's scores is said wherever they are shown."""
 
 import json
-from pathlib import Path
 
 import pytest
 from support import cases
+from support.pages import unpacked
 
 import ray_eval
 from ray_eval.report.score_table import score_table
@@ -28,7 +28,7 @@ def test_a_jobs_tables_have_the_caveats_and_no_pointers(cli, job):
     out, printed = job
     compared = [cli("compare", out, "--format", form) for form in ("table", "markdown", "latex")]
     cli("report", out)
-    for shown in (printed, *compared, Path(out, "report.html").read_text("utf-8").partition("<script")[0]):
+    for shown in (printed, *compared, json.dumps(unpacked(out / "report.html")["overview"])):
         assert [words for words in CAVEATS.values() if words not in shown] == []
         assert "other subsets" not in shown
 

@@ -1,16 +1,15 @@
 """What report.html holds, read without a browser."""
 
 import base64
-import gzip
 import io
 import json
-import re
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
+from support.pages import packed, unpacked
 
 from ray_eval.errors import InputError
 from ray_eval.report import page
@@ -18,15 +17,6 @@ from ray_eval.report.comparison.sources import of_run
 from ray_eval.report.frames.drawing import COLOURS
 from ray_eval.report.page import page_data
 from ray_eval.report.page.steps import series_of
-
-
-def packed(uri, part="data"):
-    [text] = re.findall(f'<script id="{part}"[^>]*>([^<]*)', Path(uri).read_text("utf-8"))
-    return text
-
-
-def unpacked(uri, part="data"):
-    return json.loads(gzip.decompress(base64.b64decode(packed(uri, part))))
 
 
 def pictures(run):

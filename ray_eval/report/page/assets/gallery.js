@@ -7,15 +7,15 @@ const wordsOf = (board, track) => (board.texts[track] ? element("q", { dir: "aut
 /** Unless there are few videos, each gets one picture: its frames look alike. */
 function drawPictures(view, tracks) {
   const { board, model } = view;
-  const held = tracks.map((track) => ({ track, frame: worstFrameOf(view, model, track) }))
-    .filter(({ track, frame }) => frame != null && (report.isServed || picturesOf(view, model, track).has(frame)));
+  const worst = tracks.map((track) => ({ track, frame: worstFrameOf(view, model, track) })).filter(({ frame }) => frame != null);
+  const held = worst.filter(({ track, frame }) => report.isServed || picturesOf(view, model, track).has(frame));
   const firsts = d3.groups(held, ({ track }) => board.tracks[track][0]).map(([, [first]]) => first);
   const chosen = new Set([...new Set([...firsts, ...held])].slice(0, MOST_PICTURES));
   fill("frames-title", `Worst frames of ${model.short}`);
   fill("pictures", held.filter((one) => chosen.has(one)).map(({ track, frame }) => galleryFigure({ ...view, track }, frame)));
   fill("picture-note", report.isServed ? "These follow the table above. Click any point of a curve for its frame." : [
-    held.length < tracks.length
-      ? `This file has the worst frame of ${held.length} of these ${counted(tracks.length, "track")}. The others ` +
+    held.length < worst.length
+      ? `This file has the worst frame of ${held.length} of these ${counted(worst.length, "track")}. The others ` +
         "had no room, or their masks have moved or changed since they were scored. "
       : "These follow the table above. ",
     "For any frame, run ", element("code", {}, command("report", ...board.runs, "--serve")),

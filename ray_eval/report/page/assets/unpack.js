@@ -53,7 +53,7 @@ function takesOf(model) {
   });
 }
 
-/** A model that refines its masks has several takes of a track. This gives the one that counts in the subset, or -1. */
+/** A model that refines its masks has several takes of a track. This gives the one that counts in the subset. */
 const takeOf = (subset, model, track) => subset.takes[model.at]?.[subset.places.get(track)] ?? track;
 
 /** The video and the name of that take, as the viewer and `ray-eval show` know it. */

@@ -48,10 +48,17 @@ async function drawViewer(view) {
   else togglePlaying();
 }
 
+/** A model may have started the track later than its rival, or have run out of time. */
+function isScored(view, model) {
+  const frames = viewedFrames(view), length = takesOf(model).lengths[takeOf(view.subset, model, view.track)];
+  return frames.indexOf(view.frame) >= frames.length - length;
+}
+
 /** Until the new pictures are ready, the old ones stay. Each has its frame in its caption. */
 async function fillPanels(view) {
   const contents = report.isServed ? await servedPanels(view, view.frame) : embeddedPanels(view);
-  const figures = viewedModels(view).map((model, side) => viewerPanel(view, model, contents[side]));
+  const figures = viewedModels(view).map((model, side) =>
+    viewerPanel(view, model, isScored(view, model) ? contents[side] : { problem: "It has no prediction that was scored here." }));
   const images = figures.flatMap((figure) => [...figure.querySelectorAll("img")]);
   await Promise.allSettled(images.map((image) => image.decode()));
   if (isViewed(view)) viewer.parts.panels.replaceChildren(...figures);
