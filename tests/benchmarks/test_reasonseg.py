@@ -116,5 +116,5 @@ def test_the_report_draws_on_the_photo_as_it_is_turned(folder, score, monkeypatc
     Image.fromarray(photo).save(folder / "1_o.jpg", exif=exif)
     monkeypatch.setattr(drawing, "_backdrop", lambda *given: backdrops.append(backdrop(*given)))
     write_report([score("reasonseg").run])
-    [grey] = (np.asarray(one) for one in backdrops if one)
+    [grey] = (one for one in map(np.asarray, backdrops) if np.ptp(one))  # the other images' photos are blank
     assert grey[:, :100].max() < 30 and grey[:, -100:].min() > 220
