@@ -7,12 +7,10 @@ import pytest
 from click.testing import CliRunner
 from support import polygon_rules, refcoco
 from support.refcoco import annotation, box, reference
-from support.scoring import has
+from support.scoring import comparison_text, has
 
 from ray_eval import Evaluator, InputError
 from ray_eval.cli import commands
-from ray_eval.report.comparison import compare
-from ray_eval.report.comparison.sources import of_run
 
 SIZE = 10, 20
 ANNOTATIONS = [
@@ -52,7 +50,7 @@ def test_a_case_by_hand(results, score):
     [[name, official]] = json.loads(result.official("grefcoco_unc_val_results.json"))
     expected = {"gIoU": 45, "cIoU": 100 / 3, "T_acc": 0.5, "N_acc": 0.5, "Pr@0.7": 50, "Pr@0.8": 50, "Pr@0.9": 0}
     assert (name, official) == ("grefcoco", pytest.approx(expected))
-    [ranking] = json.loads(compare([of_run(result.run)], "json"))["rankings"]
+    [ranking] = json.loads(comparison_text([result.run], "json"))["rankings"]
     has(ranking["models"][0]["lost_J"], {"ghost": 1 / 4, "missed": 1 / 4, "too_little": 0.2 / 4, "too_much": 0})
 
 

@@ -9,8 +9,9 @@ import pytest
 
 import ray_eval
 from ray_eval.errors import InputError
-from ray_eval.report.comparison import compare
+from ray_eval.report.comparison import as_text
 from ray_eval.report.comparison.sources import of_run
+from ray_eval.report.comparison.standings import standings_of
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,6 @@ def has(found, expected):
     assert some == pytest.approx(expected, abs=1e-12), f"{some} is not {expected}"
 
 
-def comparison_text(runs):
-    """What `ray-eval compare` prints for these runs by default."""
-    return compare([of_run(run) for run in runs])
+def comparison_text(runs, form="table"):
+    """What `ray-eval compare` prints for these runs, with no option but the format."""
+    return as_text(standings_of([of_run(run) for run in runs]), form)

@@ -1,20 +1,12 @@
 """`ray-eval compare`: which model won, whether the gap is real, and what went wrong."""
 
-from collections.abc import Sequence
-
 from ray_eval.report.comparison import latex, records, tables
 from ray_eval.report.comparison.findings import explain
 from ray_eval.report.comparison.main_table import main_table
 from ray_eval.report.comparison.ranking_tables import explanations, leaderboard
-from ray_eval.report.comparison.sources import Source
-from ray_eval.report.comparison.standings import Standings, standings_of
+from ray_eval.report.comparison.standings import Standings
 
 _SETTERS = {"table": tables.as_terminal, "markdown": tables.as_markdown, "latex": latex.as_latex}
-
-
-def compare(sources: Sequence[Source], form: str = "table") -> str:
-    """What `ray-eval compare` prints with no option but the format."""
-    return as_text(standings_of(sources), form)
 
 
 def as_text(standings: Standings, form: str) -> str:
