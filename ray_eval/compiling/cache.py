@@ -10,9 +10,11 @@ from pathlib import Path
 _PACKAGE = Path(__file__).parent.parent
 _KERNEL_SOURCES = (
     "compiling/native.py",
+    "compiling/vectors.py",
     "storage/**/*kernel.py",
     "masks/kernels/*.py",
     "counting/c[op]*.py",
+    "counting/dilations.py",
     "scores/*kernel.py",
 )
 

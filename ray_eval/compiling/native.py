@@ -59,14 +59,15 @@ def _pointer(context: Any, builder: Any, array_type: Any, value: Any, index: Any
     return builder.bitcast(builder.gep(array.data, [index]), to.as_pointer())
 
 
-def _load(context: Any, builder: Any, signature: Any, args: Any, position: int, kind: Any) -> Any:
+def load(context: Any, builder: Any, signature: Any, args: Any, position: int, kind: Any) -> Any:
+    """Return the word or vector that starts in the array args[0], at the index args[position]."""
     size = 8 if kind is _WORD else kind.count
     return builder.load(_pointer(context, builder, signature.args[0], args[0], args[position], kind, size), align=1)
 
 
 @intrinsic
 def load_word(typing: Any, data: Any, at: Any) -> Any:
-    return types.uint64(data, types.int64), lambda c, b, s, args: _load(c, b, s, args, 1, _WORD)
+    return types.uint64(data, types.int64), lambda c, b, s, args: load(c, b, s, args, 1, _WORD)
 
 
 @intrinsic
@@ -94,7 +95,7 @@ def add_blocks(typing: Any, data: Any, to: Any, first: Any, second: Any) -> Any:
     """Set data[to:to + 64] to data[first:first + 64] + data[second:second + 64]."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        total = builder.add(*(_load(context, builder, signature, args, position, _BLOCK) for position in (2, 3)))
+        total = builder.add(*(load(context, builder, signature, args, position, _BLOCK) for position in (2, 3)))
         builder.store(total, _pointer(context, builder, signature.args[0], args[0], args[1], _BLOCK, 64), align=1)
 
     return types.void(data, types.int64, types.int64, types.int64), emit
@@ -105,13 +106,14 @@ def differing(typing: Any, data: Any, first: Any, second: Any) -> Any:
     """Return a word whose bit i says whether data[first + i] differs from data[second + i]."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        blocks = (_load(context, builder, signature, args, position, _BLOCK) for position in (1, 2))
+        blocks = (load(context, builder, signature, args, position, _BLOCK) for position in (1, 2))
         return builder.bitcast(builder.icmp_unsigned("!=", *blocks), _WORD)
 
     return types.uint64(data, types.int64, types.int64), emit
 
 
-def _in_every_lane(builder: Any, number: Any, kind: Any) -> Any:
+def in_every_lane(builder: Any, number: Any, kind: Any) -> Any:
+    """Return the vector of this kind that repeats a 64-bit number, or its low bits."""
     first = builder.insert_element(ir.Constant(kind, None), builder.trunc(number, kind.element), _WORD(0))
     return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(ir.IntType(32), kind.count), None))
 
@@ -121,8 +123,8 @@ def matching(typing: Any, data: Any, at: Any, byte: Any) -> Any:
     """Return a word whose bit i says whether data[at + i] is this byte."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        block = _load(context, builder, signature, args, 1, _BLOCK)
-        return builder.bitcast(builder.icmp_unsigned("==", block, _in_every_lane(builder, args[2], _BLOCK)), _WORD)
+        block = load(context, builder, signature, args, 1, _BLOCK)
+        return builder.bitcast(builder.icmp_unsigned("==", block, in_every_lane(builder, args[2], _BLOCK)), _WORD)
 
     return types.uint64(data, types.int64, types.int64), emit
 
@@ -132,8 +134,8 @@ def lanes_below(typing: Any, numbers: Any, at: Any, limit: Any) -> Any:
     """Return a word whose bit i, of LANES, says whether numbers[at + i] is below the limit. They are int32."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        lanes = _load(context, builder, signature, args, 1, _LANES)
-        below = builder.icmp_signed("<", lanes, _in_every_lane(builder, args[2], _LANES))
+        lanes = load(context, builder, signature, args, 1, _LANES)
+        below = builder.icmp_signed("<", lanes, in_every_lane(builder, args[2], _LANES))
         return builder.zext(builder.bitcast(below, ir.IntType(LANES)), _WORD)
 
     return types.uint64(numbers, types.int64, types.int64), emit

@@ -5,20 +5,25 @@ vectorised. The cost follows the box's size alone: speckle costs what a blob doe
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
 from ray_eval.compiling.native import helper, kernel, leading_zeros, matching, popcount, trailing_zeros
+from ray_eval.compiling.vectors import VECTOR_WORDS, bits_in, blank_vector, load_vector, union_of
 from ray_eval.counting import columns as col
+from ray_eval.counting.dilations import NO_SHIFT
 
 REGIONS, DAVIS, MOSE = range(3)
 # A shape: its box in pixels; the rows and word columns of its planes; where they lie; its two counts.
 # ORIGIN is where the frame's first word would lie in the region's plane.
-LEFT, TOP, RIGHT, BOTTOM, ROW, ROWS, WORD, WORDS, REGION, ORIGIN, OUTLINE, AREA, BOUNDARY, SHAPE_FIELDS = range(14)
+LEFT, TOP, RIGHT, BOTTOM, ROW, ROWS, WORD, WORDS, PITCH, REGION, ORIGIN, OUTLINE, AREA, BOUNDARY = range(14)
+SHAPE_FIELDS = BOUNDARY + 1
 _ONE, _ALL, _TOP_BIT = np.uint64(1), np.uint64(2**64 - 1), np.uint64(63)
 _PRED = 1 << 16  # where predicted ids start in `slots`
 
 Side = tuple[np.ndarray, np.ndarray, np.ndarray]  # runs, where each frame's start, and the pixels of a dense batch
+Tables = tuple[np.ndarray, np.ndarray, np.ndarray]  # the fields of Dilations
 
 
 @kernel
@@ -31,12 +36,10 @@ def count_frames(
     height: int,
     width: int,
     c: float,
-    steps: np.ndarray,
-    disks: np.ndarray,
+    dilations: Tables,
     slots: np.ndarray,
     shapes: np.ndarray,
     planes: np.ndarray,
-    window: np.ndarray,
     out: np.ndarray,
 ) -> tuple[int, int]:
     """Count the frames from `first` on. Return the frame that it stopped at, and the words of `planes` that needs.
@@ -60,7 +63,7 @@ def count_frames(
             for value in range(1, 256 if len(images[side]) else 0):
                 if slots[side * _PRED + value]:
                     _find_box_in_image(images[side], height, width, value, shapes[slots[side * _PRED + value]])
-        needed = _lay_out(shapes[1:used])
+        needed = _lay_out(shapes[1:used], 2 * math.ceil(c) + VECTOR_WORDS if mode != REGIONS else 1)
         if needed > len(planes):
             break
         planes[: needed // 2] = 0
@@ -73,7 +76,7 @@ def count_frames(
             _measure(shape, planes, height, width, mode != REGIONS)
         for index in range(len(pairs)):
             true, predicted = shapes[slots[pairs[index, 0]]], shapes[slots[_PRED + pairs[index, 1]]]
-            _count_pair(true, predicted, planes, window, mode, c, steps, disks, out[frame, index])
+            _count_pair(true, predicted, planes, mode, c, dilations, out[frame, index])
         frame += 1
     for pair in pairs:
         slots[pair[0]], slots[_PRED + pair[1]] = 0, 0
@@ -117,8 +120,11 @@ def _paint_from_image(image: np.ndarray, width: int, value: int, shape: np.ndarr
 
 
 @helper
-def _lay_out(shapes: np.ndarray) -> int:
-    """Give each shape its place in `planes`, regions first and then outlines. Return the words that they take."""
+def _lay_out(shapes: np.ndarray, gap: int) -> int:
+    """Give each shape its place in `planes`, regions first and then outlines. Return the words that they take.
+
+    Between columns lie `gap` blank rows, as many as a dilation may look beyond either end.
+    """
     size = 0
     for shape in shapes:
         if shape[RIGHT] == 0:
@@ -127,8 +133,9 @@ def _lay_out(shapes: np.ndarray) -> int:
         # A boundary starts one pixel above and left of its region, and looks at a blank row and column beyond it.
         shape[ROW], shape[WORD] = max(shape[TOP] - 1, 0), max(shape[LEFT] - 1, 0) >> 6
         shape[ROWS], shape[WORDS] = shape[BOTTOM] - shape[ROW], ((shape[RIGHT] - 1) >> 6) + 1 - shape[WORD]
+        shape[PITCH] = shape[ROWS] + gap
         shape[REGION], shape[ORIGIN] = size, size + _offset(shape, 0, 0)
-        size += (shape[ROWS] + 1) * (shape[WORDS] + 1)
+        size += shape[PITCH] * (shape[WORDS] + 1)
     for shape in shapes:
         shape[OUTLINE] = shape[REGION] + size
     return 2 * size
@@ -137,7 +144,7 @@ def _lay_out(shapes: np.ndarray) -> int:
 @helper
 def _offset(shape: np.ndarray, word: int, row: int) -> int:
     """Return where the frame's given word column and row lie within either of the shape's planes."""
-    return (word - shape[WORD]) * (shape[ROWS] + 1) + row - shape[ROW]
+    return (word - shape[WORD]) * shape[PITCH] + row - shape[ROW]
 
 
 @helper
@@ -149,7 +156,7 @@ def _paint(runs: np.ndarray, slots: np.ndarray, shapes: np.ndarray, planes: np.n
         slot, index = np.uint32(slots[value & 0xFFFF]), index + 1
         if not slot:
             continue
-        pitch = shapes[slot, ROWS] + 1
+        pitch = shapes[slot, PITCH]
         at, bits = shapes[slot, ORIGIN] + (start >> 6) * pitch + y, _ALL << np.uint64(start & 63)
         while (start ^ last) >> 6:
             planes[np.uint64(at)] |= bits
@@ -168,7 +175,7 @@ def _paint(runs: np.ndarray, slots: np.ndarray, shapes: np.ndarray, planes: np.n
 @helper
 def _measure(shape: np.ndarray, planes: np.ndarray, height: int, width: int, outlined: bool) -> None:
     """Count the shape's area, and if it is `outlined` draw and count its boundary."""
-    rows, pitch = shape[ROWS], shape[ROWS] + 1
+    rows, pitch = shape[ROWS], shape[PITCH]
     region = planes[shape[REGION] : shape[REGION] + shape[WORDS] * pitch]
     shape[AREA] = _common_bits(region, region, len(region))
     if not outlined:
@@ -185,8 +192,9 @@ def _measure(shape: np.ndarray, planes: np.ndarray, height: int, width: int, out
             out[y] = ((here[y] ^ right) | (here[y] ^ lower_right)) & has_right | (here[y] ^ below[y])
         if shape[BOTTOM] == height:
             out[rows - 1] = (here[rows - 1] ^ (here[rows - 1] >> _ONE | beside[rows - 1] << _TOP_BIT)) & has_right
-        out[rows] = 0
+        out[rows:pitch] = 0
     outline = planes[shape[OUTLINE] :]
+    outline[len(region) + rows : len(region) + pitch] = 0  # the gap before the next shape's first column
     shape[BOUNDARY] = _common_bits(outline, outline, len(region))
 
 
@@ -203,11 +211,9 @@ def _count_pair(
     true: np.ndarray,
     predicted: np.ndarray,
     planes: np.ndarray,
-    window: np.ndarray,
     mode: int,
     c: float,
-    steps: np.ndarray,
-    disks: np.ndarray,
+    dilations: Tables,
     out: np.ndarray,
 ) -> None:
     out[col.TRUTH_AREA], out[col.TRUTH_BOUNDARY] = true[AREA], true[BOUNDARY]
@@ -223,66 +229,45 @@ def _count_pair(
         return
     small = math.ceil(0.1 * math.sqrt(true[AREA]))
     is_small = mode == MOSE and small < c
-    disk = disks[len(disks) - 1 if mode == DAVIS or is_small else 0]
+    disk = math.ceil(c) if mode == DAVIS or is_small else 0
     for side in range(2):
         target, source = (true, predicted) if side == 0 else (predicted, true)
-        matched = _matched(target, source, planes, window, steps, disk)
+        matched = _matched(target, source, planes, dilations, disk)
         out[col.TRUTH_MATCHED + side] = matched
         if is_small and matched:
-            matched = _matched(target, source, planes, window, steps, disks[small])
+            matched = _matched(target, source, planes, dilations, small)
         out[col.TRUTH_MATCHED_DOT + side] = matched if mode == MOSE else 0
 
 
 @helper
-def _matched(
-    target: np.ndarray, source: np.ndarray, planes: np.ndarray, window: np.ndarray, steps: np.ndarray, disk: np.ndarray
-) -> int:
+def _matched(target: np.ndarray, source: np.ndarray, planes: np.ndarray, dilations: Tables, disk: int) -> int:
     """Return how many of the target's boundary pixels lie on the source's boundary, dilated by the disk."""
-    shift, radius = np.uint64(disk[2]), disk[3]
+    disks, passes, steps = dilations
+    radius, total = len(disks) - 1, 0
     top, bottom = max(target[ROW], source[ROW] - radius), min(target[BOTTOM], source[BOTTOM] + radius)
-    left, right = max(target[LEFT], source[LEFT]) - 1 - radius, min(target[RIGHT], source[RIGHT]) + radius
-    if top >= bottom or left + radius >= right or disk[0] == disk[1]:
-        return 0
-    # The window holds the source and two sums. Each has a blank column on either side, and `radius` more rows.
-    first_word, pitch = left >> 6, bottom - top + 2 * radius
-    words = ((right - 1) >> 6) + 1 - first_word
-    length = words * pitch
-    window[: 3 * length + 4 * pitch] = 0
-    rows, old, new = pitch, length + 2 * pitch, 2 * length + 3 * pitch
-    from_row, to_row = max(top - radius, source[ROW]), min(bottom + radius, source[BOTTOM])
-    for word in range(max(first_word, source[WORD]), min(first_word + words, source[WORD] + source[WORDS])):
-        column = planes[source[OUTLINE] + _offset(source, word, from_row) :]
-        copy = window[rows + (word - first_word) * pitch + from_row - top + radius :]
-        for y in range(to_row - from_row):
-            copy[y] = column[y]
-    for step in steps[disk[0] : disk[1]]:
-        _spread(window, new, old, rows, pitch, length, step)
-        old, new = new, old
-    total = 0
-    for word in range(max(first_word, target[WORD]), min(first_word + words, target[WORD] + target[WORDS])):
-        at = old + (word - first_word) * pitch + radius
-        outline, here, before = (
-            planes[target[OUTLINE] + _offset(target, word, top) :],
-            window[at:],
-            window[at - pitch :],
-        )
-        for y in range(bottom - top):
-            total += popcount(outline[y] & (here[y] << shift | (before[y] >> _TOP_BIT) & shift))
+    for word in range(target[WORD], target[WORD] + target[WORDS]):
+        for row in range(top, bottom, VECTOR_WORDS):
+            boundary = unmatched = load_vector(planes, target[OUTLINE] + _offset(target, word, row))
+            if not union_of(boundary):
+                continue
+            for at in range(disks[disk, 0], disks[disk, 1]):
+                column, reach = word + passes[at, 0], np.uint64(passes[at, 1])
+                if union_of(unmatched) & reach and 0 <= column - source[WORD] < source[WORDS]:
+                    start = source[OUTLINE] + _offset(source, column, row)
+                    unmatched = unmatched ^ unmatched & _dilated(planes, start, steps, passes[at, 2], passes[at, 3])
+            total += bits_in(boundary ^ unmatched)
     return total
 
 
 @helper
-def _spread(window: np.ndarray, new: int, old: int, rows: int, pitch: int, length: int, step: np.ndarray) -> None:
-    """Do one step of a dilation: widen the `old` sum into the `new` one, and add two of the source's `rows`."""
-    out, here, before, after = window[new:], window[old:], window[old - pitch :], window[old + pitch :]
-    first, second = window[rows + step[2] :], window[rows + step[3] :]
-    if step[0] == 0 and step[1] == 0:
-        for i in range(length):
-            out[i] = here[i] | first[i] | second[i]
-        return
-    rightward, leftward = np.uint64(step[0]), np.uint64(step[1])
-    for i in range(length):
-        # Two shifts in a row, as one by 64 is undefined.
-        from_left = here[i] << rightward | before[i] >> _ONE >> (_TOP_BIT - rightward)
-        from_right = here[i] >> leftward | after[i] << _ONE << (_TOP_BIT - leftward)
-        out[i] = here[i] | from_left | from_right | first[i] | second[i]
+def _dilated(planes: np.ndarray, start: int, steps: np.ndarray, first: int, stop: int) -> Any:
+    """Return the vector that one pass of a dilation makes of the rows round planes[start]."""
+    rows = near = blank_vector()
+    for at in range(first, stop):
+        step = steps[np.uint64(at)]
+        rows |= load_vector(planes, start + step[0]) | load_vector(planes, start + step[1])
+        if step[2] != NO_SHIFT:
+            near |= rows << step[2]
+        if step[3] != NO_SHIFT:
+            near |= rows >> step[3]
+    return near
