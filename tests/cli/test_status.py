@@ -281,7 +281,8 @@ def test_a_dry_run_estimates_from_what_the_job_has_done(sweep, monkeypatch):
 def test_a_folder_of_a_release(scores, tmp_path):
     found = status(scores.parent)
     assert found["state"] == "finished" and found["masks"]["done"] == found["masks"]["of"] > 0
-    assert found["runs"][0]["scored"] == ["first", "second"] and found["cpu_hours"] is None
+    assert found["runs"][0]["scored"] == ["first", "second"]
+    assert (found["cpu_hours"] is not None) == (scores.parent / "work/status.json").exists()
     shutil.copytree(scores.parent, tmp_path / "job/run", ignore=shutil.ignore_patterns("scores.json"))
     assert [status(tmp_path / folder)["state"] for folder in ("job", "job/run")] == ["stopped"] * 2
 

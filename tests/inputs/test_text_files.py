@@ -83,7 +83,7 @@ class TestLists:
     @pytest.mark.parametrize(
         ("content", "saying"),
         [
-            ("\n \n", ["videos.txt", "no video"]),
+            ("\n \n", ["videos.txt", "lists no name"]),
             ("0001\n01", ["--videos", ": 01", "café"]),
             ("0001\ncafé".encode("cp1252"), ["videos.txt, line 2", "UTF-8"]),
         ],
