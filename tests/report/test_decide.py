@@ -6,6 +6,7 @@ import json
 import shutil
 import statistics
 import subprocess
+import unicodedata
 
 import pytest
 from support.sweeps import command
@@ -13,6 +14,7 @@ from support.sweeps import command
 import ray_eval
 from ray_eval.api.jobs.sweep import hold_job
 from ray_eval.errors import InputError
+from ray_eval.report.comparison.latex import literal
 
 GROUPS = "--group", "ours=ours-*", "--group", "base=base-[12]"
 SEEDS = {"ours-1": "exact", "ours-2": "stays", "ours-3": "exact", "base-1": "thin", "base-2": "strays", "solo": "thin"}
@@ -175,6 +177,11 @@ def test_latex_spells_what_pdflatex_lacks(cli, paper, published):
     text = cli("compare", paper, *GROUPS, "--published", published("model,ends J&F\nλ é--模,50\n"), "--format", "latex")
     assert "\\midrule\n" + r"$\lambda$ \'{e}-{}-{\ifdefined\Umathcode 模\else[U+6A21]\fi} (published)" in text
     assert r"$\pm$" in text and r"\par{\footnotesize Published numbers were not scored here" in text
+
+
+def test_latex_keeps_each_greek_letter():
+    for name in "alpha", "xi", "pi", "rho", "sigma", "tau", "phi", "psi", "omega":
+        assert literal(unicodedata.lookup(f"GREEK SMALL LETTER {name.upper()}")) == rf"$\{name}$"
 
 
 def test_two_jobs_line_up_by_the_names_of_their_runs(cli, old_and_new):

@@ -6,8 +6,8 @@ import unicodedata
 
 from ray_eval.report.comparison.tables import Table, one_line
 
-_GREEK = """alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi - pi varsigma sigma tau upsilon phi
-chi psi omega"""
+_GREEK = """alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi - pi rho varsigma sigma tau upsilon
+phi chi psi omega"""
 _COMMANDS = {
     **{c: f"\\{c}" for c in "&%$#_{}"},
     **{c: f"{{{c}}}" for c in "[]*"},  # after \\ they would be its arguments
