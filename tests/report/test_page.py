@@ -16,7 +16,9 @@ from ray_eval.report import page
 from ray_eval.report.comparison.sources import of_run
 from ray_eval.report.frames.drawing import COLOURS
 from ray_eval.report.page import page_data
+from ray_eval.report.page.packing import numbers
 from ray_eval.report.page.steps import series_of
+from ray_eval.report.score_table import percent
 
 
 def pictures(run):
@@ -97,6 +99,13 @@ def test_detail_gives_way_to_the_size_limit(sweep, tmp_path, monkeypatch, caplog
     assert len(packed(cut)) <= page_data.DATA_BYTES
     assert (board["tracks"][0], board["allTracks"]) == (["v5", "1"], 8)
     assert "hardest videos only" in caplog.text
+
+
+def test_a_large_reports_fractions_round_as_the_exact_ones_do():
+    exact = np.random.default_rng(0).random(1000)
+    kept = np.frombuffer(base64.b64decode(numbers(exact, "u2").removeprefix("u2:")), "<u2") / 10_000
+    assert [*map(percent, kept)] == [*map(percent, exact)]
+    assert kept == pytest.approx(exact, abs=1e-4)
 
 
 @pytest.mark.parametrize(
