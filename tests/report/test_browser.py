@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import shlex
 import shutil
 from pathlib import Path
 from urllib.parse import parse_qsl, urlencode
@@ -222,6 +223,15 @@ def test_from_a_score_to_its_frame_by_keyboard(visit, sweep_file):
     assert "--model strays --video v5 --track 1 --frame 00001" in page.inner_text("#viewer")
 
 
+def test_a_suggested_command_keeps_names_whole(visit, bench, tmp_path):
+    name = "it's  $HOME; `x`"
+    run = bench.score(tmp_path / "two  spaces", {name: "thin"})
+    page = visit(write_page([of_run(run)], effort=Effort(pictures=0, work=0)), track="v1/1", frame="00002")
+    viewed(page)
+    serve, show = map(shlex.split, page.locator("#viewer code").all_inner_texts())
+    assert (serve[2], show[2:5]) == (run.uri, [run.uri, "--model", name])
+
+
 def test_the_address_keeps_every_choice(visit, sweep_file):
     page = visit(sweep_file)
     page.select_option("#score", "J")
@@ -333,6 +343,8 @@ def test_words_in_both_forms_from_a_bucket(visit, bucket, bench, tmp_path):
             assert page.locator("img[src=x]").count() == 0 and page.evaluate("window.hacked") is None
         page.keyboard.press("Home")
         assert viewed(page)[1].startswith("blindframe 00000 · J 18.8")
+        page.keyboard.press("Z")
+        assert page.get_attribute("#viewer-zoom", "aria-pressed") == "true"
         page.keyboard.press("Space")
         page.wait_for_selector("#viewer figcaption:has-text('frame 00002')")
         page.wait_for_selector("#viewer-play:text-is('Play')")

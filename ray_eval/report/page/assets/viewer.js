@@ -151,7 +151,7 @@ function onViewerKey(event) {
   if (event.altKey || event.ctrlKey || event.metaKey || !viewer.view) return;
   if (steps) stepViewer(steps);
   else if (event.key === " " && !isOnButton) togglePlaying();
-  else if (event.key === "z") toggleZoom();
+  else if (event.key.toLowerCase() === "z") toggleZoom();
   else return;
   event.preventDefault();
 }
