@@ -1,64 +1,72 @@
-"""The built-in benchmarks, by task and by name."""
+"""The built-in benchmarks, by task and by name. Each is imported when it is first asked for, as a run needs one."""
 
-from ray_eval.benchmarks import (
-    avsbench,
-    davis,
-    grefcoco,
-    long_rvos,
-    mevisv2,
-    mose,
-    ovis,
-    reasonseg,
-    ref_davis,
-    refcoco,
-    referring,
-    revos,
-    vost,
-    ytvis,
-    ytvos,
-)
-from ray_eval.benchmarks.interactive import benchmark as interactive
-from ray_eval.benchmarks.lvos import benchmark as lvos
-from ray_eval.benchmarks.phrasecut import benchmark as phrasecut
-from ray_eval.benchmarks.ref_avs import benchmark as ref_avs
-from ray_eval.benchmarks.saco_veval import benchmark as saco_veval
-from ray_eval.benchmarks.vos import benchmark as vos
+import pkgutil
+from collections.abc import Iterator, Mapping
 
+from ray_eval.protocol.benchmark import Benchmark
+
+# Each benchmark's name, and where in this package it is defined.
 TASKS = {
-    "Video objects, from a first mask": (
-        davis.DAVIS16,
-        davis.DAVIS17,
-        ytvos.YTVOS,
-        mose.MOSEV2,
-        lvos.LVOS,
-        lvos.LVOS_2023,
-        vost.VOST,
-        vos.VOS,
-    ),
-    "Video objects, unsupervised or interactive": (
-        davis.DAVIS17_UNSUPERVISED,
-        mose.MOSEV2_UNSUPERVISED,
-        interactive.DAVIS17_INTERACTIVE,
-        interactive.MOSEV2_INTERACTIVE,
-    ),
-    "Video objects, from language": (
-        ref_davis.REF_DAVIS17,
-        ref_davis.REF_DAVIS17_EXPRESSIONS,
-        referring.REF_YTVOS,
-        referring.MEVIS,
-        mevisv2.MEVISV2,
-        revos.REVOS,
-        long_rvos.LONG_RVOS,
-    ),
-    "Images, from language": (
-        refcoco.REFCOCO,
-        refcoco.REFCOCO_PLUS,
-        refcoco.REFCOCOG,
-        grefcoco.GREFCOCO,
-        reasonseg.REASONSEG,
-        phrasecut.PHRASECUT,
-    ),
-    "Video objects, from sound": (avsbench.S4, avsbench.MS3, ref_avs.REF_AVS),
-    "Video instances, with confidences": (ytvis.YTVIS, ovis.OVIS, saco_veval.SACO_VEVAL),
+    "Video objects, from a first mask": {
+        "davis16": "davis:DAVIS16",
+        "davis17": "davis:DAVIS17",
+        "ytvos": "ytvos:YTVOS",
+        "mosev2": "mose:MOSEV2",
+        "lvos": "lvos.benchmark:LVOS",
+        "lvos-2023": "lvos.benchmark:LVOS_2023",
+        "vost": "vost:VOST",
+        "vos": "vos.benchmark:VOS",
+    },
+    "Video objects, unsupervised or interactive": {
+        "davis17-unsupervised": "davis:DAVIS17_UNSUPERVISED",
+        "mosev2-unsupervised": "mose:MOSEV2_UNSUPERVISED",
+        "davis17-interactive": "interactive.benchmark:DAVIS17_INTERACTIVE",
+        "mosev2-interactive": "interactive.benchmark:MOSEV2_INTERACTIVE",
+    },
+    "Video objects, from language": {
+        "ref-davis17": "ref_davis:REF_DAVIS17",
+        "ref-davis17-expressions": "ref_davis:REF_DAVIS17_EXPRESSIONS",
+        "ref-ytvos": "referring:REF_YTVOS",
+        "mevis": "referring:MEVIS",
+        "mevisv2": "mevisv2:MEVISV2",
+        "revos": "revos:REVOS",
+        "long-rvos": "long_rvos:LONG_RVOS",
+    },
+    "Images, from language": {
+        "refcoco": "refcoco:REFCOCO",
+        "refcoco+": "refcoco:REFCOCO_PLUS",
+        "refcocog": "refcoco:REFCOCOG",
+        "grefcoco": "grefcoco:GREFCOCO",
+        "reasonseg": "reasonseg:REASONSEG",
+        "phrasecut": "phrasecut.benchmark:PHRASECUT",
+    },
+    "Video objects, from sound": {
+        "avsbench-s4": "avsbench:S4",
+        "avsbench-ms3": "avsbench:MS3",
+        "ref-avs": "ref_avs.benchmark:REF_AVS",
+    },
+    "Video instances, with confidences": {
+        "ytvis": "ytvis:YTVIS",
+        "ovis": "ovis:OVIS",
+        "saco-veval": "saco_veval.benchmark:SACO_VEVAL",
+    },
 }
-BENCHMARKS = {benchmark.name: benchmark for some in TASKS.values() for benchmark in some}
+_PLACES = {name: place for some in TASKS.values() for name, place in some.items()}
+
+
+class _Benchmarks(Mapping[str, Benchmark]):
+    def __getitem__(self, name: str) -> Benchmark:
+        return pkgutil.resolve_name(f"ray_eval.benchmarks.{_PLACES[name]}")
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_PLACES)
+
+    def __len__(self) -> int:
+        return len(_PLACES)
+
+
+BENCHMARKS = _Benchmarks()
+
+
+def by_task() -> dict[str, list[Benchmark]]:
+    return {task: [BENCHMARKS[name] for name in names] for task, names in TASKS.items()}

@@ -119,6 +119,7 @@ YTVIS = Benchmark(
         "Each category's scores are in scores.json.",
         SUBSET_RULES,
         ranking.nothing_overlaps,
+        evidence=(mean_of("IoU"), mean_of("recall")),
     ),
     ResultsLayout(),
     AllPairs(),

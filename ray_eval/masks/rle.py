@@ -3,6 +3,7 @@
 A record is a head and the counts; or the mask's own text, where `kernels/rle_json.py` has found that to be plain.
 """
 
+import itertools
 import re
 import struct
 from collections.abc import Sequence
@@ -10,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ray_eval.masks.buffers import buffer, run_buffer
+from ray_eval.masks.buffers import buffer, run_buffer, take_runs
 from ray_eval.masks.decoded import INDICES, Decoded
 from ray_eval.masks.limits import LONGEST_COUNTS, MAX_SIDE, SPARE_COUNTS
 from ray_eval.masks.runs import NO_RUNS, Masks
@@ -75,6 +76,29 @@ def claimed_size(file: bytes) -> tuple[int, int]:
 
 
 def decode_records(records: Sequence[bytes]) -> Decoded:
+    masks, faults = _sound_strings(records), dict[int, Problem]()
+    if masks is None:
+        masks, faults = _one_by_one(records)
+    return Decoded(masks, np.full(len(records), INDICES), np.ones(len(records), np.int64), faults)
+
+
+def _sound_strings(records: Sequence[bytes]) -> Masks | None:
+    """Return the masks from one compiled call, if all records hold strings and none has a fault."""
+    from ray_eval.masks.kernels.rle import NO_ROOM, decode_strings
+
+    if not records or not all(file[:1] == _STRING and len(file) >= _HEAD.size for file in records):
+        return None
+    sizes = np.array([_HEAD.unpack_from(file)[1:] for file in records], np.int64)
+    strings = [file[_HEAD.size :] for file in records]
+    text, offsets = np.frombuffer(b"".join(strings), np.uint8), np.array([0, *itertools.accumulate(map(len, strings))])
+    scratch = buffer("lengths", max(map(len, strings)), np.int64), _plane(*sizes.max(0).tolist())
+    runs, starts = run_buffer(), np.zeros(len(records) + 1, np.int64)
+    while (count := decode_strings(text, offsets, sizes, *scratch, runs, starts)) == NO_ROOM:
+        runs = run_buffer(2 * len(runs))
+    return Masks(take_runs(count), starts, sizes) if count >= 0 else None
+
+
+def _one_by_one(records: Sequence[bytes]) -> tuple[Masks, dict[int, Problem]]:
     runs, sizes, faults = [], [], {}
     for index, file in enumerate(records):
         try:
@@ -84,7 +108,7 @@ def decode_records(records: Sequence[bytes]) -> Decoded:
             found, size, faults[index] = NO_RUNS, (0, 0), Problem("unreadable COCO RLE", str(error), advice)
         runs.append(found)
         sizes.append(size)
-    return Decoded(Masks.of(runs, sizes), np.full(len(records), INDICES), np.ones(len(records), np.int64), faults)
+    return Masks.of(runs, sizes), faults
 
 
 def _decode(file: bytes) -> tuple[np.ndarray, tuple[int, int]]:
@@ -120,12 +144,16 @@ def _with_head(text: bytes) -> bytes:
     return _HEAD.pack(_LIST, *size) + np.fromstring(numbers, "<i8", sep=",").tobytes()
 
 
+def _plane(height: int, width: int) -> np.ndarray:
+    return buffer("plane", (height + 1) * (width // 64 + 1), np.uint64)
+
+
 def rows_of(lengths: np.ndarray, height: int, width: int) -> np.ndarray:
     """Return the runs along rows of a mask whose runs down the columns have these lengths."""
-    from ray_eval.masks.kernels.rle import transpose
+    from ray_eval.masks.kernels.rle import NO_ROOM, transpose
 
-    plane, runs = buffer("plane", (height + 1) * (width // 64 + 1), np.uint64), run_buffer()
-    while (count := transpose(lengths, height, width, plane, runs)) == -1:
+    plane, runs = _plane(height, width), run_buffer()
+    while (count := transpose(lengths, height, width, plane, runs)) == NO_ROOM:
         runs = run_buffer(2 * len(runs))
     if count < 0:
         if (lengths < 0).any():

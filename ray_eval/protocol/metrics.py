@@ -124,6 +124,7 @@ class Metrics:
     noun: str = "video"  # what people call that which the tables' column `video` names
     lack: Lack | None = None
     stages: Stages | None = None
+    evidence: tuple[Score, ...] = ()  # tracks' columns that the report lists, where the curves do not explain a score
 
     @property
     def by_name(self) -> dict[str, Score]:

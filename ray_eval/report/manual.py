@@ -5,7 +5,7 @@ import logging
 import textwrap
 
 from ray_eval.benchmarks.options import FILE_OPTIONS, SWITCHES
-from ray_eval.benchmarks.registry import TASKS
+from ray_eval.benchmarks.registry import by_task
 from ray_eval.errors import InputError
 from ray_eval.plugins.loading import installed_names, load_plugin
 from ray_eval.protocol.benchmark import Benchmark
@@ -14,7 +14,7 @@ from ray_eval.report import terminal
 
 def overview() -> str:
     """Return the built-in benchmarks by task, then the installed plug-ins. One that is broken gets a warning."""
-    tasks = {**TASKS, "Installed plug-ins": _installed()}
+    tasks = {**by_task(), "Installed plug-ins": _installed()}
     rows = [
         [f"  {one.name}", one.truth.split or "", one.metrics.shown[0], one.manual.summary]
         for benchmarks in tasks.values()
@@ -55,7 +55,7 @@ def as_text(benchmark: Benchmark) -> str:
 
 def contents_as_markdown() -> str:
     """Return a table with a link to each benchmark's section."""
-    rows = [f"| {task} | {', '.join(map(_link, benchmarks))} |" for task, benchmarks in TASKS.items()]
+    rows = [f"| {task} | {', '.join(map(_link, benchmarks))} |" for task, benchmarks in by_task().items()]
     return "\n".join(["| Task | Benchmarks |", "|---|---|", *rows, ""])
 
 
@@ -64,7 +64,7 @@ def _link(benchmark: Benchmark) -> str:
 
 
 def all_as_markdown() -> str:
-    return "\n".join(part for task, some in TASKS.items() for part in (f"## {task}\n", *map(_as_markdown, some)))
+    return "\n".join(part for task, some in by_task().items() for part in (f"## {task}\n", *map(_as_markdown, some)))
 
 
 def _as_markdown(benchmark: Benchmark) -> str:

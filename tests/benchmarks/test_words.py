@@ -13,11 +13,11 @@ from ray_eval.report.comparison import wording
 from ray_eval.report.comparison.sources import of_run
 from ray_eval.report.comparison.standings import standings_of
 
-WITH_WORDS = {one.name for task, some in TASKS.items() if "language" in task for one in some} | {
+WITH_WORDS = {name for task, names in TASKS.items() if "language" in task for name in names} | {
     "ref-avs",
     "saco-veval",
 }
-ON_IMAGES = {one.name for task, some in TASKS.items() if task.startswith("Images") for one in some}
+ON_IMAGES = {name for task, names in TASKS.items() if task.startswith("Images") for name in names}
 
 
 @pytest.mark.parametrize("benchmark", BENCHMARKS)

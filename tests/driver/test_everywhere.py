@@ -60,6 +60,10 @@ def case(request, case_of):
     return case_of(request.param)
 
 
+def test_each_is_registered_under_its_own_name():
+    assert [benchmark.name for benchmark in BENCHMARKS.values()] == list(BENCHMARKS)
+
+
 def test_on_ray_in_small_pieces(case_of, tmp_path):
     every_case = {name: case_of(name) for name in BENCHMARKS}
     runs = [

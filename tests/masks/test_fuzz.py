@@ -250,7 +250,7 @@ def use_tight_buffers(rng):
 
     for module in (png, rle, runs):
         module.buffer, module.run_buffer = buffer, lambda length=2: buffer("runs", length, np.int32, 4)
-    png.take_runs = lambda count: held["runs"][:count].copy()
+    png.take_runs = rle.take_runs = lambda count: held["runs"][:count].copy()
     cpu.buffer = lambda name, length, dtype, *shape: np.zeros((length, *shape), dtype)
 
 

@@ -174,6 +174,9 @@ def test_every_benchmark_agrees_with_compare(visit, run_of, tmp_path):
     assert "on 2 images" in visit(file, benchmark="refcoco val").inner_text("#lead")
     page = visit(file, benchmark="phrasecut test")
     assert "count" in rows(page, "leaderboard")[0] and "count" not in page.inner_text("#score").split()
+    shown = rows(visit(file, benchmark="ytvis valid"), "track-table")[0]
+    stored = [row for row in run_of["ytvis"].tracks.to_pylist() if row["video"] == shown["Video"]]
+    assert (shown["Track"], shown["IoU"]) in [(row["track"], percent(row["IoU"])) for row in stored]
     assert "ray-eval compare" in visit(file, benchmark="davis17 val", score="F").inner_text("#duel")
 
 

@@ -5,6 +5,30 @@ import numpy as np
 from ray_eval.compiling.native import helper, kernel, trailing_zeros
 from ray_eval.masks.kernels.rows import ONE, add_run
 
+NO_ROOM, INVALID = -1, -2
+
+
+@kernel
+def decode_strings(
+    text: np.ndarray,
+    offsets: np.ndarray,
+    sizes: np.ndarray,
+    lengths: np.ndarray,
+    plane: np.ndarray,
+    runs: np.ndarray,
+    starts: np.ndarray,
+) -> int:
+    """Fill `runs` and `starts` for a batch of strings. Return the number of runs, NO_ROOM or INVALID."""
+    for mask in range(len(sizes)):
+        count = parse_counts(text[offsets[mask] : offsets[mask + 1]], lengths)
+        if count < 0:
+            return INVALID
+        count = transpose(lengths[:count], sizes[mask, 0], sizes[mask, 1], plane, runs[starts[mask] :])
+        if count < 0:
+            return count
+        starts[mask + 1] = starts[mask] + count
+    return starts[len(sizes)]
+
 
 @kernel
 def parse_counts(text: np.ndarray, lengths: np.ndarray) -> int:
@@ -25,7 +49,7 @@ def parse_counts(text: np.ndarray, lengths: np.ndarray) -> int:
 
 @kernel
 def transpose(lengths: np.ndarray, height: int, width: int, plane: np.ndarray, runs: np.ndarray) -> int:
-    """Fill `runs` and return their number: -1 if they do not fit, -2 if the lengths do not add up to the size.
+    """Fill `runs` and return their number; or NO_ROOM, or INVALID if the lengths do not add up to the size.
 
     `plane` has room for height + 1 rows of width + 1 bits.
     """
@@ -33,9 +57,9 @@ def transpose(lengths: np.ndarray, height: int, width: int, plane: np.ndarray, r
     for length in lengths:
         total += length
         if length < 0 or length > height * width or total > height * width:
-            return -2
+            return INVALID
     if total != height * width:
-        return -2
+        return INVALID
     if len(lengths) < 2:
         return 0
     first_word = lengths[0] // height >> 6
@@ -45,7 +69,7 @@ def transpose(lengths: np.ndarray, height: int, width: int, plane: np.ndarray, r
     count = 0
     for y in range(top, bottom):
         if count + width + 1 > len(runs):
-            return -1
+            return NO_ROOM
         start, inside, carry = 0, 0, np.uint64(0)
         for word in range(words):
             bits = plane[y * words + word]

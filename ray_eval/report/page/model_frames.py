@@ -27,6 +27,7 @@ class ModelFrames:
     lengths: np.ndarray
     worst: np.ndarray  # the place of each take's worst frame among its own
     means: Columns  # of each curve, by take
+    evidence: Columns  # by take
     curves: Columns  # whole percent, by frame; `absent` is 100 where the object is not there
 
     def earlier_takes(self, subset: str) -> dict[TrackKey, int]:
@@ -60,6 +61,7 @@ def read_model(entry: Entry, subsets: Sequence[str], frame_names: dict[TrackKey,
         lengths,
         worst_positions(columns, defined[0], is_unread, frames.tracks),
         {name: frames.tracks.mean(column) for name, column in scores.items()},
+        {score.name: tracks[score.name] for score in metrics.evidence},
         {name: np.rint(100 * np.nan_to_num(column)).astype(np.uint8) for name, column in curves.items()},
     )
 
@@ -67,10 +69,11 @@ def read_model(entry: Entry, subsets: Sequence[str], frame_names: dict[TrackKey,
 def _takes(entry: Entry, subsets: Sequence[str]) -> tuple[Columns, dict[str, np.ndarray]]:
     """Return the rows of all these subsets, each once; and for each subset, where its own are among them."""
     places, takes_in, parts = dict[TrackKey, int](), {}, []
+    kept = ["video", "track", "frames", *(score.name for score in entry.metrics.evidence)]
     for name in subsets:
         tracks, known = entry.subsets[name].tracks, len(places)
         takes_in[name] = np.array([places.setdefault(key, len(places)) for key in rows_of(tracks, "video", "track")])
-        columns = {column: tracks[column] for column in ("video", "track", "frames")}
+        columns = {column: tracks[column] for column in kept}
         columns["is_final"] = entry.metrics.subsets.final_rows(tracks)
         parts.append({column: cells[takes_in[name] >= known] for column, cells in columns.items()})
     return {column: np.concatenate([part[column] for part in parts]) for column in parts[0]}, takes_in

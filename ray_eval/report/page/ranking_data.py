@@ -61,7 +61,8 @@ class BoardData:
         metrics, texts, name_lists = ranking.baseline.entry.metrics, texts_in(ranking), dict[tuple[str, ...], int]()
         lists = [name_lists.setdefault(tuple(board.frame_names[key]), len(name_lists)) for key in self._places]
         series = series_of(ranked.name for ranked in ranking.models)
-        scores = [*metrics.curves, *(score for subset in board.subsets.values() for score in subset.scores)]
+        scores = [*metrics.curves, *metrics.evidence]
+        scores += [score for subset in board.subsets.values() for score in subset.scores]
         return {
             "title": ranking.title,
             "unit": ranking.noun,
@@ -115,6 +116,7 @@ class BoardData:
         return {
             "takeNames": [own.names[take] for take in earlier],
             "means": {name: numbers(_picked(column, takes), kind) for name, column in own.means.items()},
+            "evidence": {name: numbers(_picked(column, takes), kind) for name, column in own.evidence.items()},
             "sizeClasses": numbers(np.where(takes < 0, 255, size_classes(own.track_means.sizes)[takes]), "u1"),
             "worst": numbers(own.worst[takes], "u4"),
             "lengths": numbers(lengths, "u4"),

@@ -44,7 +44,8 @@ function trackColumns(view) {
     { ...numbers(score, at(own.values)), id: "score", kind: "best" },
     model !== baseline && { title: `vs ${baseline.name}`, head: "Gap", about: `${score} less that of ${baseline.name}`,
       id: "gap", kind: "best", value: gap, text: (track) => signed(score, gap(track)) },
-    ...Object.entries(takes.means).filter(([name]) => name !== score).map(([name, all]) => numbers(name, ofTake(all))),
+    ...Object.entries({ ...takes.evidence, ...takes.means }).filter(([name]) => name !== score)
+      .map(([name, all]) => numbers(name, ofTake(all))),
     hasCurves && { title: "Frames", kind: "soft", value: ofTake(takes.lengths),
       text: (track) => String(ofTake(takes.lengths)(track) ?? 0) },
     ...board.causes.map(causeColumn),

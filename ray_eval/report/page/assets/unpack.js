@@ -46,6 +46,7 @@ function partsOf(subset, score, model) {
 function takesOf(model) {
   return (model.unpacked ??= {
     means: mapValues(model.means, unpacked),
+    evidence: mapValues(model.evidence, unpacked),
     sizeClasses: unpacked(model.sizeClasses),
     worst: unpacked(model.worst),
     lengths: unpacked(model.lengths),

@@ -12,7 +12,7 @@ const viewedModels = ({ model, baseline }) => (model === baseline ? [model] : [m
 const isViewed = (view) => ["subset", "track", "model", "baseline"].every((name) => viewer.view?.[name] === view[name]);
 
 async function drawViewer(view) {
-  const { dialog, title, text, slider, place, panels, play, zoom } = (viewer.parts ??= buildViewer());
+  const { dialog, title, text, slider, place, panels, back, play, next, zoom } = (viewer.parts ??= buildViewer());
   const turn = ++viewer.turn;
   if (view.frame == null || view.track == null) {
     if (viewer.view) viewer.answers.clear();
@@ -27,6 +27,7 @@ async function drawViewer(view) {
   Object.assign(slider, { max: frames.length - 1, value: at, disabled: frames.length < 2 });
   place.textContent = `frame ${view.frame}${at < 0 ? "" : ` · ${at + 1} of ${frames.length}`}`;
   Object.assign(play, { textContent: viewer.isPlaying ? "Pause" : "Play", disabled: stops.length < 2 });
+  back.disabled = next.disabled = stops.every((stop) => stop === at);
   zoom.setAttribute("aria-pressed", viewer.isZoomed);
   if (!dialog.open) dialog.showModal();
   panels.setAttribute("aria-busy", true);
@@ -168,17 +169,14 @@ function buildViewer() {
     text: element("p", { id: "viewer-text", dir: "auto" }),
     panels: element("div", { id: "viewer-panels", tabindex: -1, autofocus: "" }),
     play: button("play", "Play", "Play or pause (Space)", togglePlaying),
+    back: button("back", "← Back", "The frame before (left arrow)", () => stepViewer(-1)),
+    next: button("next", "Next →", "The next frame (right arrow)", () => stepViewer(1)),
     slider: element("input", { type: "range", min: 0, "aria-label": "Frame", oninput: slide }),
     place: element("span", { id: "viewer-place" }),
     zoom: button("zoom", "Zoom", "Zoom in on small masks (Z)", toggleZoom),
   };
   parts.zoom.hidden = !report.isServed;
-  const controls = [
-    button("back", "← Back", "The frame before (left arrow)", () => stepViewer(-1)),
-    parts.play,
-    button("next", "Next →", "The next frame (right arrow)", () => stepViewer(1)),
-    parts.slider, parts.place, parts.zoom,
-  ];
+  const controls = [parts.back, parts.play, parts.next, parts.slider, parts.place, parts.zoom];
   const colours = legend(Object.entries(report.colours).map(([name, colour]) => [name, `rgb(${colour})`]));
   const handlers = {
     onkeydown: onViewerKey,
