@@ -1,7 +1,7 @@
 """The counting kernel. Each object becomes two bit planes over its own bounding box: its region and its boundary.
 
-A plane is stored by columns of 64-pixel words, so that every loop runs down memory without a branch and is
-vectorised. The cost follows the box's size alone: speckle costs what a blob does.
+A plane is stored by columns of 64-pixel words, so that its loops run down memory and are vectorised. Boundaries are
+matched a vector of words at a time, and only where there is one: they fill little of their boxes.
 """
 
 import math
