@@ -149,6 +149,7 @@ def trailing_zeros(typing: Any, word: Any) -> Any:
 
 @intrinsic
 def leading_zeros(typing: Any, word: Any) -> Any:
+    """Return the number of zeros above the highest set bit, or 64 if none is set."""
     return types.int64(types.uint64), lambda c, builder, s, args: builder.ctlz(args[0], ir.IntType(1)(0))
 
 

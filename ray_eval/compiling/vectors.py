@@ -70,6 +70,7 @@ def _define(instruction: str, *operators: Any) -> None:
 
         return _vector(_vector, other if other == _vector else types.int64), emit
 
+    # The outer function gets the operands' types, and gives the inner one to compile; or None, if it is no vector's.
     for one in operators:
         overload(one)(lambda left, right: (lambda left, right: apply(left, right)) if left == _vector else None)
 

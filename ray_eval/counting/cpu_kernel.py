@@ -254,7 +254,8 @@ def _matched(target: np.ndarray, source: np.ndarray, planes: np.ndarray, dilatio
                 column, reach = word + passes[at, 0], np.uint64(passes[at, 1])
                 if union_of(unmatched) & reach and 0 <= column - source[WORD] < source[WORDS]:
                     start = source[OUTLINE] + _offset(source, column, row)
-                    unmatched = unmatched ^ unmatched & _dilated(planes, start, steps, passes[at, 2], passes[at, 3])
+                    near = _dilated(planes, start, steps, passes[at, 2], passes[at, 3])
+                    unmatched = unmatched ^ (unmatched & near)
             total += bits_in(boundary ^ unmatched)
     return total
 

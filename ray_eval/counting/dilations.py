@@ -29,16 +29,17 @@ class Dilations(NamedTuple):
 def dilations(c: float, every_radius: bool) -> Dilations:
     """Return the tables for the disk of radius ceil(c), or also for all smaller ones and the lopsided one."""
     disks, passes, steps = np.zeros((math.ceil(c) + 1, 2), np.int64), list[tuple[int, ...]](), list[Step]()
+    furthest = len(disks) // 64 + 1
+    columns = sorted(range(-furthest, furthest + 1), key=abs)  # nearest first, as that often matches everything
     for radius in range(len(disks)) if every_radius else [len(disks) - 1]:
         rows = sorted(round_disk(radius) if radius else lopsided_disk(c), key=lambda row: row[1] - row[2])
-        disks[radius] = len(passes)
-        furthest = len(disks) // 64 + 1
-        for column in sorted(range(-furthest, furthest + 1), key=abs):
+        first_pass = len(passes)
+        for column in columns:
             if shifts := _shifts(rows, column):
                 own = _steps([dy for dy, _, _ in rows], shifts)
                 passes.append((column, _reach(shifts), len(steps), len(steps) + len(own)))
                 steps += own
-        disks[radius, 1] = len(passes)
+        disks[radius] = first_pass, len(passes)
     return Dilations(disks, np.array(passes, np.int64).reshape(-1, 4), np.array(steps, np.int64).reshape(-1, 4))
 
 
@@ -54,7 +55,7 @@ def _reach(shifts: dict[int, int]) -> int:
     """Return the bits that these shifts can set, as a signed word."""
     highest, lowest = max(shifts), min(shifts)
     bits = (_ALL << max(lowest, 0)) & (_ALL >> max(-highest, 0))
-    return bits - (bits >> 63 << 64)
+    return int.from_bytes(bits.to_bytes(8, "little"), "little", signed=True)
 
 
 def _steps(offsets: list[int], shifts: dict[int, int]) -> list[Step]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ray_eval.masks.runs import NO_PIXELS, Masks, Summary, scanned
+from ray_eval.masks.runs import NO_PIXELS, Masks, Summary, runs_of, scanned
 
 ROOM_AFTER = 64  # bytes after the last pixel, as the kernels read whole blocks
 _PIXELS_PER_RUN, _FEW_RUNS = 64, 1 << 15
@@ -73,5 +73,5 @@ class DenseMasks(Masks):
 
     def _as_runs(self) -> Masks:
         if len(self.block):
-            vars(self).update(_runs=Masks.of([runs.copy() for runs in self.each()], self.sizes), _block=NO_PIXELS)
+            vars(self).update(_runs=Masks.of([*map(runs_of, self._images())], self.sizes), _block=NO_PIXELS)
         return vars(self)["_runs"]

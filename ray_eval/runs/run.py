@@ -3,7 +3,7 @@
 import functools
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ray_eval import storage
@@ -15,7 +15,16 @@ from ray_eval.problems import samples
 from ray_eval.protocol.benchmark import Benchmark
 from ray_eval.protocol.metrics import Lack, Metrics, ModelTracks
 from ray_eval.runs import arrow, paths, shard_files
-from ray_eval.runs.manifest import CAVEAT, PENDING, SCORES_FORMAT, TRACKLESS, not_ours, read_manifest, read_versioned
+from ray_eval.runs.manifest import (
+    CAVEAT,
+    PENDING,
+    SCORES_FORMAT,
+    TRACKLESS,
+    Manifest,
+    not_ours,
+    read_manifest,
+    read_versioned,
+)
 from ray_eval.runs.running import refuse_if_running
 from ray_eval.scores.frames import select
 from ray_eval.scores.subsets import Subset
@@ -192,10 +201,15 @@ def frame_tables(run: Run, model: str) -> Iterator["pa.Table"]:
 
 
 def _shard_files(run: Run, model: str) -> Iterator[tuple[str, bytes]]:
+    return intact_shards(shard_uris(run, model, manifest_with(run, [model]).models[model].shards), model)
+
+
+def manifest_with(run: Run, models: Collection[str]) -> Manifest:
+    """Return the folder's manifest as it is now. Raises InputError unless that still has these models."""
     manifest = read_manifest(run.uri)
-    if manifest is None or model not in manifest.models:
+    if manifest is None or not manifest.models.keys() >= set(models):
         raise InputError(f"{run.uri} has changed since it was opened, or lost its {paths.MANIFEST}. Score again.")
-    return intact_shards(shard_uris(run, model, manifest.models[model].shards), model)
+    return manifest
 
 
 def shard_uris(run: Run, model: str, keys: Sequence[str]) -> list[str]:

@@ -9,6 +9,7 @@ NONE, SUB, UP, AVERAGE, PAETH = range(5)
 
 @helper
 def predicted(method: int, left: int, up: int, corner: int) -> int:
+    """Return the byte that a filter expects from these neighbours. Average's number has Sub's bit and Up's."""
     if method == PAETH:
         return _paeth(left, up, corner)
     return ((left if method & 1 else 0) + (up if method & 2 else 0)) >> (method == AVERAGE)

@@ -15,12 +15,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ray_eval.errors import InputError
 from ray_eval.report.frames.masks import RunMasks
 from ray_eval.report.frames.stored import StoredTrack, StoredTracks
-from ray_eval.runs import paths
-from ray_eval.runs.manifest import read_manifest
-from ray_eval.runs.run import Run
+from ray_eval.runs.run import Run, manifest_with
 from ray_eval.scores.subsets import Score
 
 _NO_PIXELS = np.zeros((0, 0), bool)
@@ -54,9 +51,7 @@ class FrameReader:
     """The frames of one run."""
 
     def __init__(self, run: Run) -> None:
-        manifest = read_manifest(run.uri)
-        if manifest is None or not manifest.models.keys() >= run.scores.keys():
-            raise InputError(f"{run.uri} has changed since it was opened, or lost its {paths.MANIFEST}. Score again.")
+        manifest = manifest_with(run, run.scores)
         self._tracks = StoredTracks(run, manifest)
         self._masks = RunMasks(run, manifest, self._tracks.videos)
 
